@@ -1,0 +1,32 @@
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# -O3 takes half as long again to compile and gains nothing here: the hot loops are vectorised by hand.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+find_program(CUMIX_CCACHE ccache)
+if(CUMIX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CUMIX_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CUMIX_CCACHE})
+endif()
+
+# What every target of the project compiles with.
+add_library(cumix_settings INTERFACE)
+target_include_directories(cumix_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(cumix_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-sign-compare;-Wno-missing-field-initializers;-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${CUMIX_WERROR}>>:-Werror>")
+
+# One stage of the library: cumix_stage(NAME SOURCES ... [USES ...] [PRIVATE ...]) defines the target cumix_NAME.
+function(cumix_stage name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+  add_library(cumix_${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(cumix_${name} PUBLIC cumix_settings ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()

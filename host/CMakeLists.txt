@@ -1,0 +1,3 @@
+# Each stage depends only on those before it.
+add_subdirectory(table)
+add_subdirectory(formula)
