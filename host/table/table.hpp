@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/rows/source.hpp"
+
+namespace cumix {
+
+/// Columns of numbers or text, in chunks of rows. As a RowSource, column i is `columns()[i]`.
+class Table : public RowSource {
+ public:
+  struct Column {
+    std::string name;
+    bool text = false;
+    std::vector<std::string> dictionary;  ///< What the codes of a text column stand for, in no particular order.
+    /// Of a text column that looks like numbers gone wrong: the message for whoever uses it without `factor()`.
+    std::string objection;
+  };
+
+  /// One column's cells in one chunk: `codes` if it is text (negative if missing), else `numbers` (NaN if missing).
+  struct Cells {
+    std::vector<double> numbers;
+    std::vector<std::int32_t> codes;
+  };
+
+  /// Row `row` starts on line `line`, and each row after it on the next line, up to the next mark.
+  struct LineMark {
+    Row row = 0;
+    Row line = 0;
+  };
+
+  /// What a reader delivers.
+  struct Contents {
+    std::string origin;               ///< The file's name; empty for data in memory.
+    std::vector<std::string> header;  ///< Every name in the data, stored or not.
+    std::vector<Column> columns;
+    std::vector<std::vector<Cells>> chunks;  ///< By chunk, then by column.
+    std::vector<Row> chunk_ends;             ///< The row after each chunk's last.
+    std::vector<LineMark> lines;
+  };
+
+  Table() = default;
+  explicit Table(Contents contents);
+
+  /// Builds a table in memory. Throws InputError if the name is taken or the length is not that of the other columns.
+  /// NaN and the empty string are missing values.
+  void add_column(std::string name, std::vector<double> values);
+  void add_column(std::string name, const std::vector<std::string>& values);
+
+  [[nodiscard]] Row rows() const { return contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back(); }
+  [[nodiscard]] const std::vector<Column>& columns() const { return contents_.columns; }
+  [[nodiscard]] const std::vector<std::string>& header() const { return contents_.header; }
+
+  /// The index of a stored column.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+
+  /// As `find`, but throws an InputError that suggests the nearest name.
+  [[nodiscard]] std::size_t index_of(std::string_view name) const;
+
+  /// "visits.csv", or "the data" for a table in memory.
+  [[nodiscard]] std::string origin() const;
+
+  /// "visits.csv line 237", or "row 12" for a table in memory. `row` counts from 0, the text from 1.
+  [[nodiscard]] std::string place(Row row) const;
+
+  [[nodiscard]] std::size_t chunk_count() const override { return contents_.chunks.size(); }
+  [[nodiscard]] Chunk chunk(std::size_t index) const override;
+
+ private:
+  void append(Column column, Cells cells);
+
+  Contents contents_;
+};
+
+}  // namespace cumix
