@@ -16,11 +16,11 @@ struct CsvOptions {
   std::optional<std::vector<std::string>> columns;
   std::vector<std::string> text_columns;  ///< Read as text whatever they look like.
   int threads = 1;
-  std::size_t block_bytes = std::size_t{1} << 20;  ///< How much of the file a thread takes at a time.
+  std::size_t block_bytes = 0;  ///< How much of the file a thread takes at a time; 0 suits it to the file's width.
 };
 
-/// Reads a table with a header from a file or a pipe; "-" is standard input. docs/data.md gives the forms that it takes.
-/// Throws InputError.
+/// Reads a table with a header from a file or a pipe; "-" is standard input. docs/data.md gives the forms that it
+/// takes. Throws InputError.
 Table read_csv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 /// `text` as one field of a comma-separated line: in quotes if it would not be read back without them.

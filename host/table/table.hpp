@@ -18,7 +18,8 @@ class Table : public RowSource {
     std::string name;
     bool text = false;
     std::vector<std::string> dictionary;  ///< What the codes of a text column stand for, in no particular order.
-    /// Of a text column that looks like numbers gone wrong: the message for whoever uses it without `factor()`.
+    /// If the column looks like numbers gone wrong: the message for whoever uses it, unless it is text and they ask
+    /// for a factor.
     std::string objection;
   };
 
@@ -42,6 +43,8 @@ class Table : public RowSource {
     std::vector<std::vector<Cells>> chunks;  ///< By chunk, then by column.
     std::vector<Row> chunk_ends;             ///< The row after each chunk's last.
     std::vector<LineMark> lines;
+
+    [[nodiscard]] std::string place(Row row) const;
   };
 
   Table() = default;
@@ -66,7 +69,7 @@ class Table : public RowSource {
   [[nodiscard]] std::string origin() const;
 
   /// "visits.csv line 237", or "row 12" for a table in memory. `row` counts from 0, the text from 1.
-  [[nodiscard]] std::string place(Row row) const;
+  [[nodiscard]] std::string place(Row row) const { return contents_.place(row); }
 
   [[nodiscard]] std::size_t chunk_count() const override { return contents_.chunks.size(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;

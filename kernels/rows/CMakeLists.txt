@@ -1,1 +1,1 @@
-cumix_stage(rows SOURCES ../cpu/interpreter.cpp PRIVATE OpenMP::OpenMP_CXX)
+cumix_stage(rows SOURCES ../cpu/interpreter.cpp scan.cpp scan_sums.cpp PRIVATE OpenMP::OpenMP_CXX cumix::Eigen3)

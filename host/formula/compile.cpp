@@ -1,0 +1,214 @@
+#include "host/formula/compile.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "cumix/error.hpp"
+#include "host/formula/aliasing.hpp"
+#include "host/formula/coding.hpp"
+#include "host/formula/frame.hpp"
+#include "host/formula/limits.hpp"
+#include "host/formula/table_view.hpp"
+
+namespace cumix {
+namespace {
+
+using formula::Expansion;
+using formula::Formula;
+using formula::Node;
+using Names = std::vector<std::string>;
+
+std::vector<Formula> parse_all(const DesignRequest& request) {
+  std::vector<Formula> formulas;
+  for (const Names* texts : {&request.formulas, &request.predictors}) {
+    for (const std::string& text : *texts) {
+      formulas.push_back(formula::parse(text, texts == &request.formulas));
+    }
+  }
+  return formulas;
+}
+
+void remove_repeats(Names& names) {
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return name.empty() || !seen.insert(name).second; });
+}
+
+Names dot_names(const std::vector<Formula>& formulas, const std::string& weights, const Table& table) {
+  Names taken = {weights};
+  for (const Formula& formula : formulas) {
+    if (formula.response) {
+      collect_names(*formula.response, taken);
+    }
+  }
+  Names names = table.header();
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::find(taken, name) != taken.end(); });
+  return names;
+}
+
+/// Appends the columns that `node` reads. `pi`, and T and F as a whole argument, are constants unless they are columns.
+void collect_columns(const Node& node, const Table& table, Names& names) {
+  if (node.kind == Node::Kind::name && (node.text != "pi" || table.find("pi"))) {
+    names.push_back(table.columns()[table.index_of(node.text)].name);
+  }
+  for (std::size_t i = 0; i < node.operands.size(); ++i) {
+    const Node& operand = node.operands[i];
+    const bool is_option = i > 0 && (node.calls("poly") || node.calls("scale"));
+    if (!is_option || operand.kind != Node::Kind::name || (operand.text != "T" && operand.text != "F")) {
+      collect_columns(operand, table, names);
+    }
+  }
+}
+
+/// Appends the columns that the formula reads. Those that it only takes away, as in `. - id`, must merely exist.
+void collect_columns(const Formula& formula, const Expansion& expansion, const Table& table, Names& names) {
+  std::set<int> used(expansion.offsets.begin(), expansion.offsets.end());
+  for (const formula::Term& term : expansion.terms) {
+    used.insert(term.begin(), term.end());
+  }
+  if (formula.response) {
+    used.insert(0);
+  }
+  Names unused;
+  for (int atom = 0; atom < std::ssize(expansion.atoms); ++atom) {
+    collect_columns(expansion.atoms[atom], table, used.contains(atom) ? names : unused);
+  }
+}
+
+/// Gives each distinct column one place in Design::columns.
+class ColumnPool {
+ public:
+  explicit ColumnPool(std::vector<DesignColumn>& columns) : columns_(&columns) {}
+
+  int index(DesignColumn column) {
+    // A name alone is not enough: level 1 of `a` and the column `a1` have the same.
+    std::vector<int>& namesakes = by_name_[column.name];
+    for (const int other : namesakes) {
+      if ((*columns_)[other].value == column.value) {
+        return other;
+      }
+    }
+    if (columns_->size() == formula::max_columns) {
+      throw InputError("together the formulas expand to more than " + std::to_string(formula::max_columns) +
+                       " columns");
+    }
+    columns_->push_back(std::move(column));
+    return namesakes.emplace_back(static_cast<int>(columns_->size()) - 1);
+  }
+
+ private:
+  std::vector<DesignColumn>* columns_;
+  std::map<std::string, std::vector<int>> by_name_;
+};
+
+void drop_aliased(Design& design, const ColumnSums& sums) {
+  for (Terms& terms : design.terms) {
+    const std::vector<int> all = std::exchange(terms.columns, {});
+    const std::vector<bool> aliased = formula::find_aliased(sums, all, terms.intercept);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (aliased[i]) {
+        terms.aliased.push_back(design.columns[all[i]].name);
+      } else {
+        terms.columns.push_back(all[i]);
+      }
+    }
+  }
+}
+
+/// Removes the columns that no Terms use from the design and its sums.
+void drop_unused(Design& design, ColumnSums& sums) {
+  std::vector<int> kept;
+  std::vector<int> renumbered(design.columns.size(), -1);
+  const auto renumber = [&](int& column) {
+    if (renumbered[column] < 0) {
+      renumbered[column] = static_cast<int>(kept.size());
+      kept.push_back(column);
+    }
+    column = renumbered[column];
+  };
+  for (Terms& terms : design.terms) {
+    std::ranges::for_each(terms.columns, renumber);
+    if (terms.offset) {
+      renumber(*terms.offset);
+    }
+  }
+  const std::vector<DesignColumn> columns = std::exchange(design.columns, {});
+  const ColumnSums all = std::exchange(sums, {sums.rows});
+  sums.correlation.reserve(kept.size() * kept.size());
+  for (const int column : kept) {
+    design.columns.push_back(columns[column]);
+    sums.mean.push_back(all.mean[column]);
+    sums.minimum.push_back(all.minimum[column]);
+    sums.maximum.push_back(all.maximum[column]);
+    sums.deviation.push_back(all.deviation[column]);
+    for (const int other : kept) {
+      sums.correlation.push_back(all.correlation[column * columns.size() + other]);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Names> columns_used(const DesignRequest& request) {
+  Names names;
+  bool dot = false;
+  for (const Formula& formula : parse_all(request)) {
+    formula::expand(formula, {});
+    if (formula.response) {
+      collect_names(*formula.response, names);
+    }
+    dot = collect_names(formula.terms, names) || dot;
+  }
+  names.push_back(request.weights);
+  remove_repeats(names);
+  return dot ? std::nullopt : std::optional(std::move(names));
+}
+
+CompiledDesign compile_design(const DesignRequest& request, const Table& table, int threads) {
+  const std::vector<Formula> formulas = parse_all(request);
+  const Names dot = dot_names(formulas, request.weights, table);
+  std::vector<Expansion> expansions;
+  Names names;
+  for (const Formula& formula : formulas) {
+    collect_columns(formula, expansions.emplace_back(formula::expand(formula, dot)), table, names);
+  }
+  names.push_back(request.weights);
+  remove_repeats(names);
+
+  CompiledDesign result = formula::select_rows(table, names, request.weights, threads);
+  Design& design = result.design;
+  const Scanner scanner(*result.source, result.keep, threads);
+  formula::Context context{table, scanner, design};
+  for (std::size_t variable = 0; variable < names.size(); ++variable) {
+    context.variables.emplace(names[variable], variable);
+  }
+  ColumnPool pool(design.columns);
+  std::vector<DesignColumn> checked;
+  for (std::size_t index = 0; index < formulas.size(); ++index) {
+    const formula::Evaluator evaluator(context, formulas[index]);
+    if (const std::optional<Node>& response = formulas[index].response) {
+      const ResponseColumns& coded = design.responses.emplace_back(code_response(evaluator, *response));
+      checked.insert(checked.end(), coded.values.begin(), coded.values.end());
+    }
+    Terms& terms = design.terms.emplace_back();
+    terms.intercept = expansions[index].intercept;
+    for (DesignColumn& column : code_terms(evaluator, expansions[index])) {
+      terms.columns.push_back(pool.index(std::move(column)));
+    }
+    if (std::optional<DesignColumn> offset = code_offset(evaluator, expansions[index])) {
+      terms.offset = pool.index(std::move(*offset));
+    }
+  }
+  checked.insert(checked.end(), design.columns.begin(), design.columns.end());
+  formula::require_finite(scanner, table, design.variables, checked);
+
+  std::vector<Expression> values(design.columns.size());
+  std::ranges::transform(design.columns, values.begin(), &DesignColumn::value);
+  result.sums = scanner.sums(values, true);
+  drop_aliased(design, result.sums);
+  drop_unused(design, result.sums);
+  return result;
+}
+
+}  // namespace cumix

@@ -1,0 +1,192 @@
+#include "host/formula/expand.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "host/formula/limits.hpp"
+
+// The algebra of Wilkinson and Rogers (1973), on ordered sets of terms.
+
+namespace cumix::formula {
+namespace {
+
+class TermSet {
+ public:
+  [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
+
+  void add(const Term& term) {
+    if (members_.insert(term).second) {
+      terms_.push_back(term);
+    }
+  }
+
+  void add(const TermSet& other) {
+    for (const Term& term : other.terms_) {
+      add(term);
+    }
+  }
+
+  void remove(const TermSet& other) {
+    std::erase_if(terms_, [&](const Term& term) { return other.members_.contains(term) && members_.erase(term) > 0; });
+  }
+
+ private:
+  std::vector<Term> terms_;
+  std::set<Term> members_;
+};
+
+Term joined(const Term& left, const Term& right) {
+  Term term;
+  std::ranges::set_union(left, right, std::back_inserter(term));
+  return term;
+}
+
+/// The one term with every atom of the set.
+TermSet all_atoms(const TermSet& set) {
+  Term all;
+  for (const Term& term : set.terms()) {
+    all = joined(all, term);
+  }
+  TermSet result;
+  result.add(all);
+  return result;
+}
+
+class Expander {
+ public:
+  Expander(const Formula& formula, std::span<const std::string> dot) : formula_(&formula), dot_(dot) {}
+
+  Expansion run() {
+    const TermSet response = formula_->response ? atom(*formula_->response) : TermSet();
+    TermSet all = visit(formula_->terms, true);
+    all.remove(response);
+    for (const Term& term : all.terms()) {
+      const auto offset = std::ranges::find_if(term, [&](int index) { return result_.atoms[index].calls("offset"); });
+      if (offset == term.end()) {
+        result_.terms.push_back(term);
+      } else if (term.size() == 1) {
+        result_.offsets.push_back(*offset);
+      } else {
+        formula_->refuse(result_.atoms[*offset].position, "an offset cannot be part of an interaction");
+      }
+    }
+    std::ranges::stable_sort(result_.terms, {}, &Term::size);
+    return std::move(result_);
+  }
+
+ private:
+  TermSet atom(const Node& node) {
+    const auto [entry, fresh] = indices_.emplace(deparse(node), static_cast<int>(indices_.size()));
+    if (fresh) {
+      result_.atoms.push_back(node);
+    }
+    TermSet set;
+    set.add(Term{entry->second});
+    return set;
+  }
+
+  void limit(std::size_t terms, const Node& node) const {
+    if (terms > max_columns) {
+      formula_->refuse(node.position, "this expands to more than " + std::to_string(max_columns) + " terms");
+    }
+  }
+
+  TermSet interact(const TermSet& left, const TermSet& right, const Node& node) {
+    // Few terms can take long to find if most pairs are repeats.
+    pairs_ += left.terms().size() * right.terms().size();
+    limit(pairs_ / 200, node);
+    TermSet set;
+    for (const Term& first : left.terms()) {
+      for (const Term& second : right.terms()) {
+        set.add(joined(first, second));
+      }
+      limit(set.terms().size(), node);
+    }
+    return set;
+  }
+
+  /// `adding` is false inside what is subtracted, where 0 and 1 swap their meanings.
+  TermSet visit(const Node& node, bool adding) {
+    TermSet set;
+    if (node.kind == Node::Kind::number) {
+      if (node.number != 0 && node.number != 1) {
+        formula_->refuse(node.position, "a number other than 0 or 1 is not a term; put arithmetic inside I()");
+      }
+      result_.intercept = (node.number == 1) == adding;
+    } else if (node.kind == Node::Kind::string || node.kind == Node::Kind::logical) {
+      formula_->refuse(node.position, deparse(node) + " is not a term; put a column's name in `back quotes`");
+    } else if (node.kind == Node::Kind::dot) {
+      limit(dot_.size(), node);
+      for (const std::string& name : dot_) {
+        set.add(atom({Node::Kind::name, name, 0, node.position}));
+      }
+    } else if (node.kind == Node::Kind::group || (node.kind == Node::Kind::prefix && node.text == "+")) {
+      set = visit(node.operands[0], adding);
+    } else if (node.kind == Node::Kind::prefix && node.text == "-") {
+      visit(node.operands[0], !adding);
+    } else if (node.kind == Node::Kind::chain && node.text == "|") {
+      formula_->refuse(node.position, "'|' between terms is not supported; for a logical 'or', put it inside I()");
+    } else if (node.kind == Node::Kind::chain && node.text == "^") {
+      set = power(node, adding);
+    } else if (node.kind == Node::Kind::chain && node.text.find_first_of("+-*/:%") == 0) {
+      set = chain(node, adding);
+    } else {
+      set = atom(node);
+    }
+    return set;
+  }
+
+  TermSet power(const Node& node, bool adding) {
+    const Node& exponent = node.operands[1];
+    if (exponent.kind != Node::Kind::number || exponent.number < 1 || exponent.number != std::floor(exponent.number)) {
+      formula_->refuse(exponent.position, "terms can only be raised to a whole number; put arithmetic inside I()");
+    }
+    const TermSet base = visit(node.operands[0], adding);
+    TermSet set = base;
+    for (std::size_t degree = 1; degree < exponent.number && degree < base.terms().size(); ++degree) {
+      set = interact(base, set, node);
+    }
+    return set;
+  }
+
+  TermSet chain(const Node& node, bool adding) {
+    TermSet left = visit(node.operands[0], adding);
+    for (std::size_t i = 1; i < node.operands.size(); ++i) {
+      const std::string& sign = node.labels[i];
+      const TermSet right = visit(node.operands[i], adding != (sign == "-"));
+      if (sign == "+") {
+        left.add(right);
+      } else if (sign == "-") {
+        left.remove(right);
+      } else if (sign == ":") {
+        left = interact(left, right, node);
+      } else if (sign == "*") {
+        const TermSet products = interact(left, right, node);
+        left.add(right);
+        left.add(products);
+      } else if (sign == "/") {
+        left.add(interact(all_atoms(left), right, node));
+      } else {
+        left = interact(left, all_atoms(right), node);
+      }
+      limit(left.terms().size(), node);
+    }
+    return left;
+  }
+
+  const Formula* formula_;
+  std::span<const std::string> dot_;
+  std::map<std::string, int> indices_;
+  std::size_t pairs_ = 0;
+  Expansion result_;
+};
+
+}  // namespace
+
+Expansion expand(const Formula& formula, std::span<const std::string> dot) { return Expander(formula, dot).run(); }
+
+}  // namespace cumix::formula

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/formula/syntax.hpp"
+
+namespace cumix::formula {
+
+/// A main effect or an interaction: ascending indices into Expansion::atoms.
+using Term = std::vector<int>;
+
+/// A right-hand side with its operators multiplied out.
+struct Expansion {
+  /// What the operators combine (`x`, `log(x)`, `poly(x, 2)`), in order of first appearance, the response first. Some
+  /// may be in no term.
+  std::vector<Node> atoms;
+  std::vector<Term> terms;   ///< In R's order: by degree, then as written.
+  std::vector<int> offsets;  ///< The atoms that are `offset(...)`.
+  bool intercept = true;
+};
+
+/// `dot` holds the names that `.` stands for.
+Expansion expand(const Formula& formula, std::span<const std::string> dot);
+
+}  // namespace cumix::formula

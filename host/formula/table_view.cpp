@@ -1,0 +1,101 @@
+#include "host/formula/table_view.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "cumix/error.hpp"
+#include "host/formula/syntax.hpp"
+
+namespace cumix::formula {
+namespace {
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+double cell(const Table& table, std::size_t column, Row row) {
+  for (std::size_t index = 0; index < table.chunk_count(); ++index) {
+    if (const Chunk chunk = table.chunk(index); row < chunk.first_row + chunk.rows) {
+      return chunk.columns[column][row - chunk.first_row];
+    }
+  }
+  return missing;
+}
+
+/// " where x is 0 and z is 2", for the first few numbers that a column is computed from.
+std::string inputs(const Table& table, std::span<const Variable> variables, const Expression& column, Row row) {
+  std::string text;
+  std::vector<int> shown;
+  for (const Instruction& step : column) {
+    if (step.op == Op::variable && !variables[step.index].text && shown.size() < 3 &&
+        std::ranges::find(shown, step.index) == shown.end()) {
+      const std::string& name = variables[step.index].name;
+      text += (shown.empty() ? " where " : " and ") + name + " is ";
+      text += number_label(cell(table, table.index_of(name), row));
+      shown.push_back(step.index);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+TableView::TableView(const Table& table, std::vector<std::optional<std::size_t>> columns)
+    : table_(&table), columns_(std::move(columns)), recoded_(columns_.size()) {}
+
+void TableView::recode(std::size_t variable, const std::vector<std::string>& levels) {
+  const std::size_t column = columns_[variable].value();
+  std::vector<std::int32_t> indices;
+  for (const std::string& word : table_->columns()[column].dictionary) {
+    const auto found = std::ranges::lower_bound(levels, word);
+    const bool known = found != levels.end() && *found == word;
+    indices.push_back(known ? found - levels.begin() : std::ssize(levels) + std::ssize(indices));
+  }
+  std::vector<std::int32_t>& cells = recoded_[variable];
+  cells.resize(table_->rows());
+  for (std::size_t index = 0; index < table_->chunk_count(); ++index) {
+    const Chunk chunk = table_->chunk(index);
+    const auto* codes = static_cast<const std::int32_t*>(chunk.columns[column].cells);
+    std::transform(codes, codes + chunk.rows, cells.begin() + chunk.first_row,
+                   [&](std::int32_t code) { return code < 0 ? code : indices[code]; });
+  }
+}
+
+Chunk TableView::chunk(std::size_t index) const {
+  const Chunk whole = table_->chunk(index);
+  Chunk view{whole.first_row, whole.rows, whole.memory};
+  view.columns.reserve(columns_.size());
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    if (!recoded_[variable].empty()) {
+      view.columns.push_back({recoded_[variable].data() + whole.first_row, 1, CellType::int32});
+    } else {
+      view.columns.push_back(columns_[variable] ? whole.columns[*columns_[variable]] : StridedColumn{&missing, 0});
+    }
+  }
+  return view;
+}
+
+Expression all_present(std::span<const std::size_t> variables) {
+  Expression keep = constant_expression(1);
+  for (const std::size_t variable : variables) {
+    keep = binary(std::move(keep), unary(variable_expression(variable), {Op::present}), Op::multiply);
+  }
+  return keep;
+}
+
+void refuse_non_finite(const Table& table, std::span<const Variable> variables, const DesignColumn& column,
+                       const Offence& offence) {
+  throw InputError(table.place(offence.row) + ": " + column.name + " is " + number_label(offence.value) +
+                   (column.value.size() == 1 ? "" : inputs(table, variables, column.value, offence.row)) +
+                   ", but it must be a finite number");
+}
+
+void require_finite(const Scanner& scanner, const Table& table, std::span<const Variable> variables,
+                    std::span<const DesignColumn> columns) {
+  std::vector<Expression> values(columns.size());
+  std::ranges::transform(columns, values.begin(), &DesignColumn::value);
+  if (const std::optional<Offence> offence = scanner.first_non_finite(values)) {
+    refuse_non_finite(table, variables, columns[offence->expression], *offence);
+  }
+}
+
+}  // namespace cumix::formula

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/formula/design.hpp"
+#include "host/table/table.hpp"
+#include "kernels/rows/scan.hpp"
+
+namespace cumix::formula {
+
+/// A table as a design reads it: one column for each variable.
+class TableView : public RowSource {
+ public:
+  /// `columns` holds each variable's column in the table; one that has none reads as missing.
+  TableView(const Table& table, std::vector<std::optional<std::size_t>> columns);
+
+  /// Turns a text variable's cells from codes of the table's dictionary into indices of `levels`, which are in byte
+  /// order. A word that is not among them becomes the number of levels plus its code.
+  void recode(std::size_t variable, const std::vector<std::string>& levels);
+
+  [[nodiscard]] std::size_t chunk_count() const override { return table_->chunk_count(); }
+  [[nodiscard]] Chunk chunk(std::size_t index) const override;
+
+ private:
+  const Table* table_;
+  std::vector<std::optional<std::size_t>> columns_;
+  std::vector<std::vector<std::int32_t>> recoded_;
+};
+
+inline Expression variable_expression(std::size_t index) { return {{Op::variable, static_cast<int>(index)}}; }
+
+/// 1 in the rows in which none of these variables is missing.
+Expression all_present(std::span<const std::size_t> variables);
+
+[[noreturn]] void refuse_non_finite(const Table& table, std::span<const Variable> variables, const DesignColumn& column,
+                                    const Offence& offence);
+
+/// Throws an InputError that names the first kept row in which one of the columns is not finite.
+void require_finite(const Scanner& scanner, const Table& table, std::span<const Variable> variables,
+                    std::span<const DesignColumn> columns);
+
+}  // namespace cumix::formula

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/table/csv_input.hpp"
+#include "kernels/portable.hpp"
+
+namespace cumix::csv {
+
+struct Header {
+  std::vector<std::string> names;  ///< One for each field; empty where the field is.
+  char separator = ',';
+  Row line = 1;
+  Row next_line = 2;  ///< The line at which the input now stands.
+};
+
+/// Takes the header off the input, and refuses what is not a table in UTF-8 text. Throws InputError.
+Header read_header(Input& input);
+
+}  // namespace cumix::csv

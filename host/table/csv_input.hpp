@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace cumix::csv {
+
+inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
+
+/// A file or a pipe, handed out in blocks of whole records.
+class Input {
+ public:
+  explicit Input(const std::filesystem::path& path);
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// The bytes not yet handed out: at least `bytes` of them, unless the input ends first.
+  std::string_view peek(std::size_t bytes);
+  void skip(std::size_t bytes) { pending_.erase(0, bytes); }
+
+  /// Whether `peek` shows all that is left.
+  [[nodiscard]] bool exhausted() const { return exhausted_; }
+
+  /// Fills `block` with the next records, about `bytes` long and with a line ending after the last. Returns false,
+  /// with `block` holding the start of the record, if one is longer than max_record_bytes. Leaves it empty at the end.
+  bool next(std::string& block, std::size_t bytes, char separator);
+
+  /// Goes back to the first byte.
+  void rewind();
+
+ private:
+  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+  /// Appends to `text` until it is `bytes` long or the input ends.
+  void fill(std::string& text, std::size_t bytes);
+  void keep_copy(std::string_view bytes);
+
+  std::string name_;
+  File file_{nullptr, &std::fclose};
+  long start_ = -1;  ///< Where the input starts in `file_`; negative for a pipe.
+  bool exhausted_ = false;
+  std::string pending_;
+  // A pipe cannot be read twice, so what came from it is kept: the start in memory, and a long one in a temporary file.
+  std::string head_;
+  File spool_{nullptr, &std::fclose};
+  bool spool_failed_ = false;
+};
+
+}  // namespace cumix::csv

@@ -1,0 +1,107 @@
+#include "host/table/objection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "host/table/text.hpp"
+
+namespace cumix {
+namespace {
+
+enum class Look : std::uint8_t { number, decorated_number, date, word };
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Three groups of digits with the same sign between them, and perhaps a time after; or a time alone.
+bool is_date(std::string_view cell) {
+  const std::string_view day = cell.substr(0, cell.find_first_of(" T"));
+  if (day.empty() || !is_digit(day.front()) || !is_digit(day.back())) {
+    return false;
+  }
+  std::string signs;
+  std::ranges::remove_copy_if(day, std::back_inserter(signs), is_digit);
+  const bool thousands = signs == ".." && day.size() - day.rfind('.') == 4;
+  return signs == "--" || signs == "//" || signs == "::" || (signs == ".." && !thousands);
+}
+
+/// Whether the cell is a number once separators, currency signs and the like are taken out.
+bool is_decorated_number(std::string_view cell) {
+  static constexpr std::array<std::string_view, 22> decorations = {
+      ",",   ".",   "'", " ", "%", "R$", "$", "(",      ")",      "USD",    "EUR",
+      "GBP", "CHF", "€", "£", "¥", "₹",  "’", "\u00A0", "\u202F", "\u2009", "\u2212"};
+  std::string bare;
+  while (!cell.empty()) {
+    const auto* found = std::ranges::find_if(decorations, [&](std::string_view d) { return cell.starts_with(d); });
+    if (found == decorations.end()) {
+      bare += cell.front();
+    }
+    cell.remove_prefix(found == decorations.end() ? 1 : found->size());
+  }
+  return parse_number(bare).has_value();
+}
+
+Look look_of(std::string_view cell) {
+  if (std::ranges::none_of(cell, is_digit)) {
+    return Look::word;
+  }
+  if (parse_number(trimmed(cell))) {
+    return Look::number;
+  }
+  if (is_date(cell)) {
+    return Look::date;
+  }
+  // The levels that R's cut() makes, such as (10,20], keep their square bracket and stay words.
+  return is_decorated_number(cell) ? Look::decorated_number : Look::word;
+}
+
+}  // namespace
+
+std::string not_a_number(const std::string& place, const std::string& column, std::string_view cell) {
+  const std::string start = place + ": " + column + " is " + in_quotes(cell) + ", ";
+  switch (look_of(cell)) {
+    case Look::date:
+      return start + "but dates and times are not read as numbers; convert them to days or seconds";
+    case Look::decorated_number:
+      return start + "which is not a plain number; write numbers with a decimal point, not a decimal comma, and " +
+             "without thousands separators, currency or per cent signs";
+    default:
+      return start + "which is not a number; correct the cell, or write NA if it is missing";
+  }
+}
+
+std::string objection_to_text(const Table::Contents& contents, std::size_t column) {
+  const Table::Column& text = contents.columns[column];
+  std::vector<Look> looks(text.dictionary.size());
+  std::ranges::transform(text.dictionary, looks.begin(), look_of);
+  const auto distinct_words = std::ranges::count(looks, Look::word);
+  if (distinct_words == std::ssize(looks)) {
+    return "";
+  }
+
+  Row row = 0;
+  Row numbers = 0;
+  Row words = 0;
+  Row stray_row = -1;
+  std::int32_t stray_code = -1;
+  for (const std::vector<Table::Cells>& chunk : contents.chunks) {
+    for (const std::int32_t code : chunk[column].codes) {
+      if (code >= 0) {
+        ++(looks[code] == Look::word ? words : numbers);
+        if (stray_row < 0 && looks[code] != Look::number) {
+          stray_row = row;
+          stray_code = code;
+        }
+      }
+      ++row;
+    }
+  }
+  if (stray_row < 0 || (numbers < words && 2 * distinct_words >= std::ssize(looks))) {
+    return "";
+  }
+  return not_a_number(contents.place(stray_row), text.name, text.dictionary[stray_code]) +
+         "; if the column holds categories, use it inside factor()";
+}
+
+}  // namespace cumix

@@ -1,0 +1,130 @@
+#include "host/table/table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cumix/error.hpp"
+#include "host/table/objection.hpp"
+#include "host/table/suggest.hpp"
+#include "host/table/text.hpp"
+
+namespace cumix {
+namespace {
+
+std::string listing(const std::vector<std::string>& header) {
+  constexpr std::size_t most = 12;
+  std::string text = header.size() == 1 ? "; its only column is " : "; its columns are ";
+  for (std::size_t i = 0; i < std::min(header.size(), most); ++i) {
+    text += (i == 0 ? "" : ", ") + in_quotes(header[i]);
+  }
+  return header.size() > most ? text + " and " + std::to_string(header.size() - most) + " more" : text;
+}
+
+}  // namespace
+
+Table::Table(Contents contents) : contents_(std::move(contents)) {}
+
+void Table::add_column(std::string name, std::vector<double> values) {
+  append({std::move(name)}, {std::move(values), {}});
+}
+
+void Table::add_column(std::string name, const std::vector<std::string>& values) {
+  Dictionary dictionary;
+  Cells cells;
+  cells.codes.reserve(values.size());
+  for (const std::string& value : values) {
+    if (!is_utf8(value)) {
+      throw InputError("row " + std::to_string(cells.codes.size() + 1) + ": " + name + " is " + in_quotes(value) +
+                       ", which is not UTF-8 text");
+    }
+    cells.codes.push_back(value.empty() ? -1 : dictionary.code(value));
+  }
+  append({std::move(name), true, dictionary.take()}, std::move(cells));
+  contents_.columns.back().objection = objection_to_text(contents_, contents_.columns.size() - 1);
+}
+
+void Table::append(Column column, Cells cells) {
+  const Row length = column.text ? std::ssize(cells.codes) : std::ssize(cells.numbers);
+  if (column.name.empty() || !is_utf8(column.name)) {
+    throw InputError("a column's name must be UTF-8 text and not empty, unlike " + in_quotes(column.name));
+  }
+  if (find(column.name)) {
+    throw InputError(origin() + " has two columns named " + in_quotes(column.name));
+  }
+  if (contents_.chunks.empty()) {
+    contents_.chunks.emplace_back();
+    contents_.chunk_ends.push_back(length);
+  }
+  if (length != rows()) {
+    throw InputError("column " + in_quotes(column.name) + " has " + std::to_string(length) +
+                     " rows, but the others have " + std::to_string(rows()));
+  }
+  if (contents_.chunks.size() == 1) {
+    contents_.chunks[0].push_back(std::move(cells));
+  } else {
+    Row first = 0;
+    for (std::size_t index = 0; index < contents_.chunks.size(); ++index) {
+      const Row end = contents_.chunk_ends[index];
+      Cells& part = contents_.chunks[index].emplace_back();
+      if (column.text) {
+        part.codes.assign(cells.codes.begin() + first, cells.codes.begin() + end);
+      } else {
+        part.numbers.assign(cells.numbers.begin() + first, cells.numbers.begin() + end);
+      }
+      first = end;
+    }
+  }
+  contents_.header.push_back(column.name);
+  contents_.columns.push_back(std::move(column));
+}
+
+std::optional<std::size_t> Table::find(std::string_view name) const {
+  const auto found = std::ranges::find(contents_.columns, name, &Column::name);
+  return found == contents_.columns.end() ? std::nullopt
+                                          : std::optional<std::size_t>(found - contents_.columns.begin());
+}
+
+std::size_t Table::index_of(std::string_view name) const {
+  if (const auto index = find(name)) {
+    return *index;
+  }
+  if (std::ranges::find(header(), name) != header().end()) {
+    throw InputError("column " + in_quotes(name) + " was left out when " + origin() + " was read");
+  }
+  std::string advice = did_you_mean(name, header());
+  if (advice.empty() && !header().empty()) {
+    advice = listing(header());
+    const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
+    if (std::ranges::any_of(header(), is_number) && !contents_.origin.empty()) {
+      advice += "; the first line must hold the names of the columns";
+    } else if (header().size() == 1 && header()[0].find_first_of(" |") != std::string::npos) {
+      advice += "; the first line must hold the names, separated by commas, semicolons or tabs";
+    }
+  }
+  throw InputError(origin() + " has no column " + in_quotes(name) + advice);
+}
+
+std::string Table::origin() const { return contents_.origin.empty() ? "the data" : contents_.origin; }
+
+std::string Table::Contents::place(Row row) const {
+  const auto after = std::ranges::upper_bound(lines, row, {}, &LineMark::row);
+  if (after == lines.begin()) {
+    return "row " + std::to_string(row + 1);
+  }
+  const LineMark& mark = *(after - 1);
+  return origin + " line " + std::to_string(mark.line + row - mark.row);
+}
+
+Chunk Table::chunk(std::size_t index) const {
+  const Row first = index == 0 ? 0 : contents_.chunk_ends[index - 1];
+  Chunk view{first, contents_.chunk_ends[index] - first};
+  view.columns.reserve(contents_.columns.size());
+  for (std::size_t column = 0; column < contents_.columns.size(); ++column) {
+    const Cells& cells = contents_.chunks[index][column];
+    view.columns.push_back(contents_.columns[column].text ? StridedColumn{cells.codes.data(), 1, CellType::int32}
+                                                          : StridedColumn{cells.numbers.data(), 1, CellType::float64});
+  }
+  return view;
+}
+
+}  // namespace cumix

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace cumix {
+
+bool is_utf8(std::string_view text);
+
+/// Text from a file or a formula as a message shows it: in single quotes, on one line, and cut short if it is long.
+std::string in_quotes(std::string_view text, std::size_t most_bytes = 60);
+
+/// Without spaces and tabs at its ends.
+std::string_view trimmed(std::string_view text);
+
+/// The number that is all of `text`. Infinities are numbers; NaN is not.
+std::optional<double> parse_number(std::string_view text);
+
+/// Numbers words in the order in which they first come.
+class Dictionary {
+ public:
+  std::int32_t code(std::string_view word);
+
+  /// The words by code. Leaves the dictionary empty.
+  std::vector<std::string> take();
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::unordered_map<std::string, std::int32_t, Hash, std::equal_to<>> codes_;
+};
+
+}  // namespace cumix
