@@ -1,1 +1,27 @@
 add_subdirectory(rows)
+
+# The CPU's tile code, once for each instruction set. Always optimised, so that nothing is left out of line.
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+  set(avx2_flags -mavx2 -mfma)
+  set(avx512_flags -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)  # Raised by GCC 12's own intrinsics.
+  endif()
+endif()
+foreach(set IN LISTS instruction_sets)
+  add_library(cumix_tiles_${set} OBJECT cpu/tiles.cpp cpu/tile_families.cpp)
+  target_link_libraries(cumix_tiles_${set} PRIVATE cumix_settings cumix::xsimd)
+  target_compile_definitions(cumix_tiles_${set} PRIVATE CUMIX_INSTRUCTION_SET=${set})
+  target_compile_options(cumix_tiles_${set} PRIVATE -O2 -ffp-contract=fast -fopenmp-simd ${${set}_flags})
+  list(APPEND tile_objects $<TARGET_OBJECTS:cumix_tiles_${set}>)
+endforeach()
+
+# A program also links one CUDA back end: cumix_cuda, cumix_cuda_absent, or one that the test executor runs.
+cumix_stage(kernels
+  SOURCES layout.cpp plan.cpp families/builtin.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/pass.cpp ${tile_objects}
+  USES cumix_rows cumix::Random123
+  PRIVATE OpenMP::OpenMP_CXX)
+
+add_subdirectory(cuda)

@@ -10,3 +10,4 @@ endfunction()
 
 add_subdirectory(table)
 add_subdirectory(formula)
+add_subdirectory(engine)

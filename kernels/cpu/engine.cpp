@@ -1,0 +1,164 @@
+#include "kernels/cpu/engine.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/cpu/interpreter.hpp"
+#include "kernels/cpu/lowest.hpp"
+#include "kernels/cpu/store.hpp"
+
+namespace cumix::cpu {
+namespace {
+
+/// Below this many rows, starting threads costs more than it saves.
+constexpr Row parallel_rows = 20'000;
+
+class CpuEngine final : public Engine {
+ public:
+  explicit CpuEngine(Store store) : store_(std::move(store)) {}
+
+  [[nodiscard]] std::string device() const override { return "cpu"; }
+  [[nodiscard]] Row rows() const override { return store_.rows; }
+  [[nodiscard]] int slots() const override { return store_.slots; }
+  [[nodiscard]] bool weighted() const override { return store_.weighted; }
+
+  [[nodiscard]] std::unique_ptr<Pass> prepare(PassPlan plan) const override {
+    return make_pass(store_, std::move(plan));
+  }
+
+  [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
+    // Fewer than `count` draws fall under this bound with a probability below 1e-30.
+    const double bound = (static_cast<double>(count) + 12 * std::sqrt(count) + 100) / static_cast<double>(rows());
+    LowestRows all(count, bound);
+#pragma omp parallel num_threads(store_.settings.threads) if (rows() > parallel_rows)
+    {
+      LowestRows own(count, bound);
+#pragma omp for nowait
+      for (Row row = 0; row < rows(); ++row) {
+        own.offer(key.uniform(row), row);
+      }
+#pragma omp critical(cumix_shuffle)
+      all.merge(own);
+    }
+    return all.sorted();
+  }
+
+  [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows,
+                                               std::span<const double> multipliers) const override {
+    const bool adds_weight = !multipliers.empty() && !weighted();
+    Store copy(static_cast<Row>(rows.size()), slots() + (adds_weight ? 1 : 0), weighted() || adds_weight,
+               store_.settings);
+    std::vector<double> values(rows.size());
+    for (int slot = 0; slot < copy.slots; ++slot) {
+      const bool multiplied = !multipliers.empty() && slot == copy.slots - 1;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        values[i] = (slot < slots() ? store_.get(slot, rows[i]) : 1) * (multiplied ? multipliers[i] : 1);
+      }
+      copy.put(slot, 0, values);
+    }
+    return std::make_unique<CpuEngine>(std::move(copy));
+  }
+
+  [[nodiscard]] std::vector<double> read() const override {
+    std::vector<double> values(rows() * slots());
+    for (int slot = 0; slot < slots(); ++slot) {
+      for (Row row = 0; row < rows(); ++row) {
+        values[slot * rows() + row] = store_.get(slot, row);
+      }
+    }
+    return values;
+  }
+
+ private:
+  Store store_;
+};
+
+/// Runs the recipe on the interpreter's kept rows, and stores them from `first` on.
+void fill_strip(const RowRecipe& recipe, Interpreter& interpreter, Store& store, Row first) {
+  int slot = 0;
+  for (const Expression& column : recipe.columns) {
+    store.put(slot++, first, interpreter.evaluate(column));
+  }
+  double y[Interpreter::strip_rows];
+  double data[max_family_data][Interpreter::strip_rows];
+  for (const Observation& observation : recipe.observations) {
+    std::ranges::copy(interpreter.evaluate(observation.y), y);
+    const std::span<const double> trials = interpreter.evaluate(observation.trials);
+    const int data_count = observation.family->traits.data_count;
+    for (std::size_t row = 0; row < trials.size(); ++row) {
+      double observed[max_family_data];
+      observation.family->observe(y[row], trials[row], observed);
+      for (int j = 0; j < data_count; ++j) {
+        data[j][row] = observed[j];
+      }
+    }
+    for (int j = 0; j < data_count; ++j) {
+      store.put(slot++, first, {data[j], trials.size()});
+    }
+  }
+  if (recipe.weight) {
+    store.put(slot, first, interpreter.evaluate(*recipe.weight));
+  }
+}
+
+/// Consecutive rows of a chunk, which one thread turns into stored rows from `first_kept` on.
+struct Piece {
+  std::size_t chunk = 0;
+  Row first = 0;
+  Row rows = 0;
+  Row first_kept = 0;
+};
+
+std::vector<Piece> cut_pieces(const RowSource& source) {
+  constexpr Row piece_rows = 32 * Interpreter::strip_rows;
+  std::vector<Piece> pieces;
+  for (std::size_t index = 0; index < source.chunk_count(); ++index) {
+    const Chunk chunk = source.chunk(index);
+    for (Row first = 0; first < chunk.rows; first += piece_rows) {
+      pieces.push_back({index, first, std::min(piece_rows, chunk.rows - first), chunk.first_row + first});
+    }
+  }
+  return pieces;
+}
+
+/// Calls visit(interpreter, next) on each strip, where `next` counts the kept rows up from the piece's first_kept.
+/// Returns how many rows each piece keeps.
+template <class Visit>
+std::vector<Row> visit_strips(const RowSource& source, const RowRecipe& recipe, std::span<const Piece> pieces,
+                              int threads, Visit visit) {
+  std::vector<Row> counts(pieces.size());
+#pragma omp parallel num_threads(threads) if (recipe.rows > parallel_rows)
+  {
+    Interpreter interpreter;
+#pragma omp for schedule(dynamic)
+    for (std::size_t index = 0; index < pieces.size(); ++index) {
+      const Piece& piece = pieces[index];
+      const Chunk chunk = source.chunk(piece.chunk);
+      for (Row done = 0; done < piece.rows; done += Interpreter::strip_rows) {
+        const int kept = interpreter.select(chunk, piece.first + done, recipe.keep);
+        visit(interpreter, piece.first_kept + counts[index]);
+        counts[index] += kept;
+      }
+    }
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, const Settings& settings) {
+  std::vector<Piece> pieces = cut_pieces(source);
+  if (pieces.back().first_kept + pieces.back().rows != recipe.rows) {
+    std::vector<Row> places = visit_strips(source, recipe, pieces, settings.threads, [](Interpreter&, Row) {});
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), Row{0});
+    for (std::size_t index = 0; index < pieces.size(); ++index) {
+      pieces[index].first_kept = places[index];
+    }
+  }
+  Store store(recipe.rows, recipe.slots(), recipe.weight.has_value(), settings);
+  visit_strips(source, recipe, pieces, settings.threads,
+               [&](Interpreter& interpreter, Row first) { fill_strip(recipe, interpreter, store, first); });
+  return std::make_unique<CpuEngine>(std::move(store));
+}
+
+}  // namespace cumix::cpu

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "kernels/cpu/lines.hpp"
+
+// The two matrix products of a pass, on one tile, in register blocks.
+
+namespace cumix::cpu {
+
+/// Asks for the next tile a little at a time, so that memory works while the products do.
+template <class V>
+struct Prefetcher {
+  const std::byte* next = nullptr;
+  const std::byte* end = nullptr;
+
+  CUMIX_LANE void advance() {
+    if (next < end) {
+      __builtin_prefetch(next, 0, 2);
+      next += 64;
+    }
+  }
+};
+
+template <class V>
+struct Products {
+  using Real = typename V::Real;
+  using Batch = typename V::Batch;
+  static constexpr int line = Lines<V>::vectors;
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+  static constexpr int row_block = 4;  // 32 registers
+  static constexpr int left_block = 4;
+  static constexpr int right_block = 6;
+#else
+  static constexpr int row_block = 2;  // 16 registers
+  static constexpr int left_block = 3;
+  static constexpr int right_block = 4;
+#endif
+  static constexpr int predictor_block = 6;
+
+  /// Calls action.operator()<size>(first) on blocks of at most `most` that cover `count` evenly.
+  template <int most, class Action>
+  static CUMIX_LANE void in_blocks(int count, Action action) {
+    int blocks = divide_up(count, most);
+    for (int first = 0; first < count; --blocks) {
+      const int size = divide_up(count - first, blocks);
+      with_size<most>(size, first, action);
+      first += size;
+    }
+  }
+
+  /// out[p] = coefficients[p][0] + sum_c coefficients[p][1 + c] x[columns[c]]. `vectors` is a multiple of row_block.
+  template <int predictors>
+  static void forward(const V* x, const int* columns, int column_count, const Real* const* coefficients, V* const* out,
+                      int vectors, Prefetcher<V>& shared_prefetcher) {
+    Prefetcher<V> prefetcher = shared_prefetcher;
+    for (int v = 0; v < vectors; v += row_block) {
+      V sum[predictors][row_block];
+      each<predictors, row_block>([&](int p, int r) { sum[p][r] = V(coefficients[p][0]); });
+      for (std::ptrdiff_t c = 0; c < column_count; ++c) {
+        const V* column = x + static_cast<std::ptrdiff_t>(columns[c]) * line + v;
+        prefetcher.advance();
+        each<predictors, row_block>(
+            [&](int p, int r) { sum[p][r] = multiply_add(V(coefficients[p][1 + c]), column[r], sum[p][r]); });
+      }
+      each<predictors, row_block>([&](int p, int r) { out[p][v + r] = sum[p][r]; });
+    }
+    shared_prefetcher = prefetcher;
+  }
+
+  /// out[j][at + i] += the sum over rows of left[i] * right[j].
+  template <int lefts, int rights>
+  static void cross(const V* const* left, const V* const* right, double* const* out, int at, int vectors,
+                    Prefetcher<V>& shared_prefetcher) {
+    Prefetcher<V> prefetcher = shared_prefetcher;
+    V sum[rights][lefts];
+    each<rights, lefts>([&](int j, int i) { sum[j][i] = V(0); });
+    for (int v = 0; v < vectors; ++v) {
+      prefetcher.advance();
+      each<rights, lefts>([&](int j, int i) { sum[j][i] = multiply_add(left[i][v], right[j][v], sum[j][i]); });
+    }
+    shared_prefetcher = prefetcher;
+    each<rights, 1>([&](int j, int /*only*/) { add_totals<lefts>(sum[j], out[j] + at); });
+  }
+
+  static CUMIX_LANE double total(const V* values, int vectors) {
+    V sum[row_block];
+    each<1, row_block>([&](int /*only*/, int r) { sum[r] = values[r]; });
+    for (int v = row_block; v < vectors; v += row_block) {
+      each<1, row_block>([&](int /*only*/, int r) { sum[r] = sum[r] + values[v + r]; });
+    }
+    each<1, row_block - 1>([&](int /*only*/, int r) { sum[0] = sum[0] + sum[r + 1]; });
+    double result = 0;
+    add_totals<1>(sum, &result);
+    return result;
+  }
+
+ private:
+  typedef Real Native
+      __attribute__((vector_size(sizeof(V))));  // NOLINT(modernize-use-using): GCC drops it from an alias
+  static constexpr int lanes = V::size;
+
+  template <int outer, int inner, class Action>
+  static CUMIX_LANE void each(Action action) {
+#pragma GCC unroll 8
+    for (int i = 0; i < outer; ++i) {
+#pragma GCC unroll 8
+      for (int j = 0; j < inner; ++j) {
+        action(i, j);
+      }
+    }
+  }
+
+  template <int most, class Action>
+  static CUMIX_LANE void with_size(int size, int first, Action& action) {
+    if (size == most) {
+      action.template operator()<most>(first);
+    } else if constexpr (most > 1) {
+      with_size<most - 1>(size, first, action);
+    }
+  }
+
+  /// The sums of neighbouring lanes: those of a in the lower half, and those of b in the upper.
+  template <std::size_t... lane>
+  static CUMIX_LANE Native fold(Native a, Native b, std::index_sequence<lane...> /*all*/) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, (2 * lane)...) + __builtin_shufflevector(a, b, (2 * lane + 1)...);
+#else
+    using Index = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+    typedef Index Indices __attribute__((vector_size(sizeof(V))));  // NOLINT(modernize-use-using)
+    return __builtin_shuffle(a, b, Indices{(2 * lane)...}) + __builtin_shuffle(a, b, Indices{(2 * lane + 1)...});
+#endif
+  }
+
+  /// out[i] += the sum of the lanes of sums[i]. Folding pairs of vectors reduces them all at once.
+  template <int count>
+  static CUMIX_LANE void add_totals(const V* sums, double* out) {
+    if constexpr (count > lanes) {
+      add_totals<lanes>(sums, out);
+      add_totals<count - lanes>(sums + lanes, out + lanes);
+    } else {
+      Native part[count];
+      each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].batch); });
+      fold_all<count, lanes>(part);
+      each<1, count>([&](int /*only*/, int i) { out[i] += part[0][i]; });
+    }
+  }
+
+  template <int count, int width>
+  static CUMIX_LANE void fold_all(Native* part) {
+    if constexpr (width > 1) {
+      each<1, (count + 1) / 2>([&](int /*only*/, int i) {
+        part[i] = fold(part[2 * i], part[2 * i + 1 < count ? 2 * i + 1 : 2 * i], std::make_index_sequence<lanes>());
+      });
+      fold_all<(count + 1) / 2, width / 2>(part);
+    }
+  }
+};
+
+}  // namespace cumix::cpu

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/math/random.hpp"
+#include "kernels/plan.hpp"
+#include "kernels/rows/program.hpp"
+#include "kernels/rows/source.hpp"
+
+// The engine boundary. All work on rows happens behind it, and the host sees sums in double.
+
+namespace cumix {
+
+/// A response as one family sees it.
+struct Observation {
+  const Family* family = nullptr;
+  Expression y;
+  Expression trials = constant_expression(1);
+};
+
+/// How to fill an engine from a source. A stored row is a list of slots: the columns, then each observation's data,
+/// then the weight if there is one.
+struct RowRecipe {
+  Expression keep = constant_expression(1);
+  Row rows = 0;  ///< How many rows `keep` keeps; at least 1. They are stored in order, and indexed from 0.
+  std::vector<Expression> columns;
+  std::vector<Observation> observations;
+  std::optional<Expression> weight;  ///< Positive.
+
+  [[nodiscard]] int first_data(std::size_t observation) const {
+    auto slot = static_cast<int>(columns.size());
+    for (std::size_t earlier = 0; earlier < observation; ++earlier) {
+      slot += observations[earlier].family->traits.data_count;
+    }
+    return slot;
+  }
+  [[nodiscard]] int slots() const { return first_data(observations.size()) + (weight ? 1 : 0); }
+};
+
+/// Coefficients for a pass: one or more sets of Layout::coefficients numbers, one after the other.
+struct Coefficients {
+  std::span<const double> values;
+  double smoothing = 0;  ///< For kinked families.
+};
+
+/// One PassPlan, ready to run on an engine's rows. It must not outlive the engine, and serves one thread at a time.
+/// Results for a coefficient set do not depend on the other sets in the call.
+class Pass {
+ public:
+  explicit Pass(PassPlan plan) : plan_(std::move(plan)) {}
+  virtual ~Pass() = default;
+
+  [[nodiscard]] const PassPlan& plan() const { return plan_; }
+
+  /// For a plan of sums: writes plan().sums.size numbers for each set. Where a set makes a row impossible or a
+  /// density overflow, its log-likelihood is not finite and its other sums mean nothing.
+  virtual void sum(Coefficients coefficients, std::span<double> sums) = 0;
+
+  /// For a plan of outputs, and one set: writes output j of row first + i to values[j * count + i].
+  virtual void write(Coefficients coefficients, Row first, Row count, std::span<double> values) = 0;
+
+  /// For a plan with one output, and one set: the `count` rows in which it is lowest, or highest, starting with the
+  /// most extreme. Ties go to the earlier row.
+  virtual std::vector<Row> extreme_rows(Coefficients coefficients, Row count, bool highest) = 0;
+
+ private:
+  PassPlan plan_;
+};
+
+/// Stored rows on one device.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// "cpu" or "cuda:0".
+  [[nodiscard]] virtual std::string device() const = 0;
+  [[nodiscard]] virtual Row rows() const = 0;
+  [[nodiscard]] virtual int slots() const = 0;
+  /// Whether the last slot is a weight.
+  [[nodiscard]] virtual bool weighted() const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Pass> prepare(PassPlan plan) const = 0;
+
+  /// The first `count` rows in the order of `key.uniform(row)`: the same on every engine.
+  [[nodiscard]] virtual std::vector<Row> shuffled_rows(RandomKey key, Row count) const = 0;
+
+  /// An engine on the same device with copies of the given rows. If `multipliers` is not empty the copy is weighted,
+  /// and each row's weight is multiplied by its entry.
+  [[nodiscard]] virtual std::unique_ptr<Engine> gather(std::span<const Row> rows,
+                                                       std::span<const double> multipliers) const = 0;
+
+  /// All stored values, with slot j of row i at j * rows() + i. Meant for subsamples.
+  [[nodiscard]] virtual std::vector<double> read() const = 0;
+};
+
+}  // namespace cumix

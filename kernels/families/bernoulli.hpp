@@ -1,0 +1,40 @@
+#pragma once
+
+#include "kernels/families/family.hpp"
+#include "kernels/math/special.hpp"
+
+namespace cumix::families {
+
+/// With m the logit of the outcome that occurred, log f = min(m, 0) - log(1 + e^-|m|).
+struct Bernoulli : NoShape {
+  static constexpr FamilyTraits traits{.name = "bernoulli",
+                                       .support = Support::binary,
+                                       .parameter_count = 1,
+                                       .parameters = {{"p", Link::logit}},
+                                       .data_count = 1};
+
+  static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = 2 * y - 1; }
+
+  template <class V>
+  static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
+    const V sign = data[0];
+    const V margin = sign * logit;
+    const auto surprising = margin < V(0);
+    const V odds = exp(-abs(margin));
+    const V larger = reciprocal(V(1) + odds);
+    const V smaller = odds * larger;
+    const V missed = select(surprising, larger, smaller);
+    return {select(surprising, margin, V(0)) - log_near_one(V(1) + odds, odds),
+            {sign * missed},
+            {logit_weight(V(1), V(1), select(surprising, smaller, larger), missed)}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
+    return {parameter[0], parameter[0] * (V(1) - parameter[0])};
+  }
+
+  static double link_response(const double* data) { return 1.5 * data[0]; }
+};
+
+}  // namespace cumix::families

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/families/family.hpp"
+#include "kernels/math/special.hpp"
+
+namespace cumix::families {
+
+/// y successes in n trials, written as a distance from the saturated fit. With d = logit p - logit(y / n) <= 0,
+///
+///     log f = saturated + y d - n log(1 + (y / n) (e^d - 1)),
+///
+/// and for d > 0 successes and failures change places. If either count is 0, d is logit p and the last term is
+/// n log(1 + e^d).
+struct Binomial : NoShape {
+  static constexpr FamilyTraits traits{.name = "binomial",
+                                       .support = Support::successes,
+                                       .parameter_count = 1,
+                                       .parameters = {{"p", Link::logit}},
+                                       .data_count = 4};
+
+  static CUMIX_LANE void observe(double y, double trials, double* data) {
+    const double failures = trials - y;
+    data[0] = y;
+    data[1] = failures;
+    data[2] = y > 0 && failures > 0 ? log(y / failures) : 0;
+    data[3] = saturated_count(y) + saturated_count(failures) - saturated_count(trials);
+  }
+
+  template <class V>
+  static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
+    const V trials = data[0] + data[1];
+    const V d = logit - data[2];
+    const auto swapped = d > V(0);
+    const auto interior = data[0] * data[1] > V(0);
+    const V count = select(swapped, data[1], data[0]);
+    const V other = select(swapped, data[0], data[1]);
+    const V downward = select(swapped, -d, d);
+    const Exponential<V> power = exponential(downward);
+    const V inverse_trials = reciprocal(max(trials, V(1)));
+    const V share = select(interior, count * inverse_trials, V(1));
+    const V rest = select(interior, other * inverse_trials, V(1));
+    const V total = rest + share * power.value;
+    const V total_minus_one = share * select(interior, power.minus_one, power.value);
+    const V inverse_total = reciprocal(total);
+    const V p = share * power.value * inverse_total;
+    const V q = rest * inverse_total;
+    const V score = count * q - other * p;
+    return {data[3] + (count * downward - trials * log_near_one(total, total_minus_one)),
+            {select(swapped, -score, score)},
+            {logit_weight(count, trials, p, q)}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* data, const V* parameter) {
+    const V mean = (data[0] + data[1]) * parameter[0];
+    return {mean, mean * (V(1) - parameter[0])};
+  }
+
+  static double link_response(const double* data) { return log((data[0] + 0.3) / (data[1] + 0.3)); }
+};
+
+}  // namespace cumix::families

@@ -1,0 +1,36 @@
+#include <array>
+
+#include "kernels/cpu/dispatch.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "kernels/families/list.hpp"
+
+namespace cumix {
+namespace {
+
+template <class F>
+Family builtin_table(int index) {
+  Family family{F::traits, index, F::observe, F::link_response, F::start_shape};
+  for (int number = 0; number < cpu::instruction_set_count; ++number) {
+    const auto set = static_cast<cpu::InstructionSet>(number);
+    for (int precision = 0; precision < precision_count && cpu::supported(set); ++precision) {
+      family.cpu[number][precision] = cpu::builtin_factor_function(set, index, static_cast<Precision>(precision));
+    }
+  }
+  family.cuda = cuda::builtin_launchers(index);
+  return family;
+}
+
+template <class... Families>
+auto builtin_tables(families::List<Families...> /*list*/) {
+  int index = 0;
+  return std::array{builtin_table<Families>(index++)...};
+}
+
+}  // namespace
+
+std::span<const Family> builtin_families() {
+  static const auto tables = builtin_tables(families::Builtin{});
+  return tables;
+}
+
+}  // namespace cumix

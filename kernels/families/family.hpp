@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/math/lane.hpp"
+
+// A family is a struct with these static members. V is any lane type, and `eta` holds the parameters on the link scale.
+//
+//   traits                      a FamilyTraits
+//   observe(y, trials, data)    fills the row's `data_count` numbers: all that depends on the response alone
+//   prepare(eta, smoothing)     whatever does not depend on the first parameter. When the other predictors are
+//                               constant it runs once for many rows.
+//   density(data, eta0, shape)  a Density, given what `prepare` returned
+//   moments(data, parameter)    mean and variance, from the parameters on their natural scale
+//   link_response(data)         a rough value of the first predictor that would suit this row, for starts
+//   start_shape(variance)       the second predictor, given the scatter of link_response about the first
+
+namespace cumix {
+
+inline constexpr int max_family_parameters = 3;
+inline constexpr int max_family_data = 4;
+
+enum class Link : std::uint8_t { identity, log, logit };
+
+enum class Support : std::uint8_t {
+  real,
+  positive,
+  count,
+  binary,
+  successes,  ///< A count out of a number of trials.
+};
+
+struct Parameter {
+  const char* name = "";
+  Link link = Link::identity;
+};
+
+struct FamilyTraits {
+  const char* name;
+  Support support;
+  int parameter_count;
+  Parameter parameters[max_family_parameters];
+  int data_count;
+  /// The parameters start with a location and a log scale, so the response may be standardised.
+  bool location_scale = false;
+  /// The density has a kink at its location, which `smoothing` (in units of the scale) rounds off.
+  bool kinked = false;
+
+  [[nodiscard]] constexpr bool continuous() const { return support == Support::real || support == Support::positive; }
+};
+
+template <class V, int N>
+struct Density {
+  V log_density;
+  V score[N];  ///< Derivatives of the log density by the predictors.
+  /// Positive weights for the M-step, whose expectation is about the Fisher information. Where it is possible they are
+  /// the mean of the information at the predictor and at the value that would fit the row exactly: score / weight is
+  /// then a bounded function of the distance between the two, 2 tanh(d / 2), and a step cannot overshoot.
+  V weight[N];
+};
+
+template <class V>
+struct Moments {
+  V mean;
+  V variance;
+};
+
+/// For families with one parameter.
+struct NoShape {
+  template <class V>
+  static CUMIX_LANE int prepare(const V* /*eta*/, V /*smoothing*/) {
+    return 0;
+  }
+  static double start_shape(double /*variance*/) { return 0; }
+};
+
+template <class V>
+CUMIX_LANE V inverse_link(Link link, V eta) {
+  if (link == Link::identity) {
+    return eta;
+  }
+  return link == Link::log ? exp(eta) : reciprocal(V(1) + exp(-eta));
+}
+
+/// The M-step weight of a logit, for `share` of `total` trials at probability p = 1 - q.
+template <class V>
+CUMIX_LANE V logit_weight(V share, V total, V p, V q) {
+  return V(0.5) * total * p * q + V(0.25) * (share * q + (total - share) * p);
+}
+
+}  // namespace cumix

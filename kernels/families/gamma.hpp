@@ -1,0 +1,54 @@
+#pragma once
+
+#include "kernels/families/family.hpp"
+#include "kernels/math/special.hpp"
+
+namespace cumix::families {
+
+/// Mean mu and shape a. With d = log(y / mu) and the gamma remainder R, log f = -a (e^d - 1 - d) - R(a) - log y,
+/// in which nothing of size a log a has to cancel.
+struct Gamma {
+  static constexpr FamilyTraits traits{.name = "gamma",
+                                       .support = Support::positive,
+                                       .parameter_count = 2,
+                                       .parameters = {{"mu", Link::log}, {"shape", Link::log}},
+                                       .data_count = 1};
+
+  template <class V>
+  struct Shape {
+    V shape;
+    GammaRemainder<V> remainder;
+  };
+
+  static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = log(y); }
+
+  template <class V>
+  static CUMIX_LANE Shape<V> prepare(const V* eta, V /*smoothing*/) {
+    const V shape = exp(eta[1]);
+    return {shape, gamma_remainder(shape)};
+  }
+
+  template <class V>
+  static CUMIX_LANE Density<V, 2> density(const V* data, V log_mu, const Shape<V>& shape) {
+    const V log_y = data[0];
+    const V d = log_y - log_mu;
+    const V excess = exponential(d).minus_one;
+    const V deviance = shape.shape * (excess - d);
+    const V expected_deviance = -shape.shape * shape.remainder.slope;
+    return {-deviance - shape.remainder.value - log_y,
+            {shape.shape * excess, expected_deviance - deviance},
+            {shape.shape * (V(1) + V(0.5) * excess), V(0.5) * (expected_deviance + deviance)}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
+    return {parameter[0], parameter[0] * parameter[0] / parameter[1]};
+  }
+
+  static double link_response(const double* data) { return data[0]; }
+
+  /// The variance of log y is trigamma(a), which is close to 1 / a + 1 / (2 a^2).
+  static double start_shape(double variance) { return log((1 + sqrt(1 + 2 * variance)) / (2 * variance)); }
+};
+
+}  // namespace cumix::families

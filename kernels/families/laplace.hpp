@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernels/families/location_scale.hpp"
+
+namespace cumix::families {
+
+/// With z = (y - mu) / sigma, log f = -|z| - log(2 sigma). Smoothing e replaces |z| by sqrt(z^2 + e^2), whose
+/// quadratic majoriser gives the M-step weight of mu.
+struct Laplace : LocationScale {
+  static constexpr FamilyTraits traits{.name = "laplace",
+                                       .support = Support::real,
+                                       .parameter_count = 2,
+                                       .parameters = {{"mu", Link::identity}, {"sigma", Link::log}},
+                                       .data_count = 1,
+                                       .location_scale = true,
+                                       .kinked = true};
+
+  template <class V>
+  static CUMIX_LANE Density<V, 2> density(const V* data, V mu, const Shape<V>& shape) {
+    const V z = (data[0] - mu) * shape.inverse_sigma;
+    const V distance = select(abs(z) > V(1e15), abs(z), sqrt(z * z + shape.smoothing * shape.smoothing));
+    const V inverse = select(distance > V(0), reciprocal(distance), V(1));
+    const V sign = z * inverse;
+    return {-distance - (shape.log_sigma + V(0.69314718055994531)),
+            {sign * shape.inverse_sigma, sign * z - V(1)},
+            {inverse * shape.inverse_sigma * shape.inverse_sigma, V(0.5) * (sign * z + V(1))}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
+    return {parameter[0], V(2) * parameter[1] * parameter[1]};
+  }
+
+  static double start_shape(double variance) { return 0.5 * log(variance / 2); }
+};
+
+}  // namespace cumix::families

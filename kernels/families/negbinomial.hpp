@@ -1,0 +1,62 @@
+#pragma once
+
+#include "kernels/families/count.hpp"
+
+namespace cumix::families {
+
+/// Mean mu and size r. With u = (y - mu) / (r + mu) and the gamma remainder R,
+///
+///     log f = saturated + R(y + r) - R(r) + r log(1 + u) + y log(1 - u r / y),
+///
+/// which passes smoothly into the Poisson density as r grows. The scores are r u and
+/// r (R'(y + r) - R'(r) + log(1 + u) - u).
+struct NegBinomial : Count {
+  static constexpr FamilyTraits traits{.name = "negbinomial",
+                                       .support = Support::count,
+                                       .parameter_count = 2,
+                                       .parameters = {{"mu", Link::log}, {"size", Link::log}},
+                                       .data_count = data_count};
+
+  template <class V>
+  struct Shape {
+    V size;
+    GammaRemainder<V> remainder;
+  };
+
+  template <class V>
+  static CUMIX_LANE Shape<V> prepare(const V* eta, V /*smoothing*/) {
+    const V size = exp(eta[1]);
+    return {size, gamma_remainder(size)};
+  }
+
+  template <class V>
+  static CUMIX_LANE Density<V, 2> density(const V* data, V log_mu, const Shape<V>& shape) {
+    const Fit<V> row = fit(data, log_mu);
+    const V size = shape.size;
+    const V inverse_total = reciprocal(size + row.mu);
+    const V inverse_y = reciprocal(max(row.y, V(1)));
+    const V u = row.residual * inverse_total;
+    const V ratio = (row.y + size) * inverse_total;
+    const V log_ratio = log_near_one(ratio, u);
+    const V count_term = row.y * log_near_one(ratio * row.mu * inverse_y, -u * size * inverse_y);
+    const GammaRemainder<V> remainder = gamma_remainder(row.y + size);
+    const V size_score = size * ((remainder.slope - shape.remainder.slope) + (log_ratio - u));
+    // The information for log r has no closed form. It nears dispersed^2 / 2 for large r, and falls with r below 1.
+    const V dispersed = row.mu * inverse_total;
+    const V size_information = V(0.5) * dispersed * dispersed * size * reciprocal(size + V(0.25));
+    return {row.saturated + (remainder.value - shape.remainder.value) +
+                (size * log_ratio + select(row.y > V(0), count_term, V(0))),
+            {size * u, size_score},
+            {V(0.5) * size * inverse_total * (row.y + row.mu), V(0.5) * (size_information + size_score * size_score)}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
+    return {parameter[0], parameter[0] + parameter[0] * parameter[0] / parameter[1]};
+  }
+
+  /// The variance of log y is at least 1 / r. Starts stay clear of the Poisson limit, where the likelihood is flat.
+  static double start_shape(double variance) { return -log(variance + 0.01); }
+};
+
+}  // namespace cumix::families

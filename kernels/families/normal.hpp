@@ -1,0 +1,34 @@
+#pragma once
+
+#include "kernels/families/location_scale.hpp"
+#include "kernels/math/special.hpp"
+
+namespace cumix::families {
+
+/// With z = (y - mu) / sigma, log f = -z^2 / 2 - log sigma - log(2 pi) / 2.
+struct Normal : LocationScale {
+  static constexpr FamilyTraits traits{.name = "normal",
+                                       .support = Support::real,
+                                       .parameter_count = 2,
+                                       .parameters = {{"mu", Link::identity}, {"sigma", Link::log}},
+                                       .data_count = 1,
+                                       .location_scale = true};
+
+  template <class V>
+  static CUMIX_LANE Density<V, 2> density(const V* data, V mu, const Shape<V>& shape) {
+    const V z = (data[0] - mu) * shape.inverse_sigma;
+    const V square = z * z;
+    return {V(-0.5) * square - (shape.log_sigma + V(half_log_two_pi)),
+            {z * shape.inverse_sigma, square - V(1)},
+            {shape.inverse_sigma * shape.inverse_sigma, square + V(1)}};
+  }
+
+  template <class V>
+  static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
+    return {parameter[0], parameter[1] * parameter[1]};
+  }
+
+  static double start_shape(double variance) { return 0.5 * log(variance); }
+};
+
+}  // namespace cumix::families

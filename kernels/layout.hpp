@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/family_table.hpp"
+
+namespace cumix {
+
+/// Design columns that one or more predictors read. Engines multiply block by block, so structural zeros cost nothing.
+struct ColumnBlock {
+  std::vector<int> columns;
+};
+
+/// intercept + x'slopes. An offset is a column whose slope the host holds fixed.
+struct Predictor {
+  int block = 0;
+  int first_coefficient = 0;  ///< The intercept. One slope for each column of the block follows.
+};
+
+/// One response's density in one component.
+struct Factor {
+  const Family* family = nullptr;
+  int component = 0;
+  int response = 0;
+  int first_data = 0;       ///< The slot at which the stored rows hold what the family observed.
+  int first_predictor = 0;  ///< One for each parameter of the family.
+};
+
+/// The model as an engine sees it: which numbers are multiplied, and which densities are mixed.
+///
+/// Factors are ordered by component, and their predictors follow that order. The last `components` predictors are the
+/// gate's logits; a baseline is a logit that the host holds at zero.
+struct Layout {
+  int components = 0;
+  int coefficients = 0;
+  std::vector<ColumnBlock> blocks;
+  std::vector<Predictor> predictors;
+  std::vector<Factor> factors;
+
+  [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
+  [[nodiscard]] const std::vector<int>& columns(int predictor) const {
+    return blocks[predictors[predictor].block].columns;
+  }
+
+  /// Appends a predictor, which shares the block of any other with the same columns. Returns its index.
+  int add_predictor(const std::vector<int>& columns);
+};
+
+}  // namespace cumix

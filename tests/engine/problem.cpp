@@ -1,0 +1,126 @@
+#include "tests/engine/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace cumix::testing {
+namespace {
+
+class Draws {
+ public:
+  double between(double low, double high) { return static_cast<float>(low + (high - low) * key_.uniform(next_++)); }
+
+  /// A response in the support of all the families, and its trials.
+  std::pair<double, double> response(const std::vector<std::string>& families) {
+    Support narrowest = Support::real;
+    for (const std::string& name : families) {
+      narrowest = std::max(narrowest, family_named(name).traits.support);
+    }
+    const double trials = narrowest == Support::successes ? std::floor(between(1, 12)) : 1;
+    if (narrowest == Support::real || narrowest == Support::positive) {
+      return {between(narrowest == Support::real ? -3 : 0.05, 3), trials};
+    }
+    return {std::floor(between(0, narrowest == Support::count ? 12 : trials + 0.999)), trials};
+  }
+
+ private:
+  RandomKey key_{2024};
+  std::uint64_t next_ = 0;
+};
+
+int slot_of(RowRecipe& recipe, const Family& family, int y) {
+  std::size_t index = 0;
+  while (index < recipe.observations.size() &&
+         (recipe.observations[index].family != &family || recipe.observations[index].y != variable(y))) {
+    ++index;
+  }
+  if (index == recipe.observations.size()) {
+    recipe.observations.push_back({&family, variable(y), variable(y + 1)});
+  }
+  return recipe.first_data(index);
+}
+
+}  // namespace
+
+const Family& family_named(const std::string& name) {
+  for (const Family& family : builtin_families()) {
+    if (family.traits.name == name) {
+      return family;
+    }
+  }
+  throw std::invalid_argument(name);
+}
+
+std::size_t VectorSource::chunk_count() const { return divide_up<Row>(columns[0].size(), chunk_rows); }
+
+Chunk VectorSource::chunk(std::size_t index) const {
+  const Row first = static_cast<Row>(index) * chunk_rows;
+  Chunk result{first, std::min<Row>(chunk_rows, columns[0].size() - first)};
+  for (const std::vector<double>& column : columns) {
+    result.columns.push_back({column.data() + first});
+  }
+  return result;
+}
+
+Expression variable(int index) { return {{Op::variable, index}}; }
+
+Problem::Problem(const Shape& shape, int sets) {
+  Draws draws;
+  const auto add_column = [&](double low, double high) {
+    std::ranges::generate(source.columns.emplace_back(shape.rows), [&] { return draws.between(low, high); });
+    return variable(static_cast<int>(source.columns.size()) - 1);
+  };
+  recipe.rows = shape.rows;
+  for (int j = 0; j < shape.columns; ++j) {
+    recipe.columns.push_back(add_column(-1.5, 1.5));
+  }
+  std::vector<std::vector<std::string>> responses{shape.families};
+  if (!shape.second_response.empty()) {
+    responses.emplace_back(shape.families.size(), shape.second_response);
+  }
+  for (const std::vector<std::string>& families : responses) {
+    std::vector<double> y(shape.rows);
+    std::vector<double> trials(shape.rows);
+    for (Row row = 0; row < shape.rows; ++row) {
+      std::tie(y[row], trials[row]) = draws.response(families);
+    }
+    source.columns.insert(source.columns.end(), {y, trials});
+  }
+  if (shape.weighted) {
+    recipe.weight = add_column(0.25, 3);
+  }
+
+  std::vector<int> all(shape.columns);
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<int> gate = all;
+  std::erase_if(gate, [&](int column) { return !shape.all_linear && column % 2 == 1; });
+  layout.components = static_cast<int>(shape.families.size());
+  for (int k = 0; k < layout.components; ++k) {
+    std::vector<int> location = all;
+    std::erase_if(location, [&](int column) { return !shape.all_linear && k == 0 && column == all.back(); });
+    for (int r = 0; r < responses.size(); ++r) {
+      const Family& family = family_named(responses[r][k]);
+      layout.factors.push_back(
+          {&family, k, r, slot_of(recipe, family, shape.columns + 2 * r), layout.add_predictor(location)});
+      for (int j = 1; j < family.traits.parameter_count; ++j) {
+        layout.add_predictor(shape.all_linear ? all : std::vector<int>{});
+      }
+    }
+  }
+  for (int k = 0; k < layout.components; ++k) {
+    layout.add_predictor(k == 0 ? std::vector<int>{} : gate);
+  }
+
+  const double slope = 0.6 / std::sqrt(shape.columns + 1);
+  for (int set = 0; set < sets; ++set) {
+    for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
+      coefficients.push_back(predictor == layout.first_logit() ? 0 : draws.between(-0.5, 1));
+      std::generate_n(std::back_inserter(coefficients), layout.columns(predictor).size(),
+                      [&] { return draws.between(-slope, slope); });
+    }
+  }
+}
+
+}  // namespace cumix::testing

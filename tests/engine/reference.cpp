@@ -1,0 +1,181 @@
+#include "tests/engine/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <stdexcept>
+
+namespace cumix::testing {
+namespace {
+
+TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row row, const std::vector<Exact>& eta) {
+  return textbook_density(factor.family->traits.name, problem.y(factor.response, row),
+                          problem.trials(factor.response, row), &eta[factor.first_predictor], problem.smoothing);
+}
+
+/// Each component's density.
+std::vector<Exact> densities(const Problem& problem, Row row, const std::vector<Exact>& eta, int only = -1) {
+  std::vector<Exact> result(problem.layout.components, 1);
+  for (const Factor& factor : problem.layout.factors) {
+    if (only < 0 || only == factor.component) {
+      result[factor.component] *= std::exp(factor_density(problem, factor, row, eta).log_density);
+    }
+  }
+  return result;
+}
+
+/// The row's log density as a function of its predictors. A move recomputes only what it changes.
+class RowFunction {
+ public:
+  RowFunction(const Problem& problem, Row row, std::vector<Exact> eta)
+      : problem_(&problem), row_(row), eta_(std::move(eta)), density_(densities(problem, row, eta_)) {
+    for (int k = 0; k < problem.layout.components; ++k) {
+      odds_.push_back(std::exp(eta_[problem.layout.first_logit() + k]));
+    }
+  }
+
+  [[nodiscard]] RowFunction moved(int predictor, Exact step) const {
+    RowFunction result = *this;
+    result.eta_[predictor] += step;
+    const Layout& layout = problem_->layout;
+    if (predictor >= layout.first_logit()) {
+      result.odds_[predictor - layout.first_logit()] = std::exp(result.eta_[predictor]);
+      return result;
+    }
+    const auto owner = std::find_if(layout.factors.rbegin(), layout.factors.rend(),
+                                    [&](const Factor& factor) { return factor.first_predictor <= predictor; });
+    result.density_[owner->component] = densities(*problem_, row_, result.eta_, owner->component)[owner->component];
+    return result;
+  }
+
+  [[nodiscard]] Exact gate(int k) const { return odds_[k] / total(false); }
+  [[nodiscard]] Exact posterior(int k) const { return odds_[k] * density_[k] / total(true); }
+  [[nodiscard]] Exact value() const { return std::log(total(true) / total(false)); }
+  [[nodiscard]] Exact slope(int predictor, Exact step) const {
+    return (moved(predictor, step).value() - moved(predictor, -step).value()) / (2 * step);
+  }
+
+ private:
+  [[nodiscard]] Exact total(bool joint) const {
+    Exact sum = 0;
+    for (std::size_t k = 0; k < odds_.size(); ++k) {
+      sum += odds_[k] * (joint ? density_[k] : 1);
+    }
+    return sum;
+  }
+
+  const Problem* problem_;
+  Row row_;
+  std::vector<Exact> eta_;
+  std::vector<Exact> density_;
+  std::vector<Exact> odds_;
+};
+
+/// For each coefficient, its predictor and what multiplies it in the row.
+std::vector<std::pair<int, Exact>> multipliers(const Problem& problem, Row row) {
+  std::vector<std::pair<int, Exact>> result;
+  for (int predictor = 0; predictor < problem.layout.predictors.size(); ++predictor) {
+    result.emplace_back(predictor, 1);
+    for (const int column : problem.layout.columns(predictor)) {
+      result.emplace_back(predictor, problem.source.columns[column][row]);
+    }
+  }
+  return result;
+}
+
+std::vector<Exact> predictors(const Problem& problem, int set, Row row) {
+  std::vector<Exact> eta(problem.layout.predictors.size());
+  const double* coefficient = &problem.coefficients[set * problem.layout.coefficients];
+  for (const auto& [predictor, x] : multipliers(problem, row)) {
+    eta[predictor] += x * *coefficient++;
+  }
+  return eta;
+}
+
+}  // namespace
+
+TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing) {
+  if (family == "binomial" || family == "bernoulli") {
+    const Exact p = 1 / (1 + std::exp(-eta[0]));
+    return {std::lgamma(trials + 1) - std::lgamma(y + 1) - std::lgamma(trials - y + 1) + y * std::log(p) +
+                (trials - y) * std::log1p(-p),
+            trials * p, trials * p * (1 - p)};
+  }
+  if (family == "poisson") {
+    const Exact mu = std::exp(eta[0]);
+    return {y * eta[0] - mu - std::lgamma(y + 1), mu, mu};
+  }
+  const Exact second = std::exp(eta[1]);
+  const Exact z = (y - eta[0]) / second;
+  if (family == "normal") {
+    static const Exact constant = std::log(2 * std::numbers::pi_v<Exact>) / 2;
+    return {-z * z / 2 - eta[1] - constant, eta[0], second * second};
+  }
+  if (family == "laplace") {
+    return {-std::hypot(z, smoothing) - std::log(2 * second), eta[0], 2 * second * second};
+  }
+  const Exact mu = std::exp(eta[0]);
+  if (family == "gamma") {
+    return {second * std::log(second / mu) + (second - 1) * std::log(y) - second * y / mu - std::lgamma(second), mu,
+            mu * mu / second};
+  }
+  if (family == "negbinomial") {
+    return {std::lgamma(y + second) - std::lgamma(second) - std::lgamma(y + 1) +
+                second * std::log(second / (second + mu)) + y * std::log(mu / (second + mu)),
+            mu, mu + mu * mu / second};
+  }
+  throw std::invalid_argument("no textbook density for this family");
+}
+
+ReferenceRow reference_row(const Problem& problem, int set, Row row) {
+  ReferenceRow result{predictors(problem, set, row)};
+  const RowFunction function(problem, row, result.eta);
+  result.log_density = function.value();
+  for (int k = 0; k < problem.layout.components; ++k) {
+    result.gate.push_back(function.gate(k));
+    result.posterior.push_back(function.posterior(k));
+  }
+  result.cluster = static_cast<int>(std::ranges::max_element(result.posterior) - result.posterior.begin());
+  for (const Factor& factor : problem.layout.factors) {
+    if (factor.response == 0) {
+      const TextbookDensity density = factor_density(problem, factor, row, result.eta);
+      result.mean += result.gate[factor.component] * density.mean;
+      result.variance += result.gate[factor.component] * (density.variance + density.mean * density.mean);
+    }
+  }
+  result.variance -= result.mean * result.mean;
+  return result;
+}
+
+ReferenceSums reference_sums(const Problem& problem, int set, Curvature curvature) {
+  const std::size_t size = problem.layout.coefficients;
+  const auto count = static_cast<int>(problem.layout.predictors.size());
+  ReferenceSums sums{0, std::vector<Exact>(size), std::vector<Exact>(curvature == Curvature::none ? 0 : size * size)};
+  for (Row row = 0; row < problem.recipe.rows; ++row) {
+    const RowFunction function(problem, row, predictors(problem, set, row));
+    const Exact weight = problem.weight(row);
+    sums.log_likelihood += weight * function.value();
+    std::vector<Exact> score(count);
+    std::vector<Exact> pair(count * count);
+    for (int a = 0; a < count; ++a) {
+      score[a] = function.slope(a, 3e-7L);
+      for (int b = 0; b <= a && curvature != Curvature::none; ++b) {
+        constexpr Exact step = 2e-5L;
+        pair[a * count + b] = pair[b * count + a] =
+            curvature == Curvature::outer
+                ? score[a] * score[b]
+                : (function.moved(a, -step).slope(b, step) - function.moved(a, step).slope(b, step)) / (2 * step);
+      }
+    }
+    const std::vector<std::pair<int, Exact>> x = multipliers(problem, row);
+    for (std::size_t i = 0; i < size; ++i) {
+      sums.gradient[i] += weight * score[x[i].first] * x[i].second;
+      for (std::size_t j = 0; j < size && curvature != Curvature::none; ++j) {
+        sums.curvature[i * size + j] += weight * pair[x[i].first * count + x[j].first] * x[i].second * x[j].second;
+      }
+    }
+  }
+  return sums;
+}
+
+}  // namespace cumix::testing

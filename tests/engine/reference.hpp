@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tests/engine/problem.hpp"
+
+// The model as a plain loop in long double, from the textbook densities, with derivatives by finite differences.
+
+namespace cumix::testing {
+
+using Exact = long double;
+
+struct TextbookDensity {
+  Exact log_density;
+  Exact mean;
+  Exact variance;
+};
+
+TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing);
+
+struct ReferenceRow {
+  std::vector<Exact> eta;
+  Exact log_density = 0;
+  std::vector<Exact> gate;
+  std::vector<Exact> posterior;
+  Exact mean = 0;  ///< Of the first response.
+  Exact variance = 0;
+  int cluster = 0;
+};
+
+ReferenceRow reference_row(const Problem& problem, int set, Row row);
+
+struct ReferenceSums {
+  Exact log_likelihood = 0;
+  std::vector<Exact> gradient;
+  std::vector<Exact> curvature;  ///< Square, over all coefficients.
+};
+
+/// `curvature` is none, observed or outer.
+ReferenceSums reference_sums(const Problem& problem, int set, Curvature curvature);
+
+}  // namespace cumix::testing
