@@ -44,7 +44,7 @@ std::string deparse(const Node& node) {
   std::string text;
   switch (node.kind) {
     case Node::Kind::number:
-      return number_label(node.number) + (node.text.ends_with('L') ? "L" : "");
+      return number_label(node.number);
     case Node::Kind::logical:
     case Node::Kind::dot:
       return node.text;

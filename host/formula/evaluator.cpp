@@ -35,6 +35,20 @@ Expression truth(const Expression& left, const Expression& right, Op op) {
   return result;
 }
 
+/// 1 or 0, if the factor's labels only spell true and false.
+std::optional<Expression> as_logical(const Value& factor) {
+  Expression result = constant_expression(0);
+  for (std::size_t level = 0; level < factor.levels.size(); ++level) {
+    const std::string& label = factor.labels[level];
+    if (label == "TRUE" || label == "True" || label == "true") {
+      result = binary(unary(factor.value, {Op::is_level, 0, factor.levels[level]}), result, Op::add);
+    } else if (label != "FALSE" && label != "False" && label != "false") {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 const Value& Evaluator::atom(const Node& node) const {
@@ -112,6 +126,9 @@ Value Evaluator::name(const Node& node, bool as_labels) const {
 Expression Evaluator::number(const Node& node) const {
   Value result = evaluate(node);
   if (result.kind == Value::Kind::factor) {
+    if (std::optional<Expression> truth_value = as_logical(result)) {
+      return std::move(*truth_value);
+    }
     refuse(node, deparse(node) + " has labels such as " + in_quotes(result.labels[0]) + ", but a number is needed");
   }
   if (result.kind == Value::Kind::matrix) {

@@ -1,0 +1,1 @@
+cumix_test(table SOURCES table_test.cpp USES cumix_table)
