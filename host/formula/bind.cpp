@@ -73,7 +73,8 @@ bool tests_levels_of(const Expression& expression, const Expression& factor) {
   const auto matches = [](const Instruction& step, const Instruction& wanted) {
     return step == wanted || (step.op == Op::is_level && wanted.op == Op::is_level);
   };
-  return !std::ranges::search(expression, unary(factor, {Op::is_level}), matches).empty();
+  const Expression test = unary(factor, {Op::is_level});
+  return std::search(expression.begin(), expression.end(), test.begin(), test.end(), matches) != expression.end();
 }
 
 void require_known_numbers(const Scanner& scanner, const Table& table, const NumericFactor& factor) {

@@ -127,6 +127,7 @@ TEST(Csv, GivesTheSameRowsAndLinesWhereverBlocksEnd) {
     lines.push_back(line);
     line += 1 + (split ? 1 : 0) + (blank ? 1 : 0);
   }
+  const std::string ragged = text + "1\r\n" + text;
   for (const std::size_t bytes : {1, 37, 1000, 0}) {
     const Table table = read(text, {.threads = 3, .block_bytes = bytes});
     ASSERT_EQ(numbers(table, "x"), x);
@@ -134,7 +135,7 @@ TEST(Csv, GivesTheSameRowsAndLinesWhereverBlocksEnd) {
     for (Row row = 0; row < table.rows(); ++row) {
       ASSERT_TRUE(table.place(row).ends_with("data.csv line " + std::to_string(lines[row])));
     }
-    EXPECT_THAT(refusal([&] { read(text + "1\r\n" + text, {.threads = 3, .block_bytes = bytes}); }),
+    EXPECT_THAT(refusal([&] { read(ragged, {.threads = 3, .block_bytes = bytes}); }),
                 HasSubstr("line " + std::to_string(lines.back() + 1) + ": the row has 1 field"));
   }
 }
@@ -142,8 +143,7 @@ TEST(Csv, GivesTheSameRowsAndLinesWhereverBlocksEnd) {
 TEST(Csv, KeepsSpellingsWhenAColumnTurnsToTextLate) {
   // The larger input outgrows what is kept of a pipe in memory.
   for (const int pairs : {10, 50'000}) {
-    const std::string padding(100, 'p');
-    const std::string pair = "01," + padding + "\n1.0," + padding + "\n";
+    const std::string pair = "01," + std::string(200, 'p') + "\n1.0,p\n";
     std::string text = "g,padding\n";
     for (int i = 0; i < pairs; ++i) {
       text += pair;
