@@ -1,3 +1,11 @@
 # Each stage depends only on those before it.
 add_subdirectory(table)
 add_subdirectory(formula)
+add_subdirectory(model)
+add_subdirectory(predict)
+add_subdirectory(solvers)
+add_subdirectory(search)
+add_subdirectory(inference)
+add_subdirectory(report)
+add_subdirectory(api)
+add_subdirectory(cli)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "kernels/family_table.hpp"
@@ -40,6 +41,12 @@ struct Layout {
   [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
   [[nodiscard]] const std::vector<int>& columns(int predictor) const {
     return blocks[predictors[predictor].block].columns;
+  }
+
+  /// One predictor's part of an array that has an entry for each coefficient.
+  template <class T>
+  [[nodiscard]] std::span<T> coefficients_of(int predictor, std::span<T> all) const {
+    return all.subspan(predictors[predictor].first_coefficient, 1 + columns(predictor).size());
   }
 
   /// Appends a predictor, which shares the block of any other with the same columns. Returns its index.

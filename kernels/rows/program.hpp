@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   abs,
   sin,
   cos,
+  floor,
   present,      ///< 0 if x is NaN, else 1.
   is_level,     ///< 1 if x equals `a`, else 0.
   standardise,  ///< (x - a) / b.
@@ -95,6 +96,9 @@ CUMIX_LANE void execute(Op op, const Instruction& step, double* x, int stride) {
       break;
     case Op::cos:
       *x = ::cos(*x);
+      break;
+    case Op::floor:
+      *x = ::floor(*x);
       break;
     case Op::present:
       *x = truth(!std::isnan(*x));

@@ -1,0 +1,2 @@
+add_executable(pass_bench pass_bench.cpp)
+target_link_libraries(pass_bench PRIVATE cumix_settings cumix_model cumix_cuda)

@@ -1,0 +1,109 @@
+"""Times one log-likelihood-and-gradient pass in cumix, jax.jit and torch.compile, on the same data, in one run.
+
+The model is a normal mixture with mean, scale and gate all linear in every column, plus intercepts. Times are medians
+after compilation, and include bringing the value and the gradient to the host. The three results must agree.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+BLOCK_ROWS = 1_000_000  # Larger data repeats one block, so that it need not travel through a file.
+CPU_CASES = ["1000000,16,4,single", "1000000,16,4,double", "128000,256,16,single", "128000,256,16,double"]
+
+
+@dataclass(frozen=True)
+class Case:
+    rows: int
+    columns: int
+    k: int
+    precision: str
+
+    @staticmethod
+    def parse(text: str) -> "Case":
+        rows, columns, k, precision = text.split(",")
+        return Case(int(rows), int(columns), int(k), precision)
+
+    @property
+    def copies(self) -> int:
+        return -(-self.rows // BLOCK_ROWS)
+
+    @property
+    def bytes_read(self) -> int:
+        return self.rows * (self.columns + 1) * (4 if self.precision == "single" else 8)
+
+
+def write_data(case: Case, path: Path) -> None:
+    random = np.random.default_rng(1)
+    width = case.columns + 1
+    coefficients = random.normal(size=(3 * case.k - 1) * width) * 0.5 / np.sqrt(width)
+    rows = random.normal(size=(case.rows // case.copies, width))
+    np.concatenate([np.insert(coefficients, 2 * case.k * width, 0), rows.ravel()]).tofile(path)
+
+
+def measure(command: list[str], timeout: float) -> dict[str, Any] | None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=True)
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        print(f"{error}\n{str(error.stderr)[-1500:]}", file=sys.stderr)
+        return None
+    result: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    return result
+
+
+def disagreement(case: Case, ours: dict[str, Any], theirs: dict[str, Any]) -> float:
+    baseline = 2 * case.k * (case.columns + 1)
+    a, b = (np.delete(np.array(result["gradient"]), baseline) for result in (ours, theirs))
+    return max(abs(ours["loglik"] / theirs["loglik"] - 1), float(np.linalg.norm(a - b) / np.linalg.norm(b)))
+
+
+def run_case(case: Case, options: argparse.Namespace) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data")
+        write_data(case, file)
+        words = [str(word) for word in (file, case.columns, case.k, case.copies, case.precision)]
+        tail = [options.device, str(options.seconds)]
+        ours = measure([str(options.pass_bench), *words, *tail], options.timeout)
+        script = [sys.executable, str(Path(__file__).with_name("peer_pass.py"))]
+        peers = {peer: measure([*script, peer, *words, *tail], options.timeout) for peer in options.peers}
+    line = f"{case.rows:>9} rows {case.columns:>3} columns K={case.k:<2} {case.precision}:"
+    for name, result in {"cumix": ours, **peers}.items():
+        line += f"  {name} {1000 * result['seconds']:.2f} ms" if result else f"  {name} FAILED"
+    measured = [result for result in peers.values() if result]
+    agree = True
+    if ours:
+        line += f"  | {case.bytes_read / ours['seconds'] / 1e9:.0f} GB/s"
+    if ours and options.bandwidth:
+        line += f" ({case.bytes_read / ours['seconds'] / options.bandwidth:.0%} of a copy's)"
+    if ours and measured:
+        gap = max(disagreement(case, ours, result) for result in measured)
+        agree = gap < (1e-3 if case.precision == "single" else 1e-10)
+        line += f", {min(result['seconds'] for result in measured) / ours['seconds']:.1f}x the faster peer"
+        line += f", results {'agree to' if agree else 'DIFFER by'} {gap:.0e}"
+    print(line, flush=True)
+    return agree and ours is not None and len(measured) == len(peers)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=CPU_CASES, metavar="ROWS,COLUMNS,K,PRECISION")
+    parser.add_argument("--pass-bench", type=Path, default=Path(__file__).parents[1] / "build/bench/pass_bench")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--peers", nargs="*", default=["jax", "torch"], choices=["jax", "torch"])
+    parser.add_argument("--seconds", type=float, default=2, help="how long to time each")
+    parser.add_argument("--timeout", type=float, default=600, help="for each process, in seconds")
+    parser.add_argument("--bandwidth", type=float, help="of the memory, in bytes a second, to compare with")
+    options = parser.parse_args()
+    outcomes = [run_case(Case.parse(case), options) for case in options.cases]
+    return 0 if all(outcomes) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,11 @@
+cumix_stage(api
+  SOURCES data.cpp devices.cpp fit.cpp loaded.cpp model.cpp predictions.cpp
+  USES cumix_predict cumix_inference cumix_report)
+set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VERSION="${PROJECT_VERSION}")
+
+# The library that programs link: the API, and the CUDA back end of this build.
+add_library(cumix INTERFACE)
+add_library(cumix::cumix ALIAS cumix)
+target_include_directories(cumix INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(cumix INTERFACE cxx_std_20)
+target_link_libraries(cumix INTERFACE $<TARGET_OBJECTS:cumix_cuda> $<LINK_ONLY:cumix_cuda> $<LINK_ONLY:cumix_api>)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cumix/description.hpp"
+#include "cumix/options.hpp"
+
+namespace cumix::cli {
+
+enum class Command : std::uint8_t { fit, predict, summary, devices };
+
+struct Arguments {
+  Command command = Command::fit;
+  std::string data;
+  std::string model;  ///< To write, for fit; else to read.
+  bool json = false;
+  Description description;
+  Options options;
+  std::vector<std::string> what{"mean"};
+};
+
+/// Prints help or the version if that is what was asked for, and then returns none. Throws InputError for bad usage.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace cumix::cli

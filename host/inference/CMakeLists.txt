@@ -1,0 +1,1 @@
+cumix_stage(inference SOURCES conclude.cpp USES cumix_search)

@@ -1,0 +1,117 @@
+#include "host/model/model_file.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "host/formula/design_check.hpp"
+#include "host/model/atomic_file.hpp"
+#include "host/model/json_codec.hpp"
+#include "host/model/recipe.hpp"
+
+namespace cumix {
+namespace {
+
+constexpr std::string_view format_name = "cumix-model";
+
+std::string dump(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+StoredModel store(const Fitted& fitted) {
+  const Structure& structure = fitted.structure;
+  StoredModel stored{std::string(format_name), model_format_version, fitted.description, fitted.summary,
+                     structure.design};
+  for (const std::vector<const Family*>& families : structure.families) {
+    std::ranges::transform(families, std::back_inserter(stored.families.emplace_back()),
+                           [](const Family* family) { return family->traits.name; });
+  }
+  const Layout layout = make_layout(structure);
+  for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
+    const int terms = structure.roles[predictor].terms;
+    const std::span<const double> own = layout.coefficients_of(predictor, std::span(fitted.coefficients));
+    stored.predictors.push_back({terms == Role::baseline ? std::nullopt : std::optional(terms), {own.begin(), own.end()}});
+  }
+  return stored;
+}
+
+Fitted restore(StoredModel stored) {
+  validate(stored.design);
+  const Summary& summary = stored.summary;
+  const std::size_t responses = stored.design.responses.size();
+  require(summary.k >= 1 && summary.k <= max_components, "summary.k", "a number of components");
+  require(summary.mixing_weights.size() == summary.k, "summary.mixing_weights", "one number for each component");
+  require(summary.cluster_sizes.size() == summary.k, "summary.cluster_sizes", "one number for each component");
+  require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
+  require(stored.description.responses.size() == responses, "description.responses", "one entry for each response");
+
+  Structure structure{std::move(stored.design), summary.k};
+  for (const std::vector<std::string>& names : stored.families) {
+    require(names.size() == summary.k, "families", "one name for each component");
+    std::ranges::transform(names, std::back_inserter(structure.families.emplace_back()),
+                           [](const std::string& name) { return &find_family(name); });
+  }
+  structure.roles = blank_roles(structure.families);
+  require(stored.predictors.size() == structure.roles.size(), "predictors", "one for each parameter and logit");
+  Vector coefficients;
+  for (std::size_t index = 0; index < structure.roles.size(); ++index) {
+    const StoredPredictor& predictor = stored.predictors[index];
+    require(!predictor.terms || *predictor.terms < structure.design.terms.size(),
+            fmt::format("predictors[{}].terms", index), "an index of design.terms");
+    structure.roles[index].terms = predictor.terms.value_or(Role::baseline);
+    const Terms& terms = structure.terms(structure.roles[index]);
+    require(predictor.coefficients.size() == 1 + terms.columns.size() + (terms.offset ? 1 : 0),
+            fmt::format("predictors[{}].coefficients", index), "an intercept and one number for each column");
+    coefficients.insert(coefficients.end(), predictor.coefficients.begin(), predictor.coefficients.end());
+  }
+  return {std::move(stored.description), std::move(structure), std::move(coefficients), std::move(stored.summary)};
+}
+
+Json parse(const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path, ignored)) {
+    throw InputError(
+        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(file ? EISDIR : errno)));
+  }
+  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > 16) {
+      throw InputError(fmt::format("{} is not a cumix model file: it is nested too deeply", path.string()));
+    }
+    return true;
+  };
+  try {
+    return Json::parse(file, limit_depth);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("{} is damaged, or not a cumix model file: {:.200}", path.string(),
+                                 message.substr(message.find("] ") + 2)));
+  }
+}
+
+}  // namespace
+
+void save_model(const Fitted& fitted, const std::filesystem::path& path) {
+  write_atomically(path, dump(encode(store(fitted))));
+}
+
+Fitted load_model(const std::filesystem::path& path) {
+  const Json json = parse(path);
+  if (!json.is_object() || !json.contains("format") || json["format"] != std::string(format_name)) {
+    throw InputError(fmt::format("{} is not a cumix model file; write one with cumix fit -o", path.string()));
+  }
+  if (json.contains("version") && json["version"].is_number() && json["version"] > model_format_version) {
+    throw InputError(fmt::format("{} has format version {}, but this cumix reads up to {}; it needs a newer cumix",
+                                 path.string(), json["version"].dump(), model_format_version));
+  }
+  try {
+    StoredModel stored;
+    decode(json, "", stored);
+    require(stored.version == model_format_version, "version", "a format version");
+    return restore(std::move(stored));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} is damaged: {}", path.string(), error.what()));
+  }
+}
+
+std::string summary_json(const Summary& summary) { return dump(encode(summary)); }
+
+}  // namespace cumix

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "host/model/fitted.hpp"
+
+// docs/model-file.md describes the format.
+
+namespace cumix {
+
+inline constexpr int model_format_version = 1;
+
+/// Replaces the file atomically.
+void save_model(const Fitted& fitted, const std::filesystem::path& path);
+
+/// Throws InputError unless the file holds a whole model that is safe to run.
+Fitted load_model(const std::filesystem::path& path);
+
+/// What `--json` prints, which is also a part of the file.
+std::string summary_json(const Summary& summary);
+
+}  // namespace cumix

@@ -1,0 +1,142 @@
+#include "host/model/objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+
+namespace cumix {
+namespace {
+
+/// The most numbers that the sums of one batch take.
+constexpr std::size_t batch_sums = std::size_t{1} << 19;
+constexpr std::size_t widest_whole_block = 48;
+
+/// Calls visit(i, j, value) for every entry of a block with `rows` rows and `columns` columns.
+template <class Visit>
+void each_entry(const double* entry, bool symmetric, int rows, int columns, Visit visit) {
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < (symmetric ? i + 1 : columns); ++j, ++entry) {
+      visit(i, j, *entry);
+      if (symmetric && j < i) {
+        visit(j, i, *entry);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool Evaluation::finite() const {
+  return std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
+}
+
+void Evaluation::add_scoring_block(int predictor, int column_block, Matrix& block) const {
+  if (request().intercepts_only) {
+    for (int j = 0; j < block.size(); ++j) {
+      add_scaled(block.column(j), scoring_weight(predictor), problem_->gram(column_block).column(j));
+    }
+    return;
+  }
+  each_entry(&sums_[plan_->sums.curvature[predictor].offset], true, block.size(), block.size(),
+             [&](int i, int j, double value) { block(i, j) += value; });
+}
+
+Matrix Evaluation::information() const {
+  const Layout& layout = problem_->layout;
+  Matrix result(problem_->map.size());
+  for (const CurvatureBlock& block : plan_->sums.curvature) {
+    const std::span<const Affine> rows = layout.coefficients_of(block.a, std::span(problem_->map.engine()));
+    const std::span<const Affine> columns = layout.coefficients_of(block.b, std::span(problem_->map.engine()));
+    each_entry(&sums_[block.offset], layout.predictors[block.a].block == layout.predictors[block.b].block,
+               static_cast<int>(rows.size()), static_cast<int>(columns.size()), [&](int i, int j, double value) {
+                 for (const Affine::Term& row : rows[i].terms) {
+                   for (const Affine::Term& column : columns[j].terms) {
+                     const double term = row.weight * column.weight * value;
+                     result(row.parameter, column.parameter) += term;
+                     result(column.parameter, row.parameter) += block.a == block.b ? 0 : term;
+                   }
+                 }
+               });
+  }
+  return result;
+}
+
+Pass& Objective::pass(SumRequest request) {
+  std::unique_ptr<Pass>& known = passes_[request];
+  if (!known) {
+    known = engine.prepare(plan_sums(problem.layout, request));
+  }
+  return *known;
+}
+
+Pass& Objective::run(std::span<const Vector* const> thetas, SumRequest request, double smoothing) {
+  Pass& chosen = pass(request);
+  const std::size_t width = problem.layout.coefficients;
+  coefficients_.resize(thetas.size() * width);
+  sums_.resize(thetas.size() * chosen.plan().sums.size);
+  for (std::size_t set = 0; set < thetas.size(); ++set) {
+    problem.map.to_engine(*thetas[set], std::span(coefficients_).subspan(set * width, width));
+  }
+  chosen.sum({coefficients_, smoothing}, sums_);
+  return chosen;
+}
+
+void Objective::evaluate(std::span<const Vector* const> thetas, SumRequest request, double smoothing,
+                         const std::function<void(std::size_t, const Evaluation&)>& visit) {
+  const std::size_t size = pass(request).plan().sums.size;
+  const std::size_t batch = std::max<std::size_t>(1, batch_sums / size);
+  for (std::size_t first = 0; first < thetas.size(); first += batch) {
+    const std::size_t count = std::min(batch, thetas.size() - first);
+    const PassPlan& plan = run(thetas.subspan(first, count), request, smoothing).plan();
+    for_each_index(count, 5000 + 50.0 * static_cast<double>(size), threads, [&](std::size_t set) {
+      visit(first + set, {problem, plan, std::span(sums_).subspan(set * size, size)});
+    });
+  }
+}
+
+Evaluation Objective::evaluate(const Vector& theta, SumRequest request, double smoothing) {
+  const Vector* const only = &theta;
+  const PassPlan& plan = run({&only, 1}, request, smoothing).plan();
+  return {problem, plan, sums_};
+}
+
+Vector Objective::outputs(const Vector& theta, std::span<const Output> outputs) const {
+  Vector values(outputs.size() * engine.rows());
+  engine.prepare(plan_outputs(problem.layout, outputs))->write({problem.map.to_engine(theta)}, 0, engine.rows(), values);
+  return values;
+}
+
+std::vector<Row> Objective::worst_rows(const Vector& theta, Row count) const {
+  const Output output{Output::Kind::log_density};
+  return engine.prepare(plan_outputs(problem.layout, {&output, 1}))
+      ->extreme_rows({problem.map.to_engine(theta)}, count, false);
+}
+
+SumRequest Objective::scoring_request() const {
+  const auto wide = [](const ColumnBlock& block) { return block.columns.size() > widest_whole_block; };
+  return {Curvature::scoring, Tallies::brief, std::ranges::any_of(problem.layout.blocks, wide)};
+}
+
+void for_each_index(std::size_t count, double operations, int threads, const std::function<void(std::size_t)>& action) {
+  if (threads == 1 || count < 2 || static_cast<double>(count) * operations < 40'000) {
+    for (std::size_t index = 0; index < count; ++index) {
+      action(index);
+    }
+    return;
+  }
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (std::size_t index = 0; index < count; ++index) {
+    try {
+      action(index);
+    } catch (...) {
+#pragma omp critical(cumix_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace cumix

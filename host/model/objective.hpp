@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/model/problem.hpp"
+
+namespace cumix {
+
+/// The sums of one pass at one theta. A view, valid during the call that delivers it.
+class Evaluation {
+ public:
+  Evaluation(const Problem& problem, const PassPlan& plan, std::span<const double> sums)
+      : problem_(&problem), plan_(&plan), sums_(sums) {}
+
+  [[nodiscard]] const SumRequest& request() const { return plan_->request; }
+  [[nodiscard]] bool finite() const;
+
+  /// Of the standardised responses.
+  [[nodiscard]] double log_likelihood() const { return sums_[0]; }
+  [[nodiscard]] Vector gradient() const { return problem_->map.pull_back(engine_gradient()); }
+  [[nodiscard]] std::span<const double> engine_gradient() const {
+    return sums_.subspan(SumIndex::gradient, problem_->layout.coefficients);
+  }
+
+  [[nodiscard]] double tally(int component, Tally which) const { return sums_[plan_->sums.tally(component, which)]; }
+
+  /// For scoring: the sum of the predictor's M-step weights.
+  [[nodiscard]] double scoring_weight(int predictor) const { return sums_[plan_->sums.curvature[predictor].offset]; }
+
+  /// For scoring: adds the predictor's block, for which the columns of `block` stand.
+  void add_scoring_block(int predictor, int column_block, Matrix& block) const;
+
+  /// For observed or outer curvature: all of it, over the free parameters.
+  [[nodiscard]] Matrix information() const;
+
+ private:
+  const Problem* problem_;
+  const PassPlan* plan_;
+  std::span<const double> sums_;
+};
+
+/// How an engine's rows are weighted.
+struct Weighting {
+  double total = 0;
+  double mean = 1;        ///< The mean case weight of the data.
+  double stands_for = 1;  ///< In a subsample: rows of the data for each row drawn.
+
+  /// What a difference of 1 in the log-likelihood of unweighted data becomes. Weights under 1 shrink the whole
+  /// likelihood, and a subsample knows it only so well.
+  [[nodiscard]] double unit() const { return std::min(1.0, mean) * stands_for; }
+};
+
+/// The log-likelihood of a Problem on an engine's rows. Both must outlive it.
+class Objective {
+ public:
+  Objective(const Problem& problem, const Engine& engine, int threads, Weighting weighting)
+      : problem(problem), engine(engine), threads(threads), weighting(weighting) {}
+
+  const Problem& problem;
+  const Engine& engine;
+  const int threads;
+  const Weighting weighting;
+
+  /// Evaluates all the thetas in as few passes as memory allows, and calls visit(index, evaluation) for each. Calls
+  /// for different indices may run at the same time.
+  void evaluate(std::span<const Vector* const> thetas, SumRequest request, double smoothing,
+                const std::function<void(std::size_t, const Evaluation&)>& visit);
+
+  /// One theta. The result is valid until the next call.
+  Evaluation evaluate(const Vector& theta, SumRequest request, double smoothing = 0);
+
+  /// For all stored rows, output after output.
+  [[nodiscard]] Vector outputs(const Vector& theta, std::span<const Output> outputs) const;
+
+  /// The rows with the lowest log density.
+  [[nodiscard]] std::vector<Row> worst_rows(const Vector& theta, Row count) const;
+
+  /// The M-step's request: whole blocks, unless they would cost many times the rest of the pass.
+  [[nodiscard]] SumRequest scoring_request() const;
+
+ private:
+  Pass& run(std::span<const Vector* const> thetas, SumRequest request, double smoothing);
+  Pass& pass(SumRequest request);
+
+  std::map<SumRequest, std::unique_ptr<Pass>> passes_;
+  Vector coefficients_;
+  Vector sums_;
+};
+
+/// Calls action(0) to action(count - 1), on several threads if each takes about `operations` and that is worth it.
+/// Rethrows an exception from any of them.
+void for_each_index(std::size_t count, double operations, int threads, const std::function<void(std::size_t)>& action);
+
+}  // namespace cumix

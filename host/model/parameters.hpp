@@ -1,0 +1,86 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/model/linalg.hpp"
+#include "host/model/recipe.hpp"
+
+namespace cumix {
+
+/// constant + a weighted sum of free parameters.
+struct Affine {
+  struct Term {
+    int parameter = 0;
+    double weight = 0;
+  };
+
+  double constant = 0;
+  std::vector<Term> terms;
+
+  void add(double factor, const Affine& other);
+
+  [[nodiscard]] double linear_part(std::span<const double> theta) const {
+    double sum = 0;
+    for (const Term& term : terms) {
+      sum += term.weight * theta[term.parameter];
+    }
+    return sum;
+  }
+  double operator()(std::span<const double> theta) const { return constant + linear_part(theta); }
+};
+
+/// A coefficient that users see.
+struct Reported {
+  static constexpr int intercept = -1;
+
+  int predictor = 0;
+  int column = intercept;  ///< Into Design::columns.
+  int coefficient = 0;     ///< Its place among the Layout's coefficients.
+};
+
+/// Free parameters that meet in some predictors, and in no others.
+struct ParameterCluster {
+  std::vector<int> parameters;
+  std::vector<int> predictors;
+};
+
+/// The map from the free parameters, theta, to the coefficients that an engine multiplies and to those that users see.
+///
+/// Theta is on the standardised scale. Offsets, a missing intercept and the gate's baseline are all constraints that
+/// this map imposes, so no engine or solver knows of them.
+class ParameterMap {
+ public:
+  ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling, const ColumnSums& sums);
+
+  [[nodiscard]] int size() const { return static_cast<int>(reported_.size()); }
+
+  /// Both by the Layout's coefficients.
+  [[nodiscard]] const std::vector<Affine>& engine() const { return engine_; }
+  [[nodiscard]] const std::vector<Affine>& user() const { return user_; }
+
+  /// As many as there are free parameters.
+  [[nodiscard]] const std::vector<Reported>& reported() const { return reported_; }
+  [[nodiscard]] const std::vector<ParameterCluster>& clusters() const { return clusters_; }
+  /// A parameter's index within its cluster.
+  [[nodiscard]] int place(int parameter) const { return place_[parameter]; }
+
+  void to_engine(std::span<const double> theta, std::span<double> coefficients) const;
+  [[nodiscard]] Vector to_engine(std::span<const double> theta) const;
+  [[nodiscard]] Vector to_user(std::span<const double> theta) const;
+
+  /// The gradient by theta, from that by the engine's coefficients.
+  [[nodiscard]] Vector pull_back(std::span<const double> gradient) const;
+
+ private:
+  void add_predictor(const Structure& structure, int predictor, const Scaling& scaling, const ColumnSums& sums);
+  void find_clusters(const Layout& layout);
+
+  std::vector<Affine> engine_;
+  std::vector<Affine> user_;
+  std::vector<Reported> reported_;
+  std::vector<ParameterCluster> clusters_;
+  std::vector<int> place_;
+};
+
+}  // namespace cumix

@@ -1,0 +1,1 @@
+cumix_stage(predict SOURCES columns.cpp predict.cpp USES cumix_model)

@@ -1,0 +1,1 @@
+cumix_stage(report SOURCES grid.cpp text.cpp USES cumix_model)

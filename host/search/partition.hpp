@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/search/draws.hpp"
+#include "host/search/sketch.hpp"
+
+namespace cumix {
+
+/// How many ways `partition` has of dividing rows.
+inline constexpr int partition_kinds = 10;
+
+/// Divides rows among components, in the way that `kind` picks, with random details. Each group has enough rows to
+/// sketch its component, and so they may overlap. `whole` is a sketch of all the rows together.
+///
+/// Random labels alone would give every component the same fit, which is a saddle. So each way looks for a structure
+/// that mixtures have: parallel planes, crossing planes, a tight component within a wide one, regions of the
+/// covariates.
+std::vector<RowList> partition(const Sketcher& sketcher, const RowList& rows, const Sketch& whole,
+                               std::span<const int> components, int kind, Draws& draws);
+
+/// About `count` of the rows that lie close to one plane, found by concentrating a fit to `seed`.
+RowList concentrate(const Sketcher& sketcher, int component, const RowList& rows, const RowList& seed,
+                    std::size_t count);
+
+/// The fewest rows that a start gives a component.
+std::size_t fewest_rows(const Sketcher& sketcher, int component);
+
+}  // namespace cumix

@@ -1,0 +1,99 @@
+#include "host/search/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+namespace cumix {
+namespace {
+
+double T(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
+
+struct Runner {
+  Candidate candidate;
+  int copies = 1;             ///< Starts and moves that it stands for.
+  double gain = HUGE_VAL;     ///< In its latest round.
+
+  [[nodiscard]] bool running() const { return candidate.ascent.status == Status::running; }
+  [[nodiscard]] double score() const { return candidate.ascent.score(); }
+
+  /// One that is still climbing gets credit for it.
+  [[nodiscard]] double prospect() const {
+    return running() ? score() + T("OPT", 2) * std::fmin(gain, 4 * candidate.ascent.promise) : score();
+  }
+};
+
+/// Moves the dead to `failed`, ranks the rest, and merges those that ended at the same value.
+void tidy(std::vector<Runner>& runners, std::vector<Candidate>& failed, double same) {
+  std::vector<Runner> kept;
+  std::ranges::stable_sort(runners, std::greater(), &Runner::prospect);
+  std::size_t latest_finished = runners.size();
+  for (Runner& runner : runners) {
+    if (!runner.candidate.ascent.alive()) {
+      failed.push_back(std::move(runner.candidate));
+    } else if (!runner.running() && latest_finished < kept.size() && kept[latest_finished].score() - runner.score() < same) {
+      kept[latest_finished].candidate.starts += runner.candidate.starts;
+      kept[latest_finished].copies += runner.copies;
+    } else {
+      latest_finished = runner.running() ? latest_finished : kept.size();
+      kept.push_back(std::move(runner));
+    }
+  }
+  runners = std::move(kept);
+}
+
+/// The running ones among the first `places`. A maximum that many have reached takes up more places than one, and a
+/// runner too slow ever to catch up with a finished one takes its place without running.
+std::vector<Runner*> field_of(std::vector<Runner>& runners, double places, double margin) {
+  const auto leader = std::ranges::find_if_not(runners, &Runner::running);
+  std::vector<Runner*> field;
+  for (auto runner = runners.begin(); runner != runners.end() && places > 0; ++runner) {
+    places -= 0.5 * (1 + runner->copies);
+    const bool hopeless = leader != runners.end() && leader->score() - runner->score() > margin + T("HOPE", 20) * runner->gain;
+    if (runner->running() && !hopeless) {
+      field.push_back(&*runner);
+    }
+  }
+  return field;
+}
+
+void run_round(const std::vector<Runner*>& field, Objective& objective, const AscentSettings& settings, int evaluations) {
+  std::vector<Ascent*> ascents;
+  for (Runner* runner : field) {
+    ascents.push_back(&runner->candidate.ascent);
+    runner->gain = -runner->candidate.ascent.value;
+  }
+  advance(ascents, objective, settings, evaluations);
+  for (Runner* runner : field) {
+    runner->gain = std::isfinite(runner->gain) ? runner->gain + runner->candidate.ascent.value : HUGE_VAL;
+  }
+}
+
+}  // namespace
+
+double same_maximum(const Objective& objective) { return 0.005 * objective.weighting.unit(); }
+
+RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings, int finalists) {
+  std::vector<Runner> runners;
+  runners.reserve(candidates.size());
+  for (Candidate& candidate : candidates) {
+    runners.push_back({std::move(candidate)});
+  }
+  RaceResult result;
+  auto places = static_cast<double>(runners.size());
+  const double margin = T("MARGIN", 1) * objective.weighting.unit();
+  for (std::vector<Runner*> field = field_of(runners, places, HUGE_VAL); !field.empty();
+       field = field_of(runners, places, margin)) {
+    run_round(field, objective, settings, T("ROUND", 8));
+    tidy(runners, result.failed, same_maximum(objective));
+    places = std::fmax(finalists, places / 2);
+  }
+  for (Runner& runner : runners) {
+    if (!runner.running()) {
+      result.finished.push_back(std::move(runner.candidate));
+    }
+  }
+  return result;
+}
+
+}  // namespace cumix

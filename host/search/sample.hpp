@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/model/objective.hpp"
+
+namespace cumix {
+
+/// The rows that a search runs on: all of small data, or a subsample weighted to stand for large data. Equal rows are
+/// merged into one with their total weight, so that posterior mass over the stored rows is mass over distinct rows.
+class Sample {
+ public:
+  /// About `count` rows. The `certain` ones are all taken and stand for themselves, and the rest are drawn at random.
+  Sample(const Objective& data, Row count, RandomKey key, std::span<const Row> certain = {});
+
+  [[nodiscard]] Objective& objective() const { return *objective_; }
+  [[nodiscard]] int rows() const { return static_cast<int>(engine_->rows()); }
+
+  /// A slot of the stored rows.
+  [[nodiscard]] std::span<const double> slot(int index) const {
+    return std::span(values_).subspan(static_cast<std::size_t>(index) * rows(), rows());
+  }
+  [[nodiscard]] double weight(int row) const { return engine_->weighted() ? slot(engine_->slots() - 1)[row] : 1; }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Objective> objective_;
+  Vector values_;
+};
+
+/// How many rows a search of this problem needs.
+Row sample_rows(const Problem& problem, const Engine& engine);
+
+}  // namespace cumix

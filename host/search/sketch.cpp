@@ -1,0 +1,193 @@
+#include "host/search/sketch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace cumix {
+
+Sketcher::Sketcher(const Sample& sample)
+    : sample(sample), problem(sample.objective().problem), all_rows_(sample.rows()), targets_(sample.objective().engine.slots()) {
+  std::iota(all_rows_.begin(), all_rows_.end(), 0);
+  for (const Factor& factor : problem.layout.factors) {
+    for (Vector& target = targets_[factor.first_data]; target.size() < all_rows_.size();) {
+      double data[max_family_data];
+      for (int j = 0; j < factor.family->traits.data_count; ++j) {
+        data[j] = sample.slot(factor.first_data + j)[target.size()];
+      }
+      target.push_back(factor.family->link_response(data));
+    }
+  }
+  for (int k = 0; k < problem.components(); ++k) {
+    Sketch sketch{k};
+    if (k > 0 && problem.interchangeable(k - 1, k)) {
+      sketch.parts = pooled_.back().parts;
+    }
+    for (auto response = static_cast<int>(sketch.parts.size()); response < problem.scaling.responses.size(); ++response) {
+      const Factor& own = factor(k, response);
+      Sketch::Part part;
+      for (const Affine& row : problem.layout.coefficients_of(own.first_predictor, std::span(problem.map.engine()))) {
+        part.coefficients.push_back(row.constant);
+      }
+      sketch.parts.push_back(refit(own, part, all_rows_, 1e-6));
+    }
+    pooled_.push_back(std::move(sketch));
+  }
+  covariates_.resize(problem.structure.design.columns.size());
+  std::iota(covariates_.begin(), covariates_.end(), 0);
+  const std::vector<int>& gate = problem.structure.terms(problem.structure.roles.back()).columns;
+  covariates_.insert(covariates_.end(), gate.begin(), gate.end());
+}
+
+const Factor& Sketcher::factor(int component, int response) const {
+  return problem.layout.factors[component * problem.scaling.responses.size() + response];
+}
+
+int Sketcher::width(int component) const {
+  std::size_t widest = 0;
+  for (const Sketch::Part& part : pooled_[component].parts) {
+    widest = std::max(widest, part.coefficients.size());
+  }
+  return static_cast<int>(widest);
+}
+
+double Sketcher::weight_of(std::span<const int> rows) const {
+  return std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + sample.weight(row); });
+}
+
+Vector Sketcher::residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const {
+  const std::vector<int>& columns = problem.layout.columns(factor.first_predictor);
+  const Vector& target = targets_[factor.first_data];
+  Vector result(rows.size());
+  std::ranges::transform(rows, result.begin(), [&](int row) { return target[row] - coefficients[0]; });
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    const std::span<const double> x = sample.slot(columns[j]);
+    if (rows.data() == all_rows_.data() && rows.size() == all_rows_.size()) {
+      add_scaled(result, -coefficients[j + 1], x);
+      continue;
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      result[i] -= coefficients[j + 1] * x[rows[i]];
+    }
+  }
+  return result;
+}
+
+Vector Sketcher::residuals(const Sketch& sketch, int response) const {
+  return residuals(factor(sketch.component, response), sketch.parts[response].coefficients, all_rows_);
+}
+
+/// `used` degrees of freedom went into the fit.
+double Sketcher::variance(std::span<const double> residuals, std::span<const int> rows, double used) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    sum += sample.weight(rows[i]) * residuals[i] * residuals[i];
+  }
+  const auto count = static_cast<double>(rows.size());
+  return sum / weight_of(rows) * count / std::fmax(count - used, 1);
+}
+
+/// Moves the coefficients by a ridge regression of their residuals. The ridge is worth so many rows.
+Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const {
+  const std::vector<int>& columns = problem.structure.terms(problem.structure.roles[factor.first_predictor]).columns;
+  const auto width = static_cast<int>(columns.size()) + 1;
+  const double mean_weight = weight_of(rows) / static_cast<double>(rows.size());
+  Matrix normal(width);
+  Vector change(width);
+  constexpr std::size_t strip = 512;
+  Vector array;
+  for (std::size_t first = 0; first < rows.size(); first += strip) {
+    const std::span<const int> some = rows.subspan(first, std::min(strip, rows.size() - first));
+    const Vector left = residuals(factor, part.coefficients, some);
+    array.resize(some.size() * (width + 1));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      array[i] = std::sqrt(sample.weight(some[i]) / mean_weight);
+      array[width * some.size() + i] = array[i] * left[i];
+    }
+    for (int j = 1; j < width; ++j) {
+      const std::span<const double> x = sample.slot(columns[j - 1]);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        array[j * some.size() + i] = array[i] * x[some[i]];
+      }
+    }
+    const Matrix products = gram(array, some.size());
+    for (int j = 0; j < width; ++j) {
+      add_scaled(normal.column(j), 1, products.column(j));
+    }
+    add_scaled(change, 1, products.column(width));
+  }
+  const Matrix& metric = problem.gram(problem.layout.predictors[factor.first_predictor].block);
+  for (int j = 1; j < width; ++j) {
+    add_scaled(normal.column(j), ridge, metric.column(j));
+  }
+  if (cholesky(normal, 1e-12 * static_cast<double>(rows.size()))) {
+    solve_lower(normal, change);
+    solve_lower_transposed(normal, change);
+    add_scaled(std::span(part.coefficients).first(width), 1, change);
+  }
+  // Rows that lie on the fit say nothing of the scale, and a start on a spike is wasted.
+  const double found = variance(residuals(factor, part.coefficients, rows), rows, width);
+  const bool informative = rows.size() > width && found > 1e-18 * std::fmin(part.variance, 1) && std::isfinite(found);
+  part.variance = informative ? found : 0.1 * std::fmin(part.variance, 1);
+  return part;
+}
+
+Sketch Sketcher::fit(int component, std::span<const int> rows) const {
+  Sketch sketch = pooled_[component];
+  for (int response = 0; response < sketch.parts.size() && !rows.empty(); ++response) {
+    const Factor& own = factor(component, response);
+    sketch.parts[response] = refit(own, sketch.parts[response], rows, own.family->traits.continuous() ? 1e-6 : 0.02);
+  }
+  return sketch;
+}
+
+Sketch Sketcher::read(int component, std::span<const double> coefficients, std::span<const int> rows) const {
+  Sketch sketch = pooled_[component];
+  for (int response = 0; response < sketch.parts.size(); ++response) {
+    const Factor& own = factor(component, response);
+    Sketch::Part& part = sketch.parts[response];
+    std::ranges::copy(problem.layout.coefficients_of(own.first_predictor, coefficients), part.coefficients.begin());
+    if (const double found = variance(residuals(own, part.coefficients, rows), rows, 0); found > 0) {
+      part.variance = found;
+    }
+  }
+  return sketch;
+}
+
+void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const {
+  for (int response = 0; response < sketch.parts.size(); ++response) {
+    const Factor& own = factor(sketch.component, response);
+    const Sketch::Part& part = sketch.parts[response];
+    std::ranges::copy(part.coefficients, problem.layout.coefficients_of(own.first_predictor, coefficients).begin());
+    for (int j = 1; j < own.family->traits.parameter_count; ++j) {
+      const std::span<double> shape = problem.layout.coefficients_of(own.first_predictor + j, coefficients);
+      std::ranges::fill(shape, 0);
+      shape[0] = j == 1 ? own.family->start_shape(part.variance) : 0;
+    }
+  }
+}
+
+Vector Sketcher::distances(const Sketch& sketch, bool scaled) const {
+  Vector result(sample.rows());
+  for (int response = 0; response < sketch.parts.size(); ++response) {
+    const double variance = (scaled ? sketch : pooled_[sketch.component]).parts[response].variance;
+    const double precision = 1 / variance;
+    const double log_variance = scaled ? std::log(variance) : 0;
+    const Vector left = residuals(sketch, response);
+    for (std::size_t row = 0; row < result.size(); ++row) {
+      result[row] += left[row] * left[row] * precision + log_variance;
+    }
+  }
+  return result;
+}
+
+RowList lowest_of(RowList rows, std::span<const double> keys, std::size_t count) {
+  if (count < rows.size()) {
+    const auto key = [&](int row) { return std::pair(std::isnan(keys[row]) ? HUGE_VAL : keys[row], row); };
+    std::ranges::nth_element(rows, rows.begin() + static_cast<std::ptrdiff_t>(count), {}, key);
+    rows.resize(count);
+  }
+  return rows;
+}
+
+}  // namespace cumix

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/search/sample.hpp"
+
+// Rough fits of components to sets of a sample's rows, from which starts are made. Each is a least-squares fit to the
+// response on the link scale, which needs no iteration and cannot diverge.
+
+namespace cumix {
+
+using RowList = std::vector<int>;
+
+/// One component, roughly.
+struct Sketch {
+  struct Part {
+    Vector coefficients;  ///< Of the factor's first predictor, as the engine has them.
+    double variance = 1;
+  };
+
+  int component = 0;
+  std::vector<Part> parts;  ///< By response.
+};
+
+class Sketcher {
+ public:
+  explicit Sketcher(const Sample& sample);
+
+  const Sample& sample;
+  const Problem& problem;
+
+  [[nodiscard]] const RowList& all_rows() const { return all_rows_; }
+
+  /// The component fitted to every row.
+  [[nodiscard]] const Sketch& pooled(int component) const { return pooled_[component]; }
+
+  /// What the rows leave open stays as in the pooled fit.
+  [[nodiscard]] Sketch fit(int component, std::span<const int> rows) const;
+
+  /// The component as it is in these engine coefficients, with the variance that it has in these rows.
+  [[nodiscard]] Sketch read(int component, std::span<const double> coefficients, std::span<const int> rows) const;
+
+  /// Writes the component into engine coefficients, with constant shapes.
+  void write(const Sketch& sketch, std::span<double> coefficients) const;
+
+  /// For every row of the sample.
+  [[nodiscard]] Vector residuals(const Sketch& sketch, int response) const;
+
+  /// For every row: squared residuals over their variances, and if `scaled` the logarithms of those, summed over the
+  /// responses.
+  [[nodiscard]] Vector distances(const Sketch& sketch, bool scaled = true) const;
+
+  /// The most coefficients that a first predictor of the component has.
+  [[nodiscard]] int width(int component) const;
+
+  /// The design columns that some predictor reads; those of the gate twice, since they are meant to separate.
+  [[nodiscard]] const std::vector<int>& covariates() const { return covariates_; }
+
+  [[nodiscard]] double weight_of(std::span<const int> rows) const;
+
+ private:
+  [[nodiscard]] const Factor& factor(int component, int response) const;
+  [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const;
+  [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;
+  [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
+
+  RowList all_rows_;
+  std::vector<Vector> targets_;  ///< By first data slot: the response on the link scale.
+  std::vector<Sketch> pooled_;
+  std::vector<int> covariates_;
+};
+
+/// The `count` rows with the lowest keys, in no order. `keys` is indexed by row.
+RowList lowest_of(RowList rows, std::span<const double> keys, std::size_t count);
+
+}  // namespace cumix

@@ -1,0 +1,195 @@
+#include "host/search/starts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "host/search/partition.hpp"
+
+namespace cumix {
+namespace {
+
+std::vector<int> first_numbers(int count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+template <class Make>
+std::vector<Vector> make_all(const Sketcher& sketcher, RandomKey key, int first, int count, Make make) {
+  std::vector<Vector> thetas(count);
+  for_each_index(count, 20.0 * sketcher.sample.rows() * sketcher.problem.map.size(),
+                 sketcher.sample.objective().threads, [&](std::size_t index) {
+                   const int number = first + static_cast<int>(index);
+                   Draws draws({key.seed, key.purpose, static_cast<std::uint32_t>(number)});
+                   thetas[index] = sketcher.problem.project(make(number, draws));
+                 });
+  return thetas;
+}
+
+/// Makes the gate constant, with weights in proportion to the groups'.
+void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, std::span<double> coefficients) {
+  const Layout& layout = sketcher.problem.layout;
+  for (int k = 0; k < layout.components; ++k) {
+    const std::span<double> logit = layout.coefficients_of(layout.first_logit() + k, coefficients);
+    std::ranges::fill(logit, 0);
+    logit[0] = std::log(groups[k].empty() ? sketcher.sample.weight(0) : sketcher.weight_of(groups[k]));
+  }
+}
+
+/// Makes moves away from one fit.
+class Mover {
+ public:
+  Mover(const Sketcher& sketcher, const Vector& theta)
+      : sketcher_(sketcher), problem_(sketcher.problem), components_(problem_.components()), coefficients_(problem_.map.to_engine(theta)) {
+    std::vector<Output> outputs{{Output::Kind::log_density}};
+    for (int k = 0; k < components_; ++k) {
+      outputs.push_back({Output::Kind::posterior, k});
+    }
+    values_ = sketcher.sample.objective().outputs(theta, outputs);
+    // A component is the more dispensable, the less the likelihood would fall without it.
+    Vector loss(components_);
+    for (int k = 0; k < components_; ++k) {
+      for (const int row : sketcher.all_rows()) {
+        loss[k] -= sketcher.sample.weight(row) * (std::log(1 + 1e-6 - posterior(k, row)) + posterior(k, row));
+      }
+    }
+    by_loss_ = first_numbers(components_);
+    std::ranges::sort(by_loss_, {}, [&](int k) { return std::pair(loss[k], k); });
+  }
+
+  [[nodiscard]] Vector make(int number, Draws& draws) const {
+    Vector coefficients = coefficients_;
+    std::vector<RowList> groups = draw_groups(draws);
+    const auto refit = [&](int k) { sketcher_.write(sketcher_.fit(k, groups[k]), coefficients); };
+    const int freed = by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), components_ > 3 ? 3 : 1.5))];
+    const int target = draw_other(groups, freed, draws);
+    if (!problem_.interchangeable(freed, target) && number % 4 == 1) {
+      std::swap(groups[freed], groups[target]);
+      refit(freed);
+      refit(target);
+    } else {
+      for (const int grown : merge_away(groups, freed)) {
+        refit(grown);
+      }
+      if (number % 4 == 0 || groups[target].empty()) {
+        groups[freed] = around_worst_rows(freed, draws);
+      } else {
+        const std::vector<int> pair = draws.some_of({freed, target}, 2);
+        const std::vector<RowList> halves = partition(sketcher_, groups[target], sketcher_.fit(target, groups[target]),
+                                                      pair, draws.below(partition_kinds), draws);
+        groups[pair[0]] = halves[0];
+        groups[pair[1]] = halves[1];
+        refit(target);
+      }
+      refit(freed);
+    }
+    write_shares(sketcher_, groups, coefficients);
+    return coefficients;
+  }
+
+ private:
+  [[nodiscard]] double posterior(int k, int row) const { return values_[(k + 1) * sketcher_.sample.rows() + row]; }
+
+  /// Each row goes to a component drawn from its posterior.
+  [[nodiscard]] std::vector<RowList> draw_groups(Draws& draws) const {
+    std::vector<RowList> groups(components_);
+    for (const int row : sketcher_.all_rows()) {
+      double left = draws.uniform();
+      int k = 0;
+      while (k + 1 < components_ && (left -= posterior(k, row)) > 0) {
+        ++k;
+      }
+      groups[k].push_back(row);
+    }
+    return groups;
+  }
+
+  /// A component to split: the more rows it has and the worse it fits them, the likelier.
+  [[nodiscard]] int draw_other(const std::vector<RowList>& groups, int freed, Draws& draws) const {
+    const double overall = std::accumulate(values_.begin(), values_.begin() + sketcher_.sample.rows(), 0.0) / sketcher_.sample.rows();
+    Vector odds(components_);
+    for (int k = 0; k < components_; ++k) {
+      double misfit = 0;
+      for (const int row : groups[k]) {
+        misfit += (overall - values_[row]) / static_cast<double>(groups[k].size());
+      }
+      odds[k] = k == freed ? 0 : (static_cast<double>(groups[k].size()) + 1) * std::exp(std::fmin(std::fmax(misfit, -2), 2));
+    }
+    return draws.by_weight(odds);
+  }
+
+  /// Gives the rows of one component to the closest others. Returns those that grew enough to need refitting.
+  [[nodiscard]] std::vector<int> merge_away(std::vector<RowList>& groups, int freed) const {
+    const RowList orphans = std::exchange(groups[freed], {});
+    Vector least(orphans.size(), HUGE_VAL);
+    std::vector<int> heir(orphans.size(), freed == 0 ? 1 : 0);
+    for (int k = 0; k < components_; ++k) {
+      if (k != freed) {
+        const Vector distances = sketcher_.distances(sketcher_.read(k, coefficients_, groups[k]));
+        for (std::size_t i = 0; i < orphans.size(); ++i) {
+          heir[i] = distances[orphans[i]] < least[i] ? k : heir[i];
+          least[i] = std::min(least[i], distances[orphans[i]]);
+        }
+      }
+    }
+    std::vector<int> grown;
+    for (int k = 0; k < components_; ++k) {
+      if (10 * std::ranges::count(heir, k) > std::ssize(groups[k])) {
+        grown.push_back(k);
+      }
+    }
+    for (std::size_t i = 0; i < orphans.size(); ++i) {
+      groups[heir[i]].push_back(orphans[i]);
+    }
+    return grown;
+  }
+
+  /// Some of the rows that the fit explains worst: all of them, or those that lie along one plane.
+  [[nodiscard]] RowList around_worst_rows(int component, Draws& draws) const {
+    const auto fewest = static_cast<double>(fewest_rows(sketcher_, component));
+    const double count = draws.log_between(fewest, std::fmax(2 * fewest, 0.15 * sketcher_.sample.rows()));
+    RowList worst = lowest_of(sketcher_.all_rows(), values_, std::llround(count));
+    if (draws.chance(0.3)) {
+      return worst;
+    }
+    const RowList seed = draws.some_of(worst, sketcher_.width(component));
+    return concentrate(sketcher_, component, draws.chance(0.5) ? worst : sketcher_.all_rows(), seed,
+                       std::llround(count * draws.between(0.3, 0.8)));
+  }
+
+  const Sketcher& sketcher_;
+  const Problem& problem_;
+  int components_;
+  Vector coefficients_;
+  Vector values_;  ///< The rows' log densities, and then each component's posteriors.
+  std::vector<int> by_loss_;
+};
+
+}  // namespace
+
+std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count) {
+  const int components = sketcher.problem.components();
+  return make_all(sketcher, {seed, Purpose::start}, first, count, [&](int number, Draws& draws) {
+    const std::vector<int> order = draws.some_of(first_numbers(components), components);
+    std::vector<RowList> parts =
+        partition(sketcher, sketcher.all_rows(), sketcher.pooled(order[0]), order, components == 1 ? 0 : number % partition_kinds, draws);
+    Vector coefficients(sketcher.problem.layout.coefficients);
+    std::vector<RowList> groups(components);
+    for (int g = 0; g < components; ++g) {
+      sketcher.write(sketcher.fit(order[g], parts[g]), coefficients);
+      groups[order[g]] = std::move(parts[g]);
+    }
+    write_shares(sketcher, groups, coefficients);
+    return coefficients;
+  });
+}
+
+std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,
+                               int count) {
+  const Mover mover(sketcher, theta);
+  return make_all(sketcher, {seed, Purpose::move}, first, count,
+                  [&](int number, Draws& draws) { return mover.make(number, draws); });
+}
+
+}  // namespace cumix

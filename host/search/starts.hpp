@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "host/search/sketch.hpp"
+
+namespace cumix {
+
+/// Starts number `first` to `first + count - 1`. Each depends only on the sample, the seed and its number.
+std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count);
+
+/// Starts that differ from a fit in two or three components, numbered likewise. Each merges one component into the
+/// others, which leaves a fit with K - 1, and uses it again: to split another, or for the rows that fit worst.
+std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count);
+
+}  // namespace cumix

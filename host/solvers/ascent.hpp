@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/model/information.hpp"
+#include "host/solvers/health.hpp"
+
+// Every solver is one quasi-Newton ascent with a backtracking line search. They differ in the metric that turns a
+// gradient into a step, and in whether earlier steps correct it as in L-BFGS.
+
+namespace cumix {
+
+enum class Method : std::uint8_t {
+  em,              ///< The complete-data information, uncorrected.
+  accelerated_em,  ///< The same, corrected.
+  lbfgs,           ///< A multiple of the identity, corrected.
+  newton,          ///< The observed information at an earlier point, corrected, and renewed now and then.
+};
+
+struct AscentSettings {
+  Method method = Method::accelerated_em;
+  double tolerance = 1e-4;  ///< On the gain that the next step promises, for rows of weight 1.
+  int max_iterations = 2000;
+  double smoothing = 0;
+  int renew_after = 1;  ///< For newton: iterations.
+};
+
+enum class Status : std::uint8_t {
+  running,
+  converged,
+  iteration_limit,
+  stalled,     ///< No step raises the likelihood, though the gradient promises that one should.
+  collapsed,   ///< See Health.
+  impossible,  ///< The likelihood is not finite at the start.
+};
+
+/// The whole state of one ascent. `step` moves it on by one evaluation.
+struct Ascent {
+  /// A step and the fall of the gradient along it.
+  struct Secant {
+    Vector step;
+    Vector fall;
+    double product = 0;
+  };
+
+  explicit Ascent(Vector start) : trial(std::move(start)) {}
+
+  Vector trial;  ///< Where the next evaluation is due.
+  Status status = Status::running;
+  int iterations = 0;
+
+  Vector theta;  ///< The best point so far; empty before the first evaluation.
+  double value = -std::numeric_limits<double>::infinity();
+  Vector gradient;
+  double promise = 0;  ///< The gain that the full step promises: half the squared Newton decrement, in its metric.
+  Health health;       ///< As of the latest scoring pass.
+
+  Vector direction;
+  Vector uncorrected;  ///< The direction to fall back on; empty if it is the one in use.
+  double length = 1;
+  double boost = 1;  ///< Grows while the likelihood is convex along the steps.
+  int failures = 0;  ///< Of the current line search.
+  int idle = 0;      ///< Iterations since the value or the promise last set a record.
+  double least_promise = std::numeric_limits<double>::infinity();
+  std::vector<Secant> secants;
+
+  std::shared_ptr<const Information> information;  ///< For newton. If null, the next evaluation supplies it.
+  int information_age = 0;
+  bool escaping = false;  ///< The direction is one of upward curvature.
+
+  [[nodiscard]] bool alive() const { return status != Status::collapsed && status != Status::impossible; }
+  [[nodiscard]] double score() const { return value - health.penalty; }
+
+  /// A fresh ascent from the best point, which keeps the health and the count of iterations.
+  [[nodiscard]] Ascent resumed() const;
+};
+
+/// What the ascent needs of its next evaluation.
+SumRequest next_request(const Ascent& ascent, const Objective& objective, const AscentSettings& settings);
+
+/// Takes the evaluation at `ascent.trial`, and sets either the next trial or a final status.
+void step(Ascent& ascent, const Objective& objective, const AscentSettings& settings, const Evaluation& evaluation);
+
+/// Gives each running ascent up to so many evaluations, all in the same passes.
+void advance(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings, int evaluations);
+
+/// Runs one ascent to its end.
+void complete(Ascent& ascent, Objective& objective, const AscentSettings& settings);
+
+/// The factored information of an evaluation that has observed curvature, for Newton steps.
+std::shared_ptr<const Information> newton_metric(const Objective& objective, const Health& health,
+                                                 const Evaluation& evaluation);
+
+}  // namespace cumix

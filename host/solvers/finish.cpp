@@ -1,0 +1,112 @@
+#include "host/solvers/finish.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace cumix {
+namespace {
+
+/// EM and L-BFGS underrate what is left to gain, EM by the share of the information that is missing. So they go on,
+/// with a tolerance tightened in proportion, until a Newton step would gain no more.
+void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings settings) {
+  const double wanted = settings.tolerance;
+  for (int round = 0; round < 20; ++round) {
+    complete(ascent, objective, settings);
+    if (ascent.status != Status::converged) {
+      return;
+    }
+    AscentSettings check = settings;
+    check.method = Method::newton;
+    check.tolerance = wanted;
+    Ascent probe = ascent.resumed();
+    step(probe, objective, check, objective.evaluate(probe.trial, {Curvature::observed}, settings.smoothing));
+    if (probe.status == Status::converged) {
+      return;
+    }
+    settings.tolerance = std::fmin(settings.tolerance, ascent.promise) * std::clamp(wanted / probe.promise, 1e-4, 0.5);
+    ascent.status = Status::running;
+    if (probe.escaping) {
+      ascent = probe.resumed();
+      ascent.trial = probe.trial;
+    }
+  }
+  ascent.status = Status::stalled;
+}
+
+/// Follows the maximum as the smoothing goes to zero. In the end it moves along a straight line, with the rows that the
+/// exact fit passes through at residuals proportional to the smoothing. So extrapolating to zero lands on the vertex
+/// that solves the weighted least-absolute-deviations problem, and the solver still sees only sums.
+void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings) {
+  constexpr double ratio = 0.125;
+  const double finest = objective.problem.precision == Precision::float32 ? 1e-4 : 1e-8;
+  const double wanted = settings.tolerance * objective.weighting.unit();
+  Vector best = ascent.theta;
+  double best_value = objective.evaluate(best, {}).log_likelihood();
+  double last_value = best_value;
+  Vector last_move(best.size());
+  settings.renew_after = 1;
+  while (settings.smoothing > finest && ascent.status == Status::converged) {
+    settings.smoothing *= ratio;
+    Ascent next = ascent.resumed();
+    add_scaled(next.trial, ratio, last_move);
+    complete(next, objective, settings);
+    if (!next.alive()) {
+      break;
+    }
+    last_move = next.theta;
+    add_scaled(last_move, -1, ascent.theta);
+    ascent = std::move(next);
+    ascent.information.reset();
+    Vector vertex = ascent.theta;
+    add_scaled(vertex, ratio / (1 - ratio), last_move);
+    const double value = objective.evaluate(vertex, {}).log_likelihood();
+    if (value > best_value) {
+      best = vertex;
+      best_value = value;
+    }
+    if (std::fabs(value - std::exchange(last_value, value)) < wanted) {
+      break;
+    }
+  }
+  if (ascent.status == Status::stalled && settings.smoothing < 1000 * finest) {
+    ascent.status = Status::converged;
+  }
+  ascent.theta = best;
+  ascent.value = best_value;
+}
+
+}  // namespace
+
+void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
+  const Problem& problem = objective.problem;
+  const bool dense = problem.map.size() <= dense_parameters;
+  settings.smoothing = search_smoothing;
+  // Fresh curvature costs about as much as a quarter as many gradients as there are parameters.
+  settings.renew_after = std::clamp(problem.map.size() / 4, 1, 100) + (objective.engine.rows() > 5000 ? 10 : 0);
+  if (!dense && settings.method == Method::newton) {
+    settings.method = Method::accelerated_em;
+  }
+  if (dense && settings.method != Method::newton) {
+    complete_and_verify(ascent, objective, settings);
+  } else {
+    complete(ascent, objective, settings);
+  }
+  if (!ascent.alive()) {
+    return;
+  }
+  if (problem.kinked()) {
+    settings.method = dense ? Method::newton : Method::accelerated_em;
+    sharpen_kinks(ascent, objective, settings);
+  } else if (ascent.status == Status::converged && ascent.information && ascent.information->definite()) {
+    // The last Newton step gains nothing that could be measured, but doubles the digits of the estimates.
+    ascent.theta = ascent.trial;
+  }
+  ascent.information.reset();
+  ascent.health = assess_health(objective, ascent.theta, objective.evaluate(ascent.theta, health_request, search_smoothing));
+  if (ascent.health.collapse != Collapse::none) {
+    ascent.status = Status::collapsed;
+  }
+}
+
+}  // namespace cumix

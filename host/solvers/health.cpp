@@ -1,0 +1,79 @@
+#include "host/solvers/health.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cumix {
+namespace {
+
+/// The size below which a factor's residuals, on the link scale, may be nothing but rounding: that of the data as it
+/// was read, and that of the engine's sum of terms.
+double rounding_scale(const Problem& problem, const Factor& factor, const Vector& theta) {
+  double terms = 1;
+  for (const Affine& row : problem.layout.coefficients_of(factor.first_predictor, std::span(problem.map.engine()))) {
+    terms += std::fabs(row(theta));
+  }
+  const Standardisation response = problem.scaling.responses[factor.response];
+  const double margin = problem.precision == Precision::float32 ? 16 : 1000;
+  return margin * problem.epsilon() * terms + 1e-15 * std::fabs(response.centre) / response.scale;
+}
+
+/// Among n rows, some m lie close to a plane of p coefficients by chance, and a component on them gains up to
+/// p log(scale ratio) that integrating over its coefficients would take back. That is charged in full up to twice the
+/// component's parameter count, and not at all from four times on, where chance cannot do much.
+double chance_penalty(double rows, int parameters, int coefficients, double log_scale_ratio) {
+  const double smallness = std::clamp(2 - rows / (2 * parameters), 0.0, 1.0);
+  return smallness * coefficients * std::fmax(0, log_scale_ratio - std::log(3));
+}
+
+}  // namespace
+
+int own_parameters(const Problem& problem, int component) {
+  int count = 0;
+  for (const Role& role : problem.roles_of(component)) {
+    const Terms& terms = problem.structure.terms(role);
+    count += static_cast<int>(terms.columns.size()) + (terms.intercept ? 1 : 0);
+  }
+  return count;
+}
+
+Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring) {
+  const Problem& problem = objective.problem;
+  Health health{.precisions = Vector(problem.layout.predictors.size(), 1)};
+  const auto mass = [&](const Factor& factor) { return scoring.tally(factor.component, Tally::mass); };
+  const auto precision = [&](const Factor& factor) {
+    return std::clamp(scoring.scoring_weight(factor.first_predictor) / (mass(factor) + 1e-300), 1e-200, 1e200);
+  };
+  Vector typical_log_precision(problem.scaling.responses.size());
+  for (const Factor& factor : problem.layout.factors) {
+    typical_log_precision[factor.response] += mass(factor) * std::log(precision(factor)) / objective.weighting.total;
+    if (problem.has_units(factor.first_predictor)) {
+      health.precisions[factor.first_predictor] = precision(factor);
+    }
+  }
+  double largest_penalty = 0;
+  for (const Factor& factor : problem.layout.factors) {
+    if (!factor.family->traits.continuous()) {
+      continue;
+    }
+    const double rows = scoring.tally(factor.component, Tally::rows);
+    const int parameters = own_parameters(problem, factor.component);
+    const bool few_rows = problem.components() > 1 && rows < parameters + 0.5;
+    if (few_rows || 1 / std::sqrt(precision(factor)) < rounding_scale(problem, factor, theta)) {
+      health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
+      health.suspect = factor.component;
+      return health;
+    }
+    const double penalty = objective.weighting.mean *
+        chance_penalty(rows, parameters, 1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size()),
+                       0.5 * (std::log(precision(factor)) - typical_log_precision[factor.response]));
+    health.penalty += penalty;
+    if (penalty > largest_penalty) {
+      largest_penalty = penalty;
+      health.suspect = factor.component;
+    }
+  }
+  return health;
+}
+
+}  // namespace cumix

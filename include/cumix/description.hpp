@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cumix {
+
+/// One response, and how each component describes it.
+struct Response {
+  std::string formula;                          ///< `y ~ x`: the response and its first parameter's predictor.
+  std::vector<std::string> families{"normal"};  ///< One for all components, or one for each.
+  /// Predictors of other parameters, as `sigma ~ x`, or of some components only, as `mu[2] ~ 1`. The default is `~ 1`.
+  std::vector<std::string> params;
+};
+
+/// What to fit.
+struct Description {
+  std::vector<Response> responses;  ///< Independent within a component.
+  int k = 2;                        ///< The number of components.
+  std::string gate = "~ 1";         ///< The predictor of the mixing weights' logits, against component 1.
+  std::string weights;              ///< A column of case weights, used without rescaling; or empty.
+};
+
+}  // namespace cumix

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cumix {
+
+/// Named columns with one number for each row of the data, in its order. NaN marks a row with a missing value.
+struct Predictions {
+  std::int64_t rows = 0;
+  std::vector<std::string> names;
+  std::vector<double> values;  ///< Column after column.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] std::span<const double> column(std::size_t index) const {
+    return std::span(values).subspan(index * static_cast<std::size_t>(rows), static_cast<std::size_t>(rows));
+  }
+
+  /// Throws InputError if there is no such column.
+  [[nodiscard]] std::span<const double> operator[](std::string_view name) const;
+
+  /// With a header. Numbers read back exactly, and NaN is an empty cell.
+  void write_csv(std::ostream& out, int threads = 0) const;
+};
+
+}  // namespace cumix
