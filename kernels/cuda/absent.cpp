@@ -3,7 +3,9 @@
 
 namespace cumix::cuda {
 
-Inventory inventory() { return {{}, "this build of cumix has no CUDA engine; rebuild with the CUDA Toolkit installed"}; }
+Inventory inventory() {
+  return {{}, "this build of cumix has no CUDA engine; rebuild with the CUDA Toolkit installed"};
+}
 
 std::size_t free_memory(int /*device*/) { return 0; }
 

@@ -1,0 +1,57 @@
+# Sets CUMIX_HAS_CUDA, and if it is true enables the CUDA language and defines cumix_cuda_options.
+
+set(CUMIX_HAS_CUDA OFF)
+if(NOT CUMIX_CUDA)
+  message(STATUS "CUDA engine: off")
+  return()
+endif()
+
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(STATUS "CUDA engine: left out, because no CUDA Toolkit of version 12 or later was found")
+  return()
+endif()
+
+# The architectures of this machine's GPUs, or else the H100's.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards
+                  RESULT_VARIABLE failed ERROR_QUIET)
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
+  string(REPLACE "." "" cards "${cards}")
+  string(REGEX MATCHALL "[0-9]+" cards "${cards}")
+  set(architectures)
+  foreach(card IN LISTS cards)
+    if(NOT failed AND known MATCHES "compute_${card}\n")
+      list(APPEND architectures ${card})
+    endif()
+  endforeach()
+  if(NOT architectures)
+    set(architectures 90)
+  endif()
+  list(REMOVE_DUPLICATES architectures)
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures")
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+# Targets name the runtime themselves, so that the test executor can stand in for it.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 20)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Which do not know nvcc's flag for it.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+set(CUMIX_HAS_CUDA ON)
+message(STATUS "CUDA engine: toolkit ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
+
+# How a target's .cu files are compiled. ptxas's report on each is kept beside its object file, for the test of spills.
+function(cumix_cuda_options target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-ftz=true;--expt-relaxed-constexpr;-Xptxas=-v>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${CUMIX_WERROR}>>:--Werror=all-warnings>")
+  set(launcher sh ${PROJECT_SOURCE_DIR}/cmake/keep_ptxas_report.sh ${CMAKE_CUDA_COMPILER_LAUNCHER})
+  # clang-tidy cannot read nvcc's command lines. It reads these files through the test executor's.
+  set_target_properties(${target} PROPERTIES CUDA_COMPILER_LAUNCHER "${launcher}" EXPORT_COMPILE_COMMANDS OFF)
+endfunction()

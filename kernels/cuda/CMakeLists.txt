@@ -1,0 +1,14 @@
+add_library(cumix_cuda_absent OBJECT absent.cpp)
+target_link_libraries(cumix_cuda_absent PUBLIC cumix_kernels)
+
+if(NOT CUMIX_HAS_CUDA)
+  add_library(cumix_cuda ALIAS cumix_cuda_absent)
+  return()
+endif()
+
+add_library(cumix_cuda OBJECT
+  blas.cpp context.cpp engine.cpp fill.cpp fused_pass.cpp general_pass.cpp schedule.cpp
+  algorithms.cu families.cu fused_builtin.cu fused_normal.cu inventory.cu row_kernels.cu step_kernels.cu)
+target_link_libraries(cumix_cuda PUBLIC cumix_kernels PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_compile_definitions(cumix_cuda PRIVATE CUMIX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+cumix_cuda_options(cumix_cuda)

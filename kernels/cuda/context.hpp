@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "kernels/family_table.hpp"
+
+namespace cumix::cuda {
+
+class Blas;
+
+inline constexpr int warp_lanes = 32;
+inline constexpr int block_threads = 128;
+
+/// Throws cumix::Error unless the call succeeded. `doing` completes "CUDA failed while ...".
+void check(cudaError_t status, const char* doing);
+
+constexpr std::size_t real_bytes(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
+
+/// Calls action(Real{}).
+template <class Action>
+void with_real(Precision precision, Action action) {
+  if (precision == Precision::float32) {
+    action(float{});
+  } else {
+    action(double{});
+  }
+}
+
+struct Grid {
+  dim3 blocks;
+  int threads = 0;
+  std::size_t shared_bytes = 0;
+  cudaStream_t stream = nullptr;
+};
+
+/// At least `count` threads along x, for each of `sets` along y.
+inline Grid thread_each(Row count, int sets, cudaStream_t stream) {
+  return {dim3(static_cast<unsigned>(divide_up<Row>(count, block_threads)), sets), block_threads, 0, stream};
+}
+
+/// Makes a device the thread's current one, and then puts the caller's back.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int device);
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice();
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+/// Uninitialised device memory, aligned to 256 bytes.
+class Buffer {
+ public:
+  /// Makes room for `count` values on the current device. If it has to grow, the contents are lost, so no queued
+  /// work may still use them.
+  template <class T>
+  T* reserve(std::size_t count) {
+    reserve_bytes(count * sizeof(T));
+    return data<T>();
+  }
+
+  template <class T>
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  struct Free {
+    int device;
+    void operator()(void* memory) const;
+  };
+
+  void reserve_bytes(std::size_t bytes);
+
+  std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
+  std::size_t bytes_ = 0;
+};
+
+/// What an engine shares with its passes and with the engines gathered from it. It is used inside a Turn.
+class Context {
+ public:
+  explicit Context(int device);
+  ~Context();
+
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+
+  /// Loads cuBLAS when first called.
+  const Blas& blas();
+
+  /// Queues a copy. The host's values must stay as they are until `wait`.
+  void upload(const void* from, std::size_t bytes, void* to) const;
+
+  /// Copies into the buffer, and waits.
+  template <class T>
+  T* send(std::span<const T> values, Buffer& buffer) const {
+    upload(values.data(), values.size_bytes(), buffer.reserve<T>(values.size()));
+    wait();
+    return buffer.data<T>();
+  }
+
+  /// Queues a copy of coefficients in the given precision. It must be waited for before the next.
+  const std::byte* upload_coefficients(std::vector<double> values, Precision precision);
+
+  /// Copies once the queued work is done, and waits.
+  template <class T>
+  void fetch(const T* from, std::span<T> to) const {
+    check(cudaMemcpyAsync(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost, stream_), "reading from the GPU");
+    wait();
+  }
+
+  void zero(void* memory, std::size_t bytes) const;
+  void wait() const;
+
+  const int device;
+  const int multiprocessors;
+  const std::size_t cache_bytes;
+  std::size_t scratch_bytes = 0;  ///< About how large a call should let each of the buffers below grow.
+
+  // Scratch, whose contents last for one Turn.
+  Buffer work;
+  Buffer partials;
+  Buffer results;
+
+ private:
+  friend class Turn;
+
+  std::mutex mutex_;
+  cudaStream_t stream_ = nullptr;
+  std::unique_ptr<Blas> blas_;
+  Buffer coefficients_;
+  std::vector<double> exact_;
+  std::vector<float> rounded_;
+};
+
+/// Sole use of a context, with its device current.
+class Turn {
+ public:
+  explicit Turn(Context& context) : lock_(context.mutex_), device_(context.device) {}
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  CurrentDevice device_;
+};
+
+}  // namespace cumix::cuda

@@ -1,0 +1,16 @@
+#include "kernels/cuda/fused_kernel.cuh"
+
+namespace cumix::cuda {
+
+std::span<const FusedKernel> builtin_kernels() {
+  using Any = AnyFamily<families::Builtin>;
+  static const FusedKernel kernels[] = {
+      describe_kernel<float, 16, 4, Any>(),
+      describe_kernel<float, 32, 4, Any>(),
+      describe_kernel<float, 16, 8, Any>(),
+      describe_kernel<double, 16, 4, Any>(),
+  };
+  return kernels;
+}
+
+}  // namespace cumix::cuda

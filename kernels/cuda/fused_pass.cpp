@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <stdexcept>
+
+#include "kernels/cuda/fused.hpp"
+#include "kernels/cuda/step_kernels.hpp"
+#include "kernels/families/list.hpp"
+
+namespace cumix::cuda {
+namespace {
+
+/// A warp's set-up and its last flush cost about as much as a tile, so it should get several.
+constexpr Row min_warp_tiles = 4;
+constexpr Row max_sets = 4096;
+
+template <class... Families>
+constexpr bool is_normal(int builtin_index, families::List<Families...> /*list*/) {
+  constexpr bool normal[] = {std::is_same_v<Families, families::Normal>...};
+  return normal[builtin_index];
+}
+
+int position(const std::vector<int>& sorted, int value) {
+  return static_cast<int>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
+}
+
+class FusedPass final : public Pass {
+ public:
+  FusedPass(const Store& store, const PassPlan& plan, const FusedModel& model)
+      : Pass(plan), store_(store), context_(*store.context), kernel_(*model.kernel), blocks_(count_blocks()) {
+    describe_rows(model);
+    const Layout& layout = plan.layout;
+    places_.resize(layout.coefficients);
+    for (const Factor& factor : layout.factors) {
+      place_predictor(model, layout.first_logit() + factor.component, factor.component);
+      for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
+        place_predictor(model, factor.first_predictor + j, kernel_.shape.parameter_line(factor.component) + j);
+      }
+    }
+  }
+
+  void sum(Coefficients coefficients, std::span<double> sums) override {
+    const Turn turn(context_);
+    const Row size = plan().sums.size;
+    const Row length = plan().layout.coefficients;
+    const Row sets = std::ssize(sums) / size;
+    const Row fitting = context_.scratch_bytes / sizeof(double) / kernel_.shape.sums() / blocks_;
+    const Row batch = std::clamp<Row>(fitting, 1, max_sets);
+    job_.smoothing = coefficients.smoothing;
+    for (Row first = 0; first < sets; first += batch) {
+      const Row count = std::min(batch, sets - first);
+      run(coefficients.values.subspan(first * length, count * length), count, sums.data() + first * size);
+    }
+  }
+
+  void write(Coefficients /*coefficients*/, Row /*first*/, Row /*count*/, std::span<double> /*values*/) override {
+    throw std::logic_error("a plan of sums has no outputs");
+  }
+
+  std::vector<Row> extreme_rows(Coefficients /*coefficients*/, Row /*count*/, bool /*highest*/) override {
+    throw std::logic_error("a plan of sums has no outputs");
+  }
+
+ private:
+  /// Where a coefficient and its derivative are in the padded model.
+  struct Place {
+    int coefficient = 0;
+    int gradient = 0;
+  };
+
+  /// As many as the device holds at once. It does not depend on the sets, and so neither does the order of the sums.
+  [[nodiscard]] int count_blocks() const {
+    check(cudaFuncSetAttribute(kernel_.function, cudaFuncAttributePreferredSharedMemoryCarveout,
+                               cudaSharedmemCarveoutMaxShared),
+          "loading a fused kernel");
+    int resident = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel_.function, warp_lanes, kernel_.shared_bytes),
+          "loading a fused kernel");
+    const Row useful = divide_up(store_.rows, min_warp_tiles * fused_tile_rows);
+    return static_cast<int>(std::max<Row>(1, std::min<Row>(useful, resident * context_.multiprocessors)));
+  }
+
+  void describe_rows(const FusedModel& model) {
+    const FusedShape& shape = kernel_.shape;
+    job_.data = store_.at(0);
+    job_.data_stride = store_.stride;
+    job_.rows = store_.rows;
+    std::ranges::fill(job_.slots, -1);
+    std::ranges::copy(model.columns, job_.slots);
+    std::ranges::copy(model.data, job_.slots + shape.columns);
+    job_.slots[shape.slots() - 1] = store_.weighted ? store_.slots - 1 : -1;
+    std::ranges::fill(job_.families, -1);
+    for (const Factor& factor : plan().layout.factors) {
+      job_.families[factor.component] = factor.family->builtin_index;
+      job_.first_data[factor.component] = shape.columns + position(model.data, factor.first_data);
+    }
+  }
+
+  void place_predictor(const FusedModel& model, int predictor, int line) {
+    Place* place = &places_[plan().layout.predictors[predictor].first_coefficient];
+    const auto put = [&](int column) {
+      *place++ = {kernel_.shape.coefficient(column, line), kernel_.shape.gradient(column, line)};
+    };
+    put(-1);
+    for (const int slot : plan().layout.columns(predictor)) {
+      put(position(model.columns, slot));
+    }
+  }
+
+  /// A component that only pads the shape has a logit of minus infinity, and so no mass.
+  [[nodiscard]] std::vector<double> pack(std::span<const double> coefficients, Row sets) const {
+    const FusedShape& shape = kernel_.shape;
+    std::vector<double> packed(sets * shape.coefficients());
+    const double* value = coefficients.data();
+    for (Row set = 0; set < sets; ++set) {
+      double* padded = packed.data() + set * shape.coefficients();
+      std::fill(padded + plan().layout.components, padded + shape.components, -std::numeric_limits<double>::infinity());
+      for (const Place& place : places_) {
+        padded[place.coefficient] += *value++;
+      }
+    }
+    return packed;
+  }
+
+  void run(std::span<const double> coefficients, Row sets, double* sums) {
+    const Row size = kernel_.shape.sums();
+    auto* totals = context_.results.reserve<double>(sets * size);
+    job_.partials = context_.partials.reserve<double>(sets * size * blocks_);
+    job_.coefficients = context_.upload_coefficients(pack(coefficients, sets), store_.precision);
+    kernel_.launch({dim3(blocks_, sets), warp_lanes, kernel_.shared_bytes, context_.stream()}, job_);
+    sum_runs(Precision::float64, job_.partials, sets * size, blocks_, totals, context_.stream());
+    std::vector<double> padded(sets * size);
+    context_.fetch<double>(totals, padded);
+    for (Row set = 0; set < sets; ++set) {
+      *sums++ = padded[set * size];
+      for (const Place& place : places_) {
+        *sums++ = padded[set * size + place.gradient];
+      }
+    }
+  }
+
+  const Store& store_;
+  Context& context_;
+  const FusedKernel& kernel_;
+  int blocks_;
+  FusedJob job_;
+  std::vector<Place> places_;  ///< By coefficient.
+};
+
+}  // namespace
+
+std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
+  const Layout& layout = plan.layout;
+  if (plan.sums.size == 0 || plan.request.curvature != Curvature::none || plan.request.tallies != Tallies::none ||
+      layout.factors.size() != layout.components || !layout.columns(layout.first_logit()).empty()) {
+    return std::nullopt;
+  }
+  std::set<int> columns;
+  for (const ColumnBlock& block : layout.blocks) {
+    columns.insert(block.columns.begin(), block.columns.end());
+  }
+  std::set<int> data;
+  bool all_normal = true;
+  for (const Factor& factor : layout.factors) {
+    const Family& family = *factor.family;
+    if (family.builtin_index < 0 || family.traits.parameter_count > FusedShape::parameters) {
+      return std::nullopt;
+    }
+    all_normal = all_normal && is_normal(family.builtin_index, families::Builtin{});
+    for (int j = 0; j < family.traits.data_count; ++j) {
+      data.insert(factor.first_data + j);
+    }
+  }
+  for (const std::span<const FusedKernel> kernels : {normal_kernels(), builtin_kernels()}) {
+    for (const FusedKernel& kernel : kernels) {
+      const FusedShape& shape = kernel.shape;
+      if (shape.precision == precision && (all_normal || !kernel.normal_only) && columns.size() <= shape.columns &&
+          layout.components <= shape.components && data.size() <= shape.data) {
+        return FusedModel{&kernel, {columns.begin(), columns.end()}, {data.begin(), data.end()}};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Pass> make_fused_pass(const Store& store, const PassPlan& plan) {
+  const std::optional<FusedModel> model = fuse(plan, store.precision);
+  return model ? std::make_unique<FusedPass>(store, plan, *model) : nullptr;
+}
+
+}  // namespace cumix::cuda

@@ -1,0 +1,226 @@
+#include "kernels/cuda/schedule.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/launchers.hpp"
+
+namespace cumix::cuda {
+namespace {
+
+/// cuBLAS has its fastest kernels for matrices whose columns start at multiples of 16 bytes.
+template <class Integer>
+constexpr Integer aligned(Integer count) {
+  return divide_up<Integer>(count, 4) * 4;
+}
+
+/// Calls action(position, length) for each run of consecutive columns. A product for each run reads no column that the
+/// block leaves out, so a value that is not finite there cannot reach its predictors.
+template <class Action>
+void for_each_run(const std::vector<int>& columns, Action action) {
+  for (int first = 0, end = 0; first < columns.size(); first = end) {
+    do {
+      ++end;
+    } while (end < columns.size() && columns[end] == columns[end - 1] + 1);
+    action(first, end - first);
+  }
+}
+
+/// Orders the predictors by block, and leaves the other lines where they are.
+std::vector<int> place_lines(const PassPlan& plan) {
+  std::vector<int> places(plan.lines);
+  std::iota(places.begin(), places.end(), 0);
+  int next = 0;
+  for (const Step& step : plan.steps) {
+    if (const auto* forward = std::get_if<ForwardStep>(&step)) {
+      for (const int predictor : forward->predictors) {
+        places[predictor] = next++;
+      }
+    }
+  }
+  return places;
+}
+
+std::vector<int> progression(int first, int count, int step) {
+  std::vector<int> values(count);
+  std::generate(values.begin(), values.end(), [&] { return std::exchange(first, first + step); });
+  return values;
+}
+
+}  // namespace
+
+template <class T>
+std::size_t Schedule::tabulate(const std::vector<T>& values) {
+  const std::size_t offset = divide_up(table_.size(), alignof(T)) * alignof(T);
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
+  table_.resize(offset + bytes.size());
+  std::copy(bytes.begin(), bytes.end(), table_.data() + offset);
+  return offset;
+}
+
+Schedule::Schedule(const Store& store, const PassPlan& plan) : store_(store), plan_(plan), places_(place_lines(plan)) {
+  tabulate(places_);
+  for (std::size_t next = 0; next < plan.steps.size();) {
+    const auto add_step = [&]<class Known>(const Known& step) {
+      if constexpr (requires { step.stages; }) {
+        for (const auto& stage : step.stages) {
+          waiting_stages_.push_back(AnyStage::of(stage));
+        }
+        return next + 1;
+      } else if constexpr (std::is_same_v<Known, FactorStep>) {
+        flush_stages();
+        return add_factors(next);
+      } else {
+        flush_stages();
+        add(step);
+        return next + 1;
+      }
+    };
+    next = std::visit(add_step, plan.steps[next]);
+  }
+  flush_stages();
+  store.context->send<std::byte>(table_, device_table_);
+}
+
+std::vector<double> Schedule::pack(std::span<const double> coefficients) const {
+  const Row size = plan_.layout.coefficients;
+  const Row sets = std::ssize(coefficients) / size;
+  std::vector<double> packed(packed_size_ * sets);
+  for (const Segment& segment : segments_) {
+    double* column = packed.data() + segment.offset * sets;
+    for (const int first : segment.firsts) {
+      for (Row set = 0; set < sets; ++set, column += segment.stride) {
+        std::copy_n(coefficients.data() + set * size + first, segment.length, column);
+      }
+    }
+  }
+  return packed;
+}
+
+void Schedule::run(const TileJob& job) const {
+  for (const auto& action : actions_) {
+    action(job);
+  }
+}
+
+std::size_t Schedule::add_factors(std::size_t first) {
+  const auto& head = std::get<FactorStep>(plan_.steps[first]);
+  std::vector<FactorStage> stages;
+  for (const Step& step : std::span(plan_.steps).subspan(first)) {
+    const auto* factor = std::get_if<FactorStep>(&step);
+    if (factor == nullptr || factor->family != head.family || factor->stage.work != head.stage.work) {
+      break;
+    }
+    stages.push_back(factor->stage);
+  }
+  actions_.emplace_back([this, launch = launchers(*head.family).run_factors, work = head.stage.work,
+                         table = tabulate(stages), count = static_cast<int>(stages.size())](const TileJob& job) {
+    launch(job.tile, {work, on_device<FactorStage>(table), count, job.smoothing});
+  });
+  return first + stages.size();
+}
+
+void Schedule::flush_stages() {
+  if (const auto count = static_cast<int>(waiting_stages_.size()); count > 0) {
+    actions_.emplace_back([this, count, table = tabulate(waiting_stages_)](const TileJob& job) {
+      run_stages(job.tile, on_device<AnyStage>(table), count);
+    });
+    waiting_stages_.clear();
+  }
+}
+
+std::vector<int> Schedule::coefficients_at(const std::vector<int>& predictors, int shift) const {
+  std::vector<int> indices(predictors.size());
+  std::transform(predictors.begin(), predictors.end(), indices.begin(),
+                 [&](int predictor) { return plan_.layout.predictors[predictor].first_coefficient + shift; });
+  return indices;
+}
+
+/// Returns the segment's offset in bytes, if there is one set.
+Row Schedule::add_segment(const std::vector<int>& firsts, int length, int stride) {
+  segments_.push_back({firsts, length, stride, packed_size_});
+  packed_size_ += aligned(std::ssize(firsts) * stride);
+  return segments_.back().offset * real_bytes(store_.precision);
+}
+
+void Schedule::add(const ForwardStep& step) {
+  const auto count = static_cast<int>(step.predictors.size());
+  if (count == 0) {
+    return;
+  }
+  const int place = places_[step.predictors.front()];
+  const Row intercepts = add_segment(coefficients_at(step.predictors, 0), 1, 1);
+  actions_.emplace_back([=](const TileJob& job) {
+    write_intercepts(job.tile, place, count, job.coefficients + intercepts * job.tile.sets);
+  });
+  const std::vector<int>& columns = plan_.layout.blocks[step.block].columns;
+  for_each_run(columns, [&](int position, int length) {
+    const Row slopes = add_segment(coefficients_at(step.predictors, 1 + position), length, aligned(length));
+    actions_.emplace_back([=, slot = columns[position], blas = &store_.context->blas()](const TileJob& job) {
+      const Tile& tile = job.tile;
+      blas->add_product(tile.precision, tile.rows, length, count * tile.sets, {tile.slot_at(slot), tile.data_stride},
+                        {job.coefficients + slopes * tile.sets, aligned(length)}, tile.line_at(place));
+    });
+  });
+}
+
+void Schedule::add(const BackwardStep& step) {
+  if (step.predictors.empty()) {
+    return;
+  }
+  const int place = places_[step.predictors.front()];
+  add_totals(place, coefficients_at(step.predictors, SumIndex::gradient));
+  const std::vector<int>& columns = plan_.layout.blocks[step.block].columns;
+  for_each_run(columns, [&](int position, int length) {
+    add_cross(columns[position], true, length, place,
+              coefficients_at(step.predictors, SumIndex::gradient + 1 + position));
+  });
+}
+
+void Schedule::add(const TotalStep& step) { add_totals(step.first_line, progression(step.out, step.count, 1)); }
+
+void Schedule::add(const CrossStep& step) {
+  const auto count = static_cast<int>(step.products.size());
+  actions_.emplace_back([this, count, table = tabulate(step.products)](const TileJob& job) {
+    run_products(job.tile, on_device<ProductStage>(table), count);
+  });
+  add_cross(step.products.front().out, false, count, step.first_weight,
+            progression(step.out, step.weights, step.out_stride));
+}
+
+void Schedule::add_totals(int first_place, const std::vector<int>& targets) {
+  const auto lines = static_cast<int>(targets.size());
+  partials_ = std::max<Row>(partials_, lines);
+  actions_.emplace_back([=, this, table = tabulate(targets)](const TileJob& job) {
+    const Tile& tile = job.tile;
+    const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
+    sum_runs(tile.precision, tile.line_at(first_place), static_cast<Row>(lines) * tile.sets * slices, store_.slice_rows,
+             static_cast<double*>(job.partials), tile.stream);
+    add_slices(tile, {Precision::float64, job.partials, slices, 1, lines, 1, slices}, on_device<int>(table), job.sums,
+               plan_.sums.size);
+  });
+}
+
+/// Adds the sum over rows of left i times line first_right + j to sums[targets[j] + i]. The lefts are stored slots, or
+/// else lines of the first set.
+void Schedule::add_cross(int first_left, bool left_is_data, int lefts, int first_right,
+                         const std::vector<int>& targets) {
+  const auto lines = static_cast<int>(targets.size());
+  const Row stride = aligned(lefts);
+  partials_ = std::max(partials_, stride * lines);
+  actions_.emplace_back([=, this, table = tabulate(targets), blas = &store_.context->blas()](const TileJob& job) {
+    const Tile& tile = job.tile;
+    const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
+    const Row rights = static_cast<Row>(lines) * tile.sets;
+    const Matrix left = left_is_data ? Matrix{tile.slot_at(first_left), tile.data_stride}
+                                     : Matrix{tile.line_at(first_left), static_cast<Row>(tile.sets) * tile.rows};
+    blas->cross_slices(tile.precision, slices, store_.slice_rows, lefts, left, rights,
+                       {tile.line_at(first_right), tile.rows}, job.partials, stride);
+    add_slices(tile, {tile.precision, job.partials, slices, lefts, lines, rights * stride, stride},
+               on_device<int>(table), job.sums, plan_.sums.size);
+  });
+}
+
+}  // namespace cumix::cuda

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kernels/cuda/step_kernels.hpp"
+#include "kernels/cuda/store.hpp"
+
+namespace cumix::cuda {
+
+/// What the launches of one tile share. All pointers are to device memory.
+struct TileJob {
+  Tile tile;
+  const std::byte* coefficients = nullptr;  ///< As Schedule::pack orders them.
+  double smoothing = 0;
+  void* partials = nullptr;  ///< Schedule::partials() doubles for each slice and set.
+  double* sums = nullptr;    ///< Added to.
+};
+
+/// The steps of a plan as kernel launches and cuBLAS calls. It is made and used inside a Turn.
+class Schedule {
+ public:
+  /// The store and the plan must outlive it.
+  Schedule(const Store& store, const PassPlan& plan);
+
+  /// The sets' coefficients as the matrices that the products read.
+  [[nodiscard]] std::vector<double> pack(std::span<const double> coefficients) const;
+
+  /// For Tile::places.
+  [[nodiscard]] const int* places() const { return on_device<int>(0); }
+
+  [[nodiscard]] Row partials() const { return partials_; }
+
+  /// Queues the work.
+  void run(const TileJob& job) const;
+
+ private:
+  /// Coefficients that are packed as one matrix, with a column for each predictor and set.
+  struct Segment {
+    std::vector<int> firsts;  ///< By predictor: where in a set they start.
+    int length = 0;
+    int stride = 0;
+    Row offset = 0;  ///< If there is one set.
+  };
+
+  /// Returns the index of the first step that it leaves.
+  std::size_t add_factors(std::size_t first);
+  void flush_stages();
+  void add(const ForwardStep& step);
+  void add(const BackwardStep& step);
+  void add(const TotalStep& step);
+  void add(const CrossStep& step);
+  void add_totals(int first_place, const std::vector<int>& targets);
+  void add_cross(int first_left, bool left_is_data, int lefts, int first_right, const std::vector<int>& targets);
+  Row add_segment(const std::vector<int>& firsts, int length, int stride);
+  [[nodiscard]] std::vector<int> coefficients_at(const std::vector<int>& predictors, int shift) const;
+
+  /// Returns where in the table the values will be.
+  template <class T>
+  std::size_t tabulate(const std::vector<T>& values);
+  template <class T>
+  [[nodiscard]] const T* on_device(std::size_t offset) const {
+    return reinterpret_cast<const T*>(device_table_.data<std::byte>() + offset);
+  }
+
+  const Store& store_;
+  const PassPlan& plan_;
+  std::vector<int> places_;
+  std::vector<Segment> segments_;
+  Row packed_size_ = 0;
+  Row partials_ = 0;
+  std::vector<AnyStage> waiting_stages_;
+  std::vector<std::byte> table_;  ///< Every list that a kernel reads, for one upload.
+  Buffer device_table_;
+  std::vector<std::function<void(const TileJob&)>> actions_;
+};
+
+}  // namespace cumix::cuda

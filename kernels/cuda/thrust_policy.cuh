@@ -1,0 +1,15 @@
+#pragma once
+
+#include <thrust/execution_policy.h>
+
+// Apart from platform.cuh because Thrust is slow to compile. The test executor replaces this header too.
+
+namespace cumix::cuda {
+
+/// Calls action(policy) with a Thrust policy that queues its work on the stream.
+template <class Action>
+void with_policy(cudaStream_t stream, Action action) {
+  action(thrust::cuda::par_nosync.on(stream));
+}
+
+}  // namespace cumix::cuda
