@@ -1,0 +1,22 @@
+# Fails if ptxas reported a spill in any kernel for sm_90. OBJECTS lists the engine's object files.
+
+set(kernels 0)
+list(FILTER OBJECTS INCLUDE REGEX "\\.cu\\.o$")
+foreach(object IN LISTS OBJECTS)
+  file(STRINGS ${object}.ptxas lines)
+  foreach(line IN LISTS lines)
+    if(line MATCHES "Compiling entry function '(.*)' for '(.*)'")
+      set(kernel ${CMAKE_MATCH_1})
+      set(architecture ${CMAKE_MATCH_2})
+    elseif(architecture MATCHES "^sm_90" AND line MATCHES "Used [0-9]+ registers")
+      math(EXPR kernels "${kernels} + 1")
+    elseif(architecture MATCHES "^sm_90" AND line MATCHES " [1-9][0-9]* bytes spill")
+      message(SEND_ERROR "${kernel} spills registers:${line}")
+    endif()
+  endforeach()
+endforeach()
+
+if(kernels EQUAL 0)
+  message(FATAL_ERROR "ptxas reported no kernel for sm_90")
+endif()
+message(STATUS "${kernels} kernels for sm_90 checked")

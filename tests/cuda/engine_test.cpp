@@ -1,0 +1,184 @@
+// The CUDA engine beyond the common suite, on whichever back end the program links.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "cumix/error.hpp"
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/fused.hpp"
+#include "tests/cuda/support.hpp"
+#include "tests/engine/backend.hpp"
+
+namespace cumix::testing {
+
+std::vector<Backend> backends() {
+  if (cuda::inventory().devices.empty()) {
+    return {};
+  }
+  return {{"cuda", [](const RowSource& source, const RowRecipe& recipe, Precision precision) {
+             return cuda::make_engine(source, recipe, precision, test_device());
+           }}};
+}
+
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+using CudaEngine = GpuTest;
+
+struct OneChunk final : RowSource {
+  Chunk only;
+
+  [[nodiscard]] std::size_t chunk_count() const override { return 1; }
+  [[nodiscard]] Chunk chunk(std::size_t /*index*/) const override { return only; }
+};
+
+/// Rows enough to give each multiprocessor so many.
+Row rows_for_each_multiprocessor(Row rows) { return rows * cuda::inventory().devices.front().multiprocessors; }
+
+TEST(CudaBackend, SaysWhyThereIsNoDevice) {
+  const cuda::Inventory inventory = cuda::inventory();
+  EXPECT_NE(inventory.devices.empty(), inventory.why_none.empty());
+}
+
+TEST(CudaBackend, FindsEveryFunctionOfCublas) { EXPECT_NO_THROW(cuda::load_cublas()); }
+
+TEST(CudaBackend, RefusesAnUnknownDevice) {
+  const Problem problem({repeated(1, "normal")});
+  EXPECT_THAT([&] { cuda::make_engine(problem.source, problem.recipe, Precision::float64, 99); },
+              ThrowsMessage<Error>(HasSubstr("cuda:99")));
+}
+
+TEST_F(CudaEngine, ReportsLackOfMemoryAndCarriesOn) {
+  Problem problem({repeated(2, "normal")});
+  const Row rows = std::exchange(problem.recipe.rows, Row{1} << 38);
+  EXPECT_THAT([&] { on_gpu(problem); }, ThrowsMessage<Error>(HasSubstr("out of memory")));
+  problem.recipe.rows = rows;
+  expect_sums_of_cpu(problem, Precision::float64);
+}
+
+TEST_F(CudaEngine, RefusesASourceThatChanged) {
+  Problem problem({repeated(1, "normal"), 100});
+  for (const Row rows : {99, 101}) {
+    problem.recipe.rows = rows;
+    EXPECT_THAT([&] { on_gpu(problem); }, ThrowsMessage<Error>(HasSubstr("than when it was counted")));
+  }
+}
+
+TEST_F(CudaEngine, ReadsEveryCellTypeAndStrideFromHostAndDevice) {
+  constexpr Row rows = 17'000;
+  struct Record {
+    double wide;
+    float narrow;
+    std::int32_t code;
+  };
+  std::vector<Record> records(rows);
+  for (int i = 0; i < rows; ++i) {
+    records[i] = {0.5 * i, 0.25F * i, i % 7 - 1};
+  }
+  const auto view = [](const Record* first, Memory memory) {
+    OneChunk source;
+    source.only = {0,
+                   rows,
+                   memory,
+                   {{&first[rows - 1].wide, -2, CellType::float64},
+                    {&first->narrow, 4, CellType::float32},
+                    {&first->code, 4, CellType::int32}}};
+    return source;
+  };
+  const RowRecipe recipe{
+      unary(variable(2), {Op::present}), rows - divide_up<Row>(rows, 7), {variable(0), variable(1), variable(2)}};
+  const OneChunk on_host = view(records.data(), Memory::host);
+  const std::vector<double> expected = cpu::make_engine(on_host, recipe, {Precision::float64, 1})->read();
+
+  cuda::Context context(test_device());
+  const cuda::Turn turn(context);
+  for (const OneChunk& source : {on_host, view(context.send<Record>(records, context.work), Memory::device)}) {
+    EXPECT_EQ(cuda::make_engine(source, recipe, Precision::float64, test_device())->read(), expected);
+  }
+  EXPECT_THROW(cuda::make_engine(view(records.data(), Memory::device), recipe, Precision::float64, test_device()),
+               InputError);
+}
+
+TEST_F(CudaEngine, EveryFusedShapeFullAndPadded) {
+  for (const auto kernels : {cuda::normal_kernels(), cuda::builtin_kernels()}) {
+    for (const cuda::FusedKernel& kernel : kernels) {
+      for (const int lacking : {0, 1}) {
+        std::vector<std::string> families = repeated(kernel.shape.components - lacking, "normal");
+        if (!kernel.normal_only) {
+          families[0] = "negbinomial";
+          families[1] = "poisson";
+        }
+        const Problem problem({families, 700, kernel.shape.columns - lacking, lacking == 1, lacking == 0}, 2);
+        ASSERT_EQ(cuda::fuse(plan_sums(problem.layout, {}), kernel.shape.precision).value().kernel, &kernel);
+        expect_sums_of_cpu(problem, kernel.shape.precision);
+      }
+    }
+  }
+}
+
+TEST_F(CudaEngine, FusedWarpsFlushMoreThanOnce) {
+  // No multiprocessor holds more than 16 of these warps, and each flushes after 64 tiles.
+  const Row rows = rows_for_each_multiprocessor(16 * 65 * cuda::fused_tile_rows) + 5;
+  Problem problem({repeated(2, "normal"), rows, 2});
+  problem.source.chunk_rows = rows;
+  expect_sums_of_cpu(problem, Precision::float32);
+}
+
+TEST_F(CudaEngine, GeneralPathOverSeveralTilesAndBatches) {
+  for (const Precision precision : both_precisions) {
+    const Problem problem({repeated(3, "normal"), rows_for_each_multiprocessor(1100) + 1, 5, false, false}, 7);
+    expect_sums_of_cpu(problem, precision, {Curvature::scoring, Tallies::brief});
+  }
+}
+
+// Only to rounding on the general path, where cuBLAS chooses its kernel by the size of the whole product.
+TEST_F(CudaEngine, ASetDoesNotDependOnTheOthers) {
+  Problem problem({repeated(2, "normal"), 600, 3}, 2);
+  std::fill(problem.coefficients.begin() + problem.layout.coefficients, problem.coefficients.end(), NAN);
+  Problem alone = problem;
+  alone.coefficients.resize(problem.layout.coefficients);
+  const std::unique_ptr<Engine> engine = on_gpu(problem);
+  for (const Curvature curvature : {Curvature::none, Curvature::observed}) {
+    std::vector<double> together = sums_of(*engine, problem, {curvature});
+    together.resize(together.size() / 2);
+    const std::vector<double> expected = sums_of(*engine, alone, {curvature});
+    expect_close(together, expected, Precision::float64, 600);
+    EXPECT_TRUE(curvature != Curvature::none || together == expected);
+  }
+}
+
+TEST_F(CudaEngine, OutputsAndOrdersOverSeveralTiles) {
+  constexpr Row rows = 5000;
+  const Problem problem({repeated(2, "normal"), rows, 2});
+  const std::unique_ptr<Engine> engines[] = {on_gpu(problem), on_cpu(problem)};
+  const std::vector<Output> outputs{{Output::Kind::cluster}, {Output::Kind::mean}};
+  std::vector<double> values[2];
+  std::vector<Row> tied[2];
+  for (const int i : {0, 1}) {
+    values[i].resize(2 * (rows - 700));
+    engines[i]
+        ->prepare(plan_outputs(problem.layout, outputs))
+        ->write({problem.coefficients}, 699, rows - 700, values[i]);
+    tied[i] = engines[i]
+                  ->prepare(plan_outputs(problem.layout, std::span(outputs).first(1)))
+                  ->extreme_rows({problem.coefficients}, 2100, true);
+  }
+  expect_close(values[0], values[1], Precision::float64, 1);
+  EXPECT_EQ(tied[0], tied[1]);
+  EXPECT_EQ(engines[0]->shuffled_rows({5}, 300), engines[1]->shuffled_rows({5}, 300));
+}
+
+TEST_F(CudaEngine, AGatheredEngineOutlivesItsParent) {
+  const Problem problem({repeated(2, "gamma"), 200, 2});
+  std::vector<Row> rows(90);
+  std::iota(rows.rbegin(), rows.rend(), 50);
+  const std::unique_ptr<Engine> part = on_gpu(problem)->gather(rows, {});
+  expect_close(sums_of(*part, problem, {Curvature::outer}),
+               sums_of(*on_cpu(problem)->gather(rows, {}), problem, {Curvature::outer}), Precision::float64, 90);
+}
+
+}  // namespace
+}  // namespace cumix::testing

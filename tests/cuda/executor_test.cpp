@@ -1,0 +1,121 @@
+// What only the executor can see of the engine, and the executor's own rules.
+
+#include <gmock/gmock.h>
+
+#include "cumix/error.hpp"
+#include "kernels/cuda/fused.hpp"
+#include "kernels/cuda/platform.cuh"
+#include "tests/cuda/support.hpp"
+
+namespace cumix::testing {
+namespace {
+
+executor::Activity activity_of(const Shape& shape, Precision precision, SumRequest request = {}, int sets = 1) {
+  const Problem problem(shape, sets);
+  const std::unique_ptr<Engine> engine = on_gpu(problem, precision);
+  executor::activity = {};
+  sums_of(*engine, problem, request);
+  return executor::activity;
+}
+
+TEST(Paths, EachFusedKernelRunsItsShapeInTwoLaunches) {
+  for (const auto kernels : {cuda::normal_kernels(), cuda::builtin_kernels()}) {
+    for (const cuda::FusedKernel& kernel : kernels) {
+      const Shape shape{repeated(kernel.shape.components, kernel.normal_only ? "normal" : "gamma"), 70,
+                        kernel.shape.columns};
+      const executor::Activity activity = activity_of(shape, kernel.shape.precision, {}, 3);
+      EXPECT_EQ(activity.last_async_kernel, kernel.function);
+      EXPECT_EQ(activity.kernels, 2);
+      EXPECT_EQ(activity.matrix_products, 0);
+    }
+  }
+}
+
+TEST(Paths, EverythingElseGoesToCublas) {
+  for (const executor::Activity& activity : {
+           activity_of({repeated(2, "normal"), 70, 33}, Precision::float32),
+           activity_of({repeated(5, "normal"), 70, 17}, Precision::float32),
+           activity_of({repeated(9, "normal"), 70, 2}, Precision::float32),
+           activity_of({repeated(2, "normal"), 70, 17}, Precision::float64),
+           activity_of({repeated(5, "normal"), 70, 2}, Precision::float64),
+           activity_of({.families = repeated(2, "normal"), .second_response = "poisson"}, Precision::float32),
+           activity_of({repeated(2, "normal")}, Precision::float32, {Curvature::scoring}),
+           activity_of({repeated(2, "normal")}, Precision::float32, {Curvature::none, Tallies::brief}),
+       }) {
+    EXPECT_EQ(activity.last_async_kernel, nullptr);
+    EXPECT_GT(activity.matrix_products, 0);
+  }
+}
+
+TEST(Paths, SetsShareTheGeneralPathsLaunches) {
+  const auto launches = [](int sets) {
+    const executor::Activity activity =
+        activity_of({repeated(2, "normal"), 60}, Precision::float64, {Curvature::scoring}, sets);
+    return activity.kernels + activity.matrix_products;
+  };
+  EXPECT_EQ(launches(6), launches(1));
+}
+
+TEST(Devices, TheCallersDeviceStaysCurrentAndMemoryIsReturned) {
+  const auto current = [] {
+    int device = -1;
+    cudaGetDevice(&device);
+    return device;
+  };
+  const Problem problem({repeated(2, "normal")});
+  std::unique_ptr<Engine> engine = cuda::make_engine(problem.source, problem.recipe, Precision::float64, 1);
+  EXPECT_EQ(engine->device(), "cuda:1");
+  sums_of(*engine->gather(engine->shuffled_rows({1}, 10), {}), problem, {Curvature::outer});
+  EXPECT_EQ(current(), 0);
+  EXPECT_EQ(executor::allocated_bytes(0), 0);
+  EXPECT_LT(cuda::free_memory(1), executor::memory_bytes);
+  engine.reset();
+  EXPECT_EQ(current(), 0);
+  EXPECT_EQ(cuda::free_memory(1), executor::memory_bytes);
+}
+
+/// Reverses 64 numbers across two warps.
+__global__ void reverse_kernel(double* out) {
+  auto* shared = cuda::shared_memory<double>();
+  shared[cuda::threadIdx.x] = cuda::threadIdx.x;
+  cuda::__syncthreads();
+  out[cuda::threadIdx.x] = shared[63 - cuda::threadIdx.x];
+}
+
+class Executor : public ::testing::Test {
+ protected:
+  cuda::Context context{0};
+  double* memory = context.work.reserve<double>(64);
+  std::vector<double> values = std::vector<double>(64);
+};
+
+TEST_F(Executor, FreshMemoryIsNanAndCopiesArriveAtTheWait) {
+  cudaMemcpyAsync(values.data(), memory, sizeof(double), cudaMemcpyDeviceToHost, context.stream());
+  EXPECT_EQ(values[0], 0);
+  context.wait();
+  EXPECT_TRUE(std::isnan(values[0]));
+}
+
+TEST_F(Executor, ABlockBarrierOrdersWarps) {
+  cuda::launch(reverse_kernel, {dim3(1), 64, 512, context.stream()}, memory);
+  context.fetch<double>(memory, values);
+  EXPECT_EQ(values.front(), 63);
+  EXPECT_EQ(values.back(), 0);
+}
+
+TEST_F(Executor, EnforcesLaunchLimits) {
+  for (const cuda::Grid& grid : {cuda::Grid{dim3(0), 64, 512, context.stream()},
+                                 {dim3(1, 65536), 64, 512, context.stream()},
+                                 {dim3(1), 1025, 512, context.stream()},
+                                 {dim3(1), 64, (48 << 10) + 1, context.stream()}}) {
+    EXPECT_THROW(cuda::launch(reverse_kernel, grid, memory), Error);
+  }
+}
+
+TEST_F(Executor, TheHostCannotReadDeviceMemory) {
+  ::testing::FLAGS_gtest_death_test_style = "threadsafe";
+  EXPECT_DEATH(values[0] = *static_cast<volatile double*>(memory), "SEGV");
+}
+
+}  // namespace
+}  // namespace cumix::testing

@@ -1,0 +1,61 @@
+// Whole fits through the public API.
+
+#include <numbers>
+
+#include "cumix/cumix.hpp"
+#include "tests/cuda/support.hpp"
+
+namespace cumix::testing {
+namespace {
+
+/// Two regression lines far apart, with a gate on x.
+Data two_lines(int rows) {
+  const RandomKey key{11};
+  std::vector<double> x(rows);
+  std::vector<double> y(rows);
+  for (int i = 0; i < rows; ++i) {
+    const auto draw = [&](int which) { return key.uniform(4 * i + which); };
+    const double noise = std::sqrt(-2 * std::log(draw(0))) * std::cos(2 * std::numbers::pi * draw(1));
+    x[i] = 4 * draw(2) - 2;
+    y[i] = draw(3) < 1 / (1 + std::exp(0.7 - x[i])) ? 6 + 2 * x[i] + 0.5 * noise : -x[i] + noise;
+  }
+  x[3] = NAN;
+  return Data().add_numbers("x", x).add_numbers("y", y);
+}
+
+void expect_fit_of_cpu(const std::string& precision, double tolerance) {
+  const Data data = two_lines(190);
+  const Description description{.responses = {{"y ~ x"}}, .k = 2, .gate = "~ x"};
+  const Resources cpu{"cpu", 1};
+  const Resources gpu{"cuda", 1, precision};
+  const Model expected = fit(data, description, {cpu, "auto", 4});
+  const Model found = fit(data, description, {gpu, "auto", 4});
+
+  EXPECT_EQ(found.summary().device, "cuda:" + std::to_string(test_device()));
+  EXPECT_TRUE(found.summary().converged);
+  EXPECT_NEAR(found.summary().loglik, expected.summary().loglik, tolerance);
+  ASSERT_EQ(found.summary().coefficients.size(), expected.summary().coefficients.size());
+  for (std::size_t i = 0; i < found.summary().coefficients.size(); ++i) {
+    const Coefficient& own = found.summary().coefficients[i];
+    const Coefficient& other = expected.summary().coefficients[i];
+    // A gap in log-likelihood of t allows sqrt(2 t) standard errors.
+    const double allowed = std::sqrt(2 * tolerance) * other.std_error.value();
+    EXPECT_NEAR(own.estimate, other.estimate, allowed);
+    EXPECT_NEAR(own.std_error.value(), other.std_error.value(), allowed);
+  }
+
+  const std::vector<std::string> what{"mean", "sd", "posterior", "parameters"};
+  std::vector<double> predicted[] = {found.predict(data, what, gpu).values, found.predict(data, what, cpu).values};
+  for (std::vector<double>& values : predicted) {
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+  }
+  expect_close(predicted[0], predicted[1], Precision::float64, 1);
+}
+
+using CudaFit = GpuTest;
+
+TEST_F(CudaFit, AgreesWithTheCpuInDouble) { expect_fit_of_cpu("double", 1e-7); }
+TEST_F(CudaFit, AgreesWithTheCpuInSingle) { expect_fit_of_cpu("single", 1e-3); }
+
+}  // namespace
+}  // namespace cumix::testing
