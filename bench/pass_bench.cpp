@@ -61,14 +61,15 @@ void run(const std::vector<std::string>& words) {
   const int columns = std::stoi(words.at(2));
   const int copies = std::stoi(words.at(4));
   const Layout layout = all_linear(columns, std::stoi(words.at(3)));
-  const RepeatedRows source(std::span(file).subspan(layout.coefficients), columns + 1, copies);
+  const RepeatedRows source{std::span(file).subspan(layout.coefficients), columns + 1, copies};
 
   RowRecipe recipe{.rows = source.rows_in_copy() * copies};
   for (int j = 0; j < columns; ++j) {
     recipe.columns.push_back({{Op::variable, j}});
   }
   recipe.observations.push_back({&find_family("normal"), {{Op::variable, columns}}});
-  const auto engine = make_engine(Hardware({.device = words.at(6), .precision = words.at(5)}), source, recipe, layout, 1);
+  const auto engine =
+      make_engine(Hardware({.device = words.at(6), .precision = words.at(5)}), source, recipe, layout, 1);
   const auto pass = engine->prepare(plan_sums(layout, {}));
 
   using Clock = std::chrono::steady_clock;

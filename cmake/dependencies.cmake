@@ -28,7 +28,8 @@ endfunction()
 
 cumix_header_library(Eigen3 HEADER Eigen/Core SUFFIX eigen3 REPOSITORY eigen-mirror/eigen TAG 3.4.0 FOLDER .
                      DEFINES EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
-cumix_header_library(xsimd HEADER xsimd/xsimd.hpp REPOSITORY xtensor-stack/xsimd TAG 13.2.0 FOLDER include)
+cumix_header_library(xsimd HEADER xsimd/config/xsimd_arch.hpp  # Which versions before 8 lack.
+                     REPOSITORY xtensor-stack/xsimd TAG 13.2.0 FOLDER include)
 cumix_header_library(Random123 HEADER Random123/philox.h REPOSITORY DEShawResearch/random123 TAG v1.14.0
                      FOLDER include)
 cumix_header_library(nlohmann_json HEADER nlohmann/json.hpp REPOSITORY nlohmann/json TAG v3.11.3 FOLDER include)

@@ -48,7 +48,7 @@ struct Coefficients {
 };
 
 /// One PassPlan, ready to run on an engine's rows. It must not outlive the engine, and serves one thread at a time.
-/// Results for a coefficient set do not depend on the other sets in the call.
+/// The same call gives the same bits. The other sets in a call change the sums of one by rounding at most.
 class Pass {
  public:
   explicit Pass(PassPlan plan) : plan_(std::move(plan)) {}

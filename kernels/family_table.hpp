@@ -19,7 +19,8 @@ namespace cpu {
 enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
 inline constexpr int instruction_set_count = 3;
 
-/// Runs the stage on the first `vectors` SIMD vectors of a tile. See kernels/cpu/tile.hpp for the layout.
+/// Runs the stage on the first `vectors` SIMD vectors of a tile, an even number. See kernels/cpu/tile.hpp for the
+/// layout.
 using FactorFunction = void (*)(const FactorStage& stage, const void* data, void* work, int vectors);
 
 }  // namespace cpu

@@ -15,3 +15,11 @@ if(CUMIX_HAS_CUDA)
   add_subdirectory(executor)
   add_subdirectory(cuda)
 endif()
+
+# Fits through the public API, in one program because linking it takes longer than running it.
+cumix_test(fit
+  SOURCES api/predict_test.cpp api/reference_test.cpp model/equivalence_test.cpp search/search_test.cpp
+  USES cumix_api cumix_cuda_absent)
+
+add_test(NAME command COMMAND python3 -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set_tests_properties(command PROPERTIES ENVIRONMENT CUMIX=$<TARGET_FILE:cumix_command>)

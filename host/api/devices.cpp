@@ -12,9 +12,10 @@ std::vector<DeviceInfo> devices() {
                                                     cpu::instruction_set_name(cpu::best_instruction_set()))}};
   const cuda::Inventory inventory = cuda::inventory();
   for (const cuda::Device& device : inventory.devices) {
-    found.push_back({fmt::format("cuda:{}", device.index),
-                     fmt::format("{}, compute capability {}.{}, {} multiprocessors, {:.1f} GiB", device.name, device.major,
-                                 device.minor, device.multiprocessors, static_cast<double>(device.memory_bytes) / (1 << 30))});
+    found.push_back(
+        {fmt::format("cuda:{}", device.index),
+         fmt::format("{}, compute capability {}.{}, {} multiprocessors, {:.1f} GiB", device.name, device.major,
+                     device.minor, device.multiprocessors, static_cast<double>(device.memory_bytes) / (1 << 30))});
   }
   if (inventory.devices.empty()) {
     found.push_back({"cuda", inventory.why_none, false});

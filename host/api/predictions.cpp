@@ -26,7 +26,8 @@ void format_rows(const Predictions& predictions, Row first, Row last, std::strin
       if (const double value = predictions.column(j)[row]; !std::isnan(value)) {
         const bool whole = std::fabs(value) < 1e15 && value == std::trunc(value);
         end = (whole ? std::to_chars(end, end + cell_bytes, static_cast<std::int64_t>(value))
-                     : std::to_chars(end, end + cell_bytes, value)).ptr;
+                     : std::to_chars(end, end + cell_bytes, value))
+                  .ptr;
       }
       *end++ = j + 1 < columns ? ',' : '\n';
     }

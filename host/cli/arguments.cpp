@@ -42,25 +42,34 @@ CLI::Option* add_number(CLI::App& app, const std::string& names, Number& value, 
   const auto read = [&value, names](const std::string& text) {
     const char* end = text.data() + text.size();
     if (const auto [stop, error] = std::from_chars(text.data(), end, value); error != std::errc() || stop != end) {
-      throw InputError(names.substr(0, names.find(',')) + " needs " + (std::is_integral_v<Number> ? "a whole number" : "a number") + ", not '" + text + "'");
+      throw InputError(names.substr(0, names.find(',')) + " needs " +
+                       (std::is_integral_v<Number> ? "a whole number" : "a number") + ", not '" + text + "'");
     }
   };
   return app.add_option_function<std::string>(names, read, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
 }
 
 void add_resources(CLI::App& app, Resources& resources) {
-  app.add_option("--device", resources.device, "auto (default), cpu, cuda or cuda:N")->type_name("NAME")->group("Resources");
-  add_number(app, "--threads", resources.threads, "Default: all cores. Results do not depend on it")->group("Resources");
+  app.add_option("--device", resources.device, "auto (default), cpu, cuda or cuda:N")
+      ->type_name("NAME")
+      ->group("Resources");
+  add_number(app, "--threads", resources.threads, "Default: all cores. Results do not depend on it")
+      ->group("Resources");
 }
 
 CLI::Option* add_repeated(CLI::App& app, const std::string& name, const std::string& type, const std::string& help) {
-  return app.add_option(name, help)->type_name(type)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->group("Model");
+  return app.add_option(name, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->group("Model");
 }
 
 CLI::App& add_fit(CLI::App& app, Arguments& arguments) {
   CLI::App& fit = *app.add_subcommand("fit", "Fit a model to a CSV file, and print its summary");
   fit.footer(fit_examples);
-  fit.add_option("DATA", arguments.data, "A CSV file with a header, or - for standard input")->type_name("")->required();
+  fit.add_option("DATA", arguments.data, "A CSV file with a header, or - for standard input")
+      ->type_name("")
+      ->required();
   fit.add_option("-o,--output", arguments.model, "Save the model to this file")->type_name("MODEL");
   fit.add_flag("--json", arguments.json, "Print the summary as JSON");
 
@@ -69,16 +78,22 @@ CLI::App& add_fit(CLI::App& app, Arguments& arguments) {
   add_repeated(fit, "--family", "NAME[,...]", "One for all components, or one each. Default: normal");
   add_repeated(fit, "--param", "'sigma ~ x'", "The predictor of another parameter. Default: ~ 1");
   add_number(fit, "-k,--components", description.k, "The number of components. Default: 2")->group("Model");
-  fit.add_option("--gate", description.gate, "The predictor of the mixing weights. Default: ~ 1")->type_name("'~ w'")->group("Model");
-  fit.add_option("--weights", description.weights, "Case weights, used without rescaling")->type_name("COLUMN")->group("Model");
+  fit.add_option("--gate", description.gate, "The predictor of the mixing weights. Default: ~ 1")
+      ->type_name("'~ w'")
+      ->group("Model");
+  fit.add_option("--weights", description.weights, "Case weights, used without rescaling")
+      ->type_name("COLUMN")
+      ->group("Model");
 
   Options& options = arguments.options;
   fit.add_option("--solver", options.solver, "auto (default), em or lbfgs")->type_name("NAME")->group("Search");
   add_number(fit, "--starts", options.starts, "Default: as many as suit the data")->group("Search");
   add_number(fit, "--seed", options.seed, "For the starts and the subsample. Default: 1")->group("Search");
   add_number(fit, "--max-iterations", options.max_iterations, "For each start. Default: 2000")->group("Search");
-  add_number(fit, "--tolerance", options.tolerance, "Log-likelihood that may be left to gain. Default: 1e-8")->group("Search");
-  fit.add_flag("--standard-errors", options.standard_errors, "Compute them also past 2,000 parameters")->group("Search");
+  add_number(fit, "--tolerance", options.tolerance, "Log-likelihood that may be left to gain. Default: 1e-8")
+      ->group("Search");
+  fit.add_flag("--standard-errors", options.standard_errors, "Compute them also past 2,000 parameters")
+      ->group("Search");
   add_resources(fit, options);
   fit.add_option("--precision", options.precision, "double (default) or single")->type_name("NAME")->group("Resources");
   return fit;
@@ -132,9 +147,14 @@ void refuse_extras(const CLI::App& app, const CLI::App& command) {
     known.push_back(subcommand->get_name());
   }
   const std::string& word = extras.front();
-  const std::string kind = word.size() > 1 && word[0] == '-' ? "unknown option" : &app == &command ? "unknown command" : "unexpected argument";
+  const std::string kind = word.size() > 1 && word[0] == '-' ? "unknown option"
+                           : &app == &command                ? "unknown command"
+                                                             : "unexpected argument";
   const std::string hint = did_you_mean(word.substr(0, word.find('=')), known);
-  throw InputError(kind + " '" + word + "'" + (!hint.empty() ? hint : kind == "unexpected argument" ? "; a formula needs quotes around it" : "; see cumix --help"));
+  throw InputError(kind + " '" + word + "'" +
+                   (!hint.empty()                   ? hint
+                    : kind == "unexpected argument" ? "; a formula needs quotes around it"
+                                                    : "; see cumix --help"));
 }
 
 }  // namespace
@@ -150,9 +170,14 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   CLI::App& predict = *app.add_subcommand("predict", "Print a model's predictions as CSV, one line for each row");
   predict.footer(predict_outputs);
   predict.add_option("MODEL", arguments.model, "A file that cumix fit -o wrote")->type_name("")->required();
-  predict.add_option("DATA", arguments.data, "A CSV file with a header, or - for standard input")->type_name("")->required();
-  predict.add_option_function<std::string>("--what", [&](const std::string& list) { arguments.what = split_list(list); },
-                                           "A list with commas. Default: mean")->type_name("LIST");
+  predict.add_option("DATA", arguments.data, "A CSV file with a header, or - for standard input")
+      ->type_name("")
+      ->required();
+  predict
+      .add_option_function<std::string>(
+          "--what", [&](const std::string& list) { arguments.what = split_list(list); },
+          "A list with commas. Default: mean")
+      ->type_name("LIST");
   add_resources(predict, arguments.options);
 
   CLI::App& summary = *app.add_subcommand("summary", "Print the summary of a saved model");
@@ -160,15 +185,17 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   summary.add_flag("--json", arguments.json, "Print it as JSON");
 
   app.add_subcommand("devices", "List the devices that cumix can use here");
-  app.footer("cumix COMMAND --help describes a command.\n"
-             "Exit status: 0 for success, 2 for bad input or usage, 3 if no valid fit exists, 1 for anything else.");
+  app.footer(
+      "cumix COMMAND --help describes a command.\n"
+      "Exit status: 0 for success, 2 for bad input or usage, 3 if no valid fit exists, 1 for anything else.");
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw InputError(std::string(error.what()) + "; see cumix " + (count > 1 ? std::string(words[1]) + " " : "") + "--help");
+    throw InputError(std::string(error.what()) + "; see cumix " + (count > 1 ? std::string(words[1]) + " " : "") +
+                     "--help");
   }
   refuse_extras(app, app.get_subcommands().empty() ? app : *app.get_subcommands().front());
   if (app.get_subcommands().empty()) {

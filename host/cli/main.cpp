@@ -4,6 +4,7 @@
 
 #include "cumix/cumix.hpp"
 #include "host/cli/arguments.hpp"
+#include "host/cli/progress_bar.hpp"
 #include "host/model/atomic_file.hpp"
 #include "host/report/grid.hpp"
 
@@ -35,7 +36,12 @@ void run_fit(const Arguments& arguments) {
     }
     check_writable(arguments.model);
   }
-  const Model model = fit(Data::from_csv(arguments.data), arguments.description, arguments.options);
+  const Model model = [&] {
+    ProgressBar bar;
+    Options options = arguments.options;
+    options.progress = [&](const Progress& progress) { bar.show(progress); };
+    return fit(Data::from_csv(arguments.data), arguments.description, options);
+  }();
   if (!arguments.model.empty()) {
     model.save(arguments.model);
   }

@@ -19,7 +19,8 @@ std::vector<int> weight_order(const Problem& problem, const Evaluation& tallies)
   std::iota(order.begin(), order.end(), 0);
   for (int k = 0; k < order.size(); ++k) {
     for (int later = k + 1; later < order.size(); ++later) {
-      if (tallies.tally(order[later], Tally::gate) > tallies.tally(order[k], Tally::gate) && problem.interchangeable(k, later)) {
+      if (tallies.tally(order[later], Tally::gate) > tallies.tally(order[k], Tally::gate) &&
+          problem.interchangeable(k, later)) {
         std::swap(order[k], order[later]);
       }
     }
@@ -51,9 +52,10 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, const Vector&
   std::vector<Coefficient> coefficients;
   for (const Reported& entry : problem.map.reported()) {
     const Role& role = structure.roles[entry.predictor];
-    coefficients.push_back({role.component + 1, structure.response_name(role), structure.parameter(role).name,
-                            entry.column == Reported::intercept ? "(Intercept)" : structure.design.columns[entry.column].name,
-                            values[entry.coefficient]});
+    coefficients.push_back(
+        {role.component + 1, structure.response_name(role), structure.parameter(role).name,
+         entry.column == Reported::intercept ? "(Intercept)" : structure.design.columns[entry.column].name,
+         values[entry.coefficient]});
   }
   return coefficients;
 }
@@ -85,9 +87,10 @@ void add_standard_errors(Objective& data, const Vector& theta, Summary& summary)
     }
   }
   if (!undetermined.empty()) {
-    summary.warnings.push_back(fmt::format(
-        "no standard error for {}: the likelihood is flat there, or highest at infinity, so the data do not determine {}",
-        first_few(undetermined), undetermined.size() == 1 ? "it" : "them"));
+    summary.warnings.push_back(
+        fmt::format("no standard error for {}: the likelihood is flat there, or highest at infinity, so the data do "
+                    "not determine {}",
+                    first_few(undetermined), undetermined.size() == 1 ? "it" : "them"));
   }
 }
 
@@ -96,10 +99,12 @@ void warn_of_aliasing(const Structure& structure, Summary& summary) {
   for (const Role& role : structure.roles) {
     const std::vector<std::string>& aliased = structure.terms(role).aliased;
     if (seen.insert(role.terms).second && !aliased.empty()) {
-      const std::string place = role.response == Role::gate
-              ? "the gate" : fmt::format("{} of {}", structure.parameter(role).name, structure.response_name(role));
-      summary.warnings.push_back(fmt::format("dropped {} from {}: constant, or a linear combination of earlier columns (aliased)",
-                                             fmt::join(aliased, ", "), place));
+      const std::string place = role.response == Role::gate ? "the gate"
+                                                            : fmt::format("{} of {}", structure.parameter(role).name,
+                                                                          structure.response_name(role));
+      summary.warnings.push_back(
+          fmt::format("dropped {} from {}: constant, or a linear combination of earlier columns (aliased)",
+                      fmt::join(aliased, ", "), place));
     }
   }
 }
@@ -108,9 +113,10 @@ void warn_of_search(const SearchResult& found, std::span<const int> order, Summa
   if (!summary.converged) {
     summary.warnings.push_back(fmt::format("the fit did not converge: {}", found.report.stop_reason));
   }
-  if (found.best.health.penalty > 0) {
-    summary.warnings.push_back(fmt::format("component {} has few rows and a very small scale, and may describe chance; compare a smaller -k",
-        std::ranges::find(order, found.best.health.suspect) - order.begin() + 1));
+  if (found.best.health.penalty * static_cast<double>(summary.n) > summary.total_weight) {
+    summary.warnings.push_back(
+        fmt::format("component {} has few rows and a very small scale, and may describe chance; compare a smaller -k",
+                    std::ranges::find(order, found.best.health.suspect) - order.begin() + 1));
   }
   for (int k = 0; k < summary.k; ++k) {
     if (summary.mixing_weights[k] * static_cast<double>(summary.n) < 0.01) {
@@ -143,7 +149,8 @@ Fitted conclude(Objective& data, const SearchResult& found, const Options& optio
   if (problem.map.size() <= dense_parameters || options.standard_errors) {
     add_standard_errors(data, theta, summary);
   } else {
-    summary.warnings.push_back(fmt::format("a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
+    summary.warnings.push_back(fmt::format(
+        "a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
   }
   return fitted;
 }

@@ -58,7 +58,8 @@ void check_writable(const fs::path& path) {
   if (fs::is_directory(target, ignored)) {
     throw InputError(cannot_write(path, EISDIR));
   }
-  if (access((target.parent_path() / "").c_str(), W_OK) != 0 || (access(target.c_str(), W_OK) != 0 && errno != ENOENT)) {
+  if (access((target.parent_path() / "").c_str(), W_OK) != 0 ||
+      (access(target.c_str(), W_OK) != 0 && errno != ENOENT)) {
     throw InputError(cannot_write(path, errno));
   }
 }

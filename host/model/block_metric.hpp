@@ -24,10 +24,10 @@ class BlockMetric {
   /// The factor of one cluster's block, from one predictor's.
   static Matrix factor(const Problem& problem, const ParameterCluster& cluster, const Fill& fill);
 
-  void solve(std::span<double> x) const;       ///< x <- (L L')^-1 x
-  void whiten(std::span<double> x) const;      ///< x <- L^-1 x, for a gradient.
-  void unwhiten(std::span<double> x) const;    ///< x <- L'^-1 x, for a step.
-  void whiten(Matrix& information) const;      ///< information <- L^-1 information L'^-1
+  void solve(std::span<double> x) const;     ///< x <- (L L')^-1 x
+  void whiten(std::span<double> x) const;    ///< x <- L^-1 x, for a gradient.
+  void unwhiten(std::span<double> x) const;  ///< x <- L'^-1 x, for a step.
+  void whiten(Matrix& information) const;    ///< information <- L^-1 information L'^-1
 
  private:
   template <class Solve>

@@ -17,7 +17,8 @@ constexpr int most_threads = 4096;
 int requested_gpu(const std::string& name) {
   int index = -1;
   const char* end = name.data() + name.size();
-  const bool numbered = name.starts_with("cuda:") && std::from_chars(name.data() + 5, end, index).ptr == end && index >= 0;
+  const bool numbered =
+      name.starts_with("cuda:") && std::from_chars(name.data() + 5, end, index).ptr == end && index >= 0;
   if (name != "cuda" && !numbered) {
     throw InputError(fmt::format("unknown device '{}'; use auto, cpu, cuda or cuda:N", name));
   }
@@ -49,7 +50,8 @@ Hardware::Hardware(const Resources& resources)
       threads(resources.threads == 0 ? cpu::available_threads() : resources.threads),
       precision(resources.precision == "single" ? Precision::float32 : Precision::float64) {
   if (resources.threads < 0 || resources.threads > most_threads) {
-    throw InputError(fmt::format("--threads is {}, but must be from 1 to {}, or 0 for all cores", threads, most_threads));
+    throw InputError(
+        fmt::format("--threads is {}, but must be from 1 to {}, or 0 for all cores", threads, most_threads));
   }
   if (resources.precision != "single" && resources.precision != "double") {
     throw InputError(fmt::format("unknown precision '{}'; use double or single", resources.precision));

@@ -13,7 +13,8 @@ Information::Information(const Problem& problem, Matrix matrix, std::span<const 
   for (int j = 0; j < factor_.size(); ++j) {
     diagonal[j] = factor_(j, j);
   }
-  // The typical entry sets the rounding error: sharply determined predictors, as of huge counts, must not mask the rest.
+  // The typical entry sets the rounding error: sharply determined predictors, as of huge counts, must not mask the
+  // rest.
   Vector sorted = diagonal;
   std::ranges::sort(sorted);
   floor_ = floor * unit_ + (sorted.empty() ? 0 : 4 * problem.epsilon() * std::fabs(sorted[sorted.size() / 4]));

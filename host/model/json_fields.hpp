@@ -11,9 +11,9 @@ namespace cumix {
 
 /// In the order of Op.
 inline constexpr std::array<std::string_view, static_cast<std::size_t>(Op::recurrence) + 1> op_names{
-    "variable", "constant", "negate", "log",      "exp",         "sqrt", "abs",      "sin",      "cos",
-    "floor",    "present",  "is_level", "standardise", "add",  "subtract", "multiply", "divide",
-    "power",    "less",     "less_equal", "equal",    "both",        "either", "last",     "recurrence"};
+    "variable", "constant",   "negate",   "log",         "exp",    "sqrt",     "abs",       "sin",    "cos",
+    "floor",    "present",    "is_level", "standardise", "add",    "subtract", "multiply",  "divide", "power",
+    "less",     "less_equal", "equal",    "both",        "either", "last",     "recurrence"};
 static_assert(op_names.back() == "recurrence");
 
 void fields(Variable& x, auto&& field) {

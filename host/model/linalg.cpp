@@ -11,7 +11,9 @@ Eigen::Map<Eigen::MatrixXd> view(Matrix& matrix) { return {matrix.data(), matrix
 
 }  // namespace
 
-double norm(std::span<const double> x) { return Eigen::Map<const Eigen::VectorXd>(x.data(), std::ssize(x)).stableNorm(); }
+double norm(std::span<const double> x) {
+  return Eigen::Map<const Eigen::VectorXd>(x.data(), std::ssize(x)).stableNorm();
+}
 
 void Matrix::transpose() {
   for (int column = 0; column < size_; ++column) {

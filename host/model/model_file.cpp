@@ -28,7 +28,8 @@ StoredModel store(const Fitted& fitted) {
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
     const int terms = structure.roles[predictor].terms;
     const std::span<const double> own = layout.coefficients_of(predictor, std::span(fitted.coefficients));
-    stored.predictors.push_back({terms == Role::baseline ? std::nullopt : std::optional(terms), {own.begin(), own.end()}});
+    stored.predictors.push_back(
+        {terms == Role::baseline ? std::nullopt : std::optional(terms), {own.begin(), own.end()}});
   }
   return stored;
 }

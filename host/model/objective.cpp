@@ -102,7 +102,8 @@ Evaluation Objective::evaluate(const Vector& theta, SumRequest request, double s
 
 Vector Objective::outputs(const Vector& theta, std::span<const Output> outputs) const {
   Vector values(outputs.size() * engine.rows());
-  engine.prepare(plan_outputs(problem.layout, outputs))->write({problem.map.to_engine(theta)}, 0, engine.rows(), values);
+  engine.prepare(plan_outputs(problem.layout, outputs))
+      ->write({problem.map.to_engine(theta)}, 0, engine.rows(), values);
   return values;
 }
 

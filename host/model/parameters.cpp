@@ -87,9 +87,9 @@ ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, con
 }
 
 // With column j stored as (x - m_j) / s_j and the predictor as (eta - c) / f, the user's slope is b_j = f e_j / s_j and
-// the intercept is b_0 = c + f e_0 - sum_j b_j m_j. Without an intercept, b_0 = 0 fixes e_0. But that ties the slopes to
-// the columns' means, which is ill conditioned, so columns that add up to a constant get an intercept in the place of
-// their last, and hand it on to the user's slopes.
+// the intercept is b_0 = c + f e_0 - sum_j b_j m_j. Without an intercept, b_0 = 0 fixes e_0. But that ties the slopes
+// to the columns' means, which is ill conditioned, so columns that add up to a constant get an intercept in the place
+// of their last, and hand it on to the user's slopes.
 void ParameterMap::add_predictor(const Structure& structure, int predictor, const Scaling& scaling,
                                  const ColumnSums& sums) {
   const Role& role = structure.roles[predictor];

@@ -56,11 +56,18 @@ std::pair<Expression, std::string_view> support_of(Support support, const Expres
           "whole numbers from 0 up"};
 }
 
-void check_form(const ResponseColumns& response, const FamilyTraits& family) {
+void check_form(const Design& design, const ResponseColumns& response, const FamilyTraits& family) {
   const bool two_outcomes = family.support == Support::binary || family.support == Support::successes;
   if (response.values.size() > (family.support == Support::successes ? 2 : 1)) {
     throw InputError(fmt::format("the response has {} columns, but family {} needs {}", response.values.size(),
-                                 family.name, family.support == Support::successes ? "cbind(successes, failures)" : "one"));
+                                 family.name,
+                                 family.support == Support::successes ? "cbind(successes, failures)" : "one"));
+  }
+  for (const DesignColumn& column : response.values) {
+    const Instruction& last = column.value.back();
+    if (!response.text && last.op == Op::variable && design.variables[last.index].text) {
+      throw InputError(fmt::format("{} is text, but the columns of cbind must be numbers", column.name));
+    }
   }
   if (response.text && !two_outcomes) {
     throw InputError(fmt::format("the response {} is text (such as '{}'), but family {} needs numbers{}", response.name,
@@ -81,7 +88,8 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
     scaling.columns[j] = {sums.mean[j], sums.deviation[j] > 0 ? sums.deviation[j] : 1};
   }
   for (std::size_t r = 0; r < scaling.responses.size(); ++r) {
-    if (std::ranges::all_of(structure.families[r], [](const Family* family) { return family->traits.location_scale; })) {
+    if (std::ranges::all_of(structure.families[r],
+                            [](const Family* family) { return family->traits.location_scale; })) {
       scaling.responses[r] = robust_standardisation(structure.design.responses[r].values[0].value, scanner);
     }
   }
@@ -117,8 +125,8 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling) {
   }
   for (const auto& [response, family] : observed(structure)) {
     const std::vector<DesignColumn>& values = design.responses[response].values;
-    Observation& observation =
-        recipe.observations.emplace_back(Observation{family, standardised(values[0].value, scaling.responses[response])});
+    Observation& observation = recipe.observations.emplace_back(
+        Observation{family, standardised(values[0].value, scaling.responses[response])});
     if (values.size() == 2) {
       observation.trials = binary(values[0].value, values[1].value, Op::add);
     }
@@ -133,7 +141,7 @@ void check_responses(const Structure& structure, const Scanner& scanner, const T
   for (const auto& [index, family] : observed(structure)) {
     const ResponseColumns& response = structure.design.responses[index];
     const FamilyTraits& traits = family->traits;
-    check_form(response, traits);
+    check_form(structure.design, response, traits);
     if (traits.support == Support::real) {
       continue;
     }

@@ -135,8 +135,8 @@ const Family& find_family(std::string_view name) {
     }
     known.emplace_back(family.traits.name);
   }
-  throw InputError(
-      fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "), did_you_mean(name, known)));
+  throw InputError(fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "),
+                               did_you_mean(name, known)));
 }
 
 std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& families) {

@@ -14,8 +14,9 @@ namespace {
 using Kind = Output::Kind;
 
 constexpr std::pair<std::string_view, Kind> words[] = {
-    {"mean", Kind::mean},           {"sd", Kind::variance},     {"log_density", Kind::log_density}, {"gate", Kind::gate},
-    {"posterior", Kind::posterior}, {"cluster", Kind::cluster}, {"parameters", Kind::parameter}};
+    {"mean", Kind::mean},           {"sd", Kind::variance},         {"log_density", Kind::log_density},
+    {"gate", Kind::gate},           {"posterior", Kind::posterior}, {"cluster", Kind::cluster},
+    {"parameters", Kind::parameter}};
 
 Kind kind_of(const std::string& word) {
   std::vector<std::string> known;
@@ -25,7 +26,8 @@ Kind kind_of(const std::string& word) {
     }
     known.emplace_back(name);
   }
-  throw InputError(fmt::format("--what has no '{}' (it takes {}){}", word, fmt::join(known, ", "), did_you_mean(word, known)));
+  throw InputError(
+      fmt::format("--what has no '{}' (it takes {}){}", word, fmt::join(known, ", "), did_you_mean(word, known)));
 }
 
 }  // namespace
@@ -50,8 +52,9 @@ std::vector<PredictedColumn> predicted_columns(const Structure& structure, std::
     } else if (kind == Kind::parameter) {
       for (int predictor = 0; structure.roles[predictor].response != Role::gate; ++predictor) {
         const Role& role = structure.roles[predictor];
-        columns.push_back({fmt::format("{}{}[{}]", prefix(role.response), structure.parameter(role).name, role.component + 1),
-                           {kind, predictor}});
+        columns.push_back(
+            {fmt::format("{}{}[{}]", prefix(role.response), structure.parameter(role).name, role.component + 1),
+             {kind, predictor}});
       }
     } else {
       columns.push_back({word, {kind}});

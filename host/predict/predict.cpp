@@ -128,7 +128,8 @@ std::optional<Row> convert(std::span<const PredictedColumn> columns, Row rows, s
     } else if (columns[j].output.kind == Kind::cluster) {
       std::ranges::transform(column, column.begin(), [](double index) { return index + 1; });
     }
-    if (const auto found = std::ranges::find_if(column, [](double x) { return std::isnan(x); }); found != column.end()) {
+    if (const auto found = std::ranges::find_if(column, [](double x) { return std::isnan(x); });
+        found != column.end()) {
       undefined = std::min<Row>(undefined.value_or(rows), found - column.begin());
     }
   }
@@ -164,7 +165,8 @@ Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> colum
     if (needs.trials && !needs.response && response.values.size() == 2 &&
         std::ranges::any_of(variables_of(structure.design, counts), absent)) {
       needs.trials = false;
-      predictions.warnings.push_back(fmt::format("the data does not give the trials of {}, so predictions are for one trial", response.name));
+      predictions.warnings.push_back(
+          fmt::format("the data does not give the trials of {}, so predictions are for one trial", response.name));
     }
   }
   const BoundRows bound = bind_design(structure.design, needs.expressions(), table, hardware.threads);
@@ -191,7 +193,8 @@ Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> colum
   }
   if (bound.rows < table.rows()) {
     spread_out(kept_rows(bound), predictions);
-    predictions.warnings.push_back(fmt::format("{} of {} rows have a missing value, and get no prediction", table.rows() - bound.rows, table.rows()));
+    predictions.warnings.push_back(fmt::format("{} of {} rows have a missing value, and get no prediction",
+                                               table.rows() - bound.rows, table.rows()));
   }
   return predictions;
 }

@@ -31,7 +31,8 @@ std::string heading(const Fitted& fitted) {
   if (!description.weights.empty()) {
     rows.push_back({"weights", fmt::format("{} (total {:.10g})", description.weights, summary.total_weight)});
   }
-  const std::string dropped = summary.dropped_rows > 0 ? fmt::format(" ({} more dropped for a missing value)", summary.dropped_rows) : "";
+  const std::string dropped =
+      summary.dropped_rows > 0 ? fmt::format(" ({} more dropped for a missing value)", summary.dropped_rows) : "";
   return fmt::format("Mixture of {}, fitted to {}{}\n{}", counted(summary.k, "component"), counted(summary.n, "row"),
                      dropped, grid(rows, 2));
 }
@@ -39,10 +40,14 @@ std::string heading(const Fitted& fitted) {
 std::string linked_name(const Structure& structure, const Coefficient& coefficient) {
   for (const Role& role : structure.roles) {
     const Parameter parameter = structure.parameter(role);
-    if (role.response != Role::gate && role.component + 1 == coefficient.component && parameter.name == coefficient.parameter &&
-        structure.response_name(role) == coefficient.response) {
+    if (role.response != Role::gate && role.component + 1 == coefficient.component &&
+        parameter.name == coefficient.parameter && structure.response_name(role) == coefficient.response) {
       const std::string prefix = structure.families.size() > 1 ? coefficient.response + ": " : "";
-      return prefix + (parameter.link == Link::identity ? "" : parameter.link == Link::log ? "log " : "logit ") + parameter.name;
+      return prefix +
+             (parameter.link == Link::identity ? ""
+              : parameter.link == Link::log    ? "log "
+                                               : "logit ") +
+             parameter.name;
     }
   }
   return fmt::format("component {}", coefficient.component);
@@ -73,7 +78,10 @@ std::string search_text(const Summary& summary) {
                         search.starts_at_best == 0 ? ", but a split-and-merge move did" : "", search.starts_finished,
                         search.starts_collapsed, counted(search.moves, "move"));
   }
-  return text + printable(fmt::format("Solver {}, on {}, in {} precision.", search.solver, summary.device, summary.precision)) + '\n';
+  return text +
+         printable(
+             fmt::format("Solver {}, on {}, in {} precision.", search.solver, summary.device, summary.precision)) +
+         '\n';
 }
 
 }  // namespace
@@ -82,7 +90,8 @@ std::string summary_text(const Fitted& fitted) {
   const Summary& summary = fitted.summary;
   std::string text = heading(fitted);
   for (int k = 0; k < summary.k; ++k) {
-    const bool mixed = std::ranges::any_of(fitted.description.responses, [](const Response& r) { return r.families.size() > 1; });
+    const bool mixed =
+        std::ranges::any_of(fitted.description.responses, [](const Response& r) { return r.families.size() > 1; });
     text += fmt::format("\nComponent {}{}: weight {:.4f}, size {:.10g}\n{}", k + 1,
                         mixed ? fmt::format(" ({})", fitted.structure.families[0][k]->traits.name) : "",
                         summary.mixing_weights[k], summary.cluster_sizes[k], coefficient_table(fitted, k + 1));

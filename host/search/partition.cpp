@@ -160,7 +160,8 @@ class Partitioner {
   Groups subsets() {
     Groups groups;
     for (const int component : components_) {
-      groups.push_back(draws_.some_of(rows_, std::llround(static_cast<double>(fewest_rows(sketcher_, component)) * draws_.log_between(1, 4))));
+      groups.push_back(draws_.some_of(
+          rows_, std::llround(static_cast<double>(fewest_rows(sketcher_, component)) * draws_.log_between(1, 4))));
     }
     return groups;
   }
@@ -205,8 +206,9 @@ class Partitioner {
 }  // namespace
 
 std::size_t fewest_rows(const Sketcher& sketcher, int component) {
-  const bool continuous = std::ranges::any_of(sketcher.problem.structure.families,
-                                              [&](const auto& families) { return families[component]->traits.continuous(); });
+  const bool continuous = std::ranges::any_of(sketcher.problem.structure.families, [&](const auto& families) {
+    return families[component]->traits.continuous();
+  });
   return continuous ? own_parameters(sketcher.problem, component) + 1 : sketcher.width(component);
 }
 

@@ -2,24 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 namespace cumix {
 namespace {
 
-double T(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
+constexpr int round_evaluations = 8;
 
 struct Runner {
   Candidate candidate;
-  int copies = 1;             ///< Starts and moves that it stands for.
-  double gain = HUGE_VAL;     ///< In its latest round.
+  int copies = 1;          ///< Starts and moves that it stands for.
+  double gain = HUGE_VAL;  ///< In its latest round.
 
   [[nodiscard]] bool running() const { return candidate.ascent.status == Status::running; }
   [[nodiscard]] double score() const { return candidate.ascent.score(); }
 
   /// One that is still climbing gets credit for it.
   [[nodiscard]] double prospect() const {
-    return running() ? score() + T("OPT", 2) * std::fmin(gain, 4 * candidate.ascent.promise) : score();
+    return running() ? score() + 2 * std::fmin(gain, 4 * candidate.ascent.promise) : score();
   }
 };
 
@@ -31,7 +30,8 @@ void tidy(std::vector<Runner>& runners, std::vector<Candidate>& failed, double s
   for (Runner& runner : runners) {
     if (!runner.candidate.ascent.alive()) {
       failed.push_back(std::move(runner.candidate));
-    } else if (!runner.running() && latest_finished < kept.size() && kept[latest_finished].score() - runner.score() < same) {
+    } else if (!runner.running() && latest_finished < kept.size() &&
+               kept[latest_finished].score() - runner.score() < same) {
       kept[latest_finished].candidate.starts += runner.candidate.starts;
       kept[latest_finished].copies += runner.copies;
     } else {
@@ -49,7 +49,7 @@ std::vector<Runner*> field_of(std::vector<Runner>& runners, double places, doubl
   std::vector<Runner*> field;
   for (auto runner = runners.begin(); runner != runners.end() && places > 0; ++runner) {
     places -= 0.5 * (1 + runner->copies);
-    const bool hopeless = leader != runners.end() && leader->score() - runner->score() > margin + T("HOPE", 20) * runner->gain;
+    const bool hopeless = leader != runners.end() && leader->score() - runner->score() > margin + 50 * runner->gain;
     if (runner->running() && !hopeless) {
       field.push_back(&*runner);
     }
@@ -57,13 +57,13 @@ std::vector<Runner*> field_of(std::vector<Runner>& runners, double places, doubl
   return field;
 }
 
-void run_round(const std::vector<Runner*>& field, Objective& objective, const AscentSettings& settings, int evaluations) {
+void run_round(const std::vector<Runner*>& field, Objective& objective, const AscentSettings& settings) {
   std::vector<Ascent*> ascents;
   for (Runner* runner : field) {
     ascents.push_back(&runner->candidate.ascent);
     runner->gain = -runner->candidate.ascent.value;
   }
-  advance(ascents, objective, settings, evaluations);
+  advance(ascents, objective, settings, round_evaluations);
   for (Runner* runner : field) {
     runner->gain = std::isfinite(runner->gain) ? runner->gain + runner->candidate.ascent.value : HUGE_VAL;
   }
@@ -73,7 +73,8 @@ void run_round(const std::vector<Runner*>& field, Objective& objective, const As
 
 double same_maximum(const Objective& objective) { return 0.005 * objective.weighting.unit(); }
 
-RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings, int finalists) {
+RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings,
+                int finalists) {
   std::vector<Runner> runners;
   runners.reserve(candidates.size());
   for (Candidate& candidate : candidates) {
@@ -81,10 +82,10 @@ RaceResult race(std::vector<Candidate> candidates, Objective& objective, const A
   }
   RaceResult result;
   auto places = static_cast<double>(runners.size());
-  const double margin = T("MARGIN", 1) * objective.weighting.unit();
+  const double margin = 2 * objective.weighting.unit();
   for (std::vector<Runner*> field = field_of(runners, places, HUGE_VAL); !field.empty();
        field = field_of(runners, places, margin)) {
-    run_round(field, objective, settings, T("ROUND", 8));
+    run_round(field, objective, settings);
     tidy(runners, result.failed, same_maximum(objective));
     places = std::fmax(finalists, places / 2);
   }

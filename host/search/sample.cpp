@@ -22,8 +22,8 @@ Selection select_rows(const Engine& engine, Row count, RandomKey key, std::span<
   Selection result{engine.shuffled_rows(key, count)};
   std::erase_if(result.rows, [&](Row row) { return std::ranges::binary_search(taken, row); });
   std::ranges::sort(result.rows);
-  result.multipliers.assign(result.rows.size(),
-                            static_cast<double>(engine.rows() - std::ssize(taken)) / static_cast<double>(result.rows.size()));
+  result.multipliers.assign(result.rows.size(), static_cast<double>(engine.rows() - std::ssize(taken)) /
+                                                    static_cast<double>(result.rows.size()));
   result.rows.insert(result.rows.end(), taken.begin(), taken.end());
   result.multipliers.resize(result.rows.size(), 1);
   return result;

@@ -14,16 +14,14 @@
 namespace cumix {
 namespace {
 
-double T(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
-
 /// Small data has the most maxima, and makes each start cheap.
 int default_starts(const Problem& problem, int rows) {
   if (problem.components() == 1) {
     return 1;
   }
   const double work = (rows + 100.0) * (problem.layout.coefficients + 10.0 * problem.components());
-  const double wanted = T("WORK", 1.5e7) / work;
-  return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, T("MOST", 40) * problem.components()));
+  const double wanted = 1.5e7 / work;
+  return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
 }
 
 std::string stop_reason(const Ascent& ascent, const Problem& problem, const Options& options) {
@@ -46,10 +44,11 @@ class Search {
         options_(options),
         automatic_(options.solver == "auto"),
         rows_(sample_rows(problem_, data.engine)),
-        racing_{automatic_                ? Method::accelerated_em
+        racing_{automatic_               ? Method::accelerated_em
                 : options.solver == "em" ? Method::em
                                          : Method::lbfgs,
-                std::fmax(1e-4, options.tolerance), std::min(options.max_iterations, automatic_ ? 200 : 1000), search_smoothing} {
+                std::fmax(1e-4, options.tolerance), std::min(options.max_iterations, automatic_ ? 200 : 1000),
+                search_smoothing} {
     report_.solver = options.solver;
   }
 
@@ -78,6 +77,12 @@ class Search {
   }
 
  private:
+  void announce(double fraction, std::string stage) const {
+    if (options_.progress) {
+      options_.progress({std::move(stage), fraction});
+    }
+  }
+
   void draw_sample(std::span<const Row> certain) {
     sketcher_.reset();
     sample_.reset();
@@ -87,7 +92,7 @@ class Search {
 
   /// Races new ascents against the pool of maxima, and leaves the best in it.
   void race_against_pool(std::vector<Vector> thetas, int starts_each) {
-    const int finalists = std::max(static_cast<int>(T("FIN", 4)), static_cast<int>(thetas.size() / T("FINDIV", 8)));
+    const int finalists = std::max(4, static_cast<int>(thetas.size()) / 8);
     std::vector<Candidate> candidates = std::move(pool_);
     int known = 0;
     for (const Candidate& candidate : candidates) {
@@ -119,11 +124,13 @@ class Search {
   }
 
   void race_starts(int count) {
+    announce(0.1, fmt::format("racing {} starts", count));
     race_against_pool(make_starts(*sketcher_, options_.seed, report_.starts, count), 1);
     report_.starts += count;
   }
 
-  /// A random subsample misses a rare component. So the next one also has all the rows that the best fit explains worst.
+  /// A random subsample misses a rare component. So the next one also has all the rows that the best fit explains
+  /// worst.
   void add_worst_rows() {
     if (pool_.empty() && !failure_) {
       return;
@@ -139,11 +146,13 @@ class Search {
     }
   }
 
-  /// Goes on for as long as moves from the best fit find a better one.
+  /// Goes on while moves from the best fit find a better one, and for longer if few starts agreed on it.
   void try_moves() {
-    const int count = std::max(static_cast<int>(starts_ * T("MOVES", 0.5)), options_.starts > 0 ? 0 : problem_.components());
-    int patience = T("PAT", 1) + problem_.components() / 4;
+    const int count = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
+    const bool agreed = !pool_.empty() && 5 * pool_[0].starts >= starts_;
+    int patience = (agreed ? 1 : 2) + problem_.components() / 4;
     for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 && !pool_.empty(); ++round) {
+      announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = pool_[0].ascent.score();
       race_against_pool(make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0);
       report_.moves += count;
@@ -163,17 +172,18 @@ class Search {
     double leader = -HUGE_VAL;
     int finished = 0;
     for (Candidate& candidate : pool) {
-      if (best && (finished >= 3 || candidate.ascent.score() < leader - doubt)) {
+      if (best && ((finished >= 3 && weighting.stands_for > 1) || candidate.ascent.score() < leader - doubt)) {
         break;
       }
-      const double sample_score = candidate.ascent.score();
+      announce(0.95 - 0.4 / (finished + 2), "finishing on all rows");
+      const double sample_value = candidate.ascent.value;
       candidate.ascent = finished_on_all_rows(candidate.ascent);
       if (!candidate.ascent.alive()) {
         note_failure(std::move(candidate));
         continue;
       }
       ++finished;
-      leader = std::fmax(leader, sample_score);
+      leader = std::fmax(leader, sample_value - candidate.ascent.health.penalty);
       const double lead = best ? candidate.ascent.score() - best->ascent.score() : HUGE_VAL;
       if (std::fabs(lead) < same_maximum(data_)) {
         best->starts = candidate.starts += best->starts;
@@ -190,10 +200,12 @@ class Search {
     AscentSettings settings{automatic_ ? Method::newton : racing_.method, options_.tolerance, options_.max_iterations};
     if (automatic_ && rows_ < data_.engine.rows() && problem_.map.size() <= dense_parameters) {
       Objective& sample = sample_->objective();
-      const auto metric = newton_metric(sample, near.health, sample.evaluate(near.theta, {Curvature::observed}, search_smoothing));
+      const auto metric =
+          newton_metric(sample, near.health, sample.evaluate(near.theta, {Curvature::observed}, search_smoothing));
       ascent.information = metric->definite() ? metric : nullptr;
     }
-    finish(ascent, data_, settings);
+    // A sample of all the rows has the same likelihood, and knows which rows are distinct.
+    finish(ascent, rows_ < data_.engine.rows() ? data_ : sample_->objective(), settings);
     return ascent;
   }
 
@@ -208,16 +220,19 @@ class Search {
                          names, single);
     }
     if (problem_.components() == 1) {
-      return fmt::format("no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
-                         "likelihood has no maximum; use fewer terms{}", names, single);
+      return fmt::format(
+          "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
+          "likelihood has no maximum; use fewer terms{}",
+          names, single);
     }
-    const std::string cause =
-        failure_->health.collapse == Collapse::few_rows
-            ? fmt::format("too few distinct rows for its {} parameters", own_parameters(problem_, failure_->health.suspect))
-            : "rows that it fits exactly";
-    return fmt::format("no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
-                       "outliers or too little data cause this; use a smaller -k or another family{}",
-                       problem_.components(), names, report_.starts, cause, single);
+    const std::string cause = failure_->health.collapse == Collapse::few_rows
+                                  ? fmt::format("too few distinct rows for its {} parameters",
+                                                own_parameters(problem_, failure_->health.suspect))
+                                  : "rows that it fits exactly";
+    return fmt::format(
+        "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
+        "outliers or too little data cause this; use a smaller -k or another family{}",
+        problem_.components(), names, report_.starts, cause, single);
   }
 
   Objective& data_;

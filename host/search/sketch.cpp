@@ -7,7 +7,10 @@
 namespace cumix {
 
 Sketcher::Sketcher(const Sample& sample)
-    : sample(sample), problem(sample.objective().problem), all_rows_(sample.rows()), targets_(sample.objective().engine.slots()) {
+    : sample(sample),
+      problem(sample.objective().problem),
+      all_rows_(sample.rows()),
+      targets_(sample.objective().engine.slots()) {
   std::iota(all_rows_.begin(), all_rows_.end(), 0);
   for (const Factor& factor : problem.layout.factors) {
     for (Vector& target = targets_[factor.first_data]; target.size() < all_rows_.size();) {
@@ -23,7 +26,8 @@ Sketcher::Sketcher(const Sample& sample)
     if (k > 0 && problem.interchangeable(k - 1, k)) {
       sketch.parts = pooled_.back().parts;
     }
-    for (auto response = static_cast<int>(sketch.parts.size()); response < problem.scaling.responses.size(); ++response) {
+    for (auto response = static_cast<int>(sketch.parts.size()); response < problem.scaling.responses.size();
+         ++response) {
       const Factor& own = factor(k, response);
       Sketch::Part part;
       for (const Affine& row : problem.layout.coefficients_of(own.first_predictor, std::span(problem.map.engine()))) {

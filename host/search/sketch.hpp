@@ -62,7 +62,8 @@ class Sketcher {
 
  private:
   [[nodiscard]] const Factor& factor(int component, int response) const;
-  [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const;
+  [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows,
+                                   double ridge) const;
   [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;
   [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
 

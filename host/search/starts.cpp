@@ -41,7 +41,10 @@ void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, 
 class Mover {
  public:
   Mover(const Sketcher& sketcher, const Vector& theta)
-      : sketcher_(sketcher), problem_(sketcher.problem), components_(problem_.components()), coefficients_(problem_.map.to_engine(theta)) {
+      : sketcher_(sketcher),
+        problem_(sketcher.problem),
+        components_(problem_.components()),
+        coefficients_(problem_.map.to_engine(theta)) {
     std::vector<Output> outputs{{Output::Kind::log_density}};
     for (int k = 0; k < components_; ++k) {
       outputs.push_back({Output::Kind::posterior, k});
@@ -107,14 +110,16 @@ class Mover {
 
   /// A component to split: the more rows it has and the worse it fits them, the likelier.
   [[nodiscard]] int draw_other(const std::vector<RowList>& groups, int freed, Draws& draws) const {
-    const double overall = std::accumulate(values_.begin(), values_.begin() + sketcher_.sample.rows(), 0.0) / sketcher_.sample.rows();
+    const double overall =
+        std::accumulate(values_.begin(), values_.begin() + sketcher_.sample.rows(), 0.0) / sketcher_.sample.rows();
     Vector odds(components_);
     for (int k = 0; k < components_; ++k) {
       double misfit = 0;
       for (const int row : groups[k]) {
         misfit += (overall - values_[row]) / static_cast<double>(groups[k].size());
       }
-      odds[k] = k == freed ? 0 : (static_cast<double>(groups[k].size()) + 1) * std::exp(std::fmin(std::fmax(misfit, -2), 2));
+      odds[k] =
+          k == freed ? 0 : (static_cast<double>(groups[k].size()) + 1) * std::exp(std::fmin(std::fmax(misfit, -2), 2));
     }
     return draws.by_weight(odds);
   }
@@ -172,8 +177,8 @@ std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, in
   const int components = sketcher.problem.components();
   return make_all(sketcher, {seed, Purpose::start}, first, count, [&](int number, Draws& draws) {
     const std::vector<int> order = draws.some_of(first_numbers(components), components);
-    std::vector<RowList> parts =
-        partition(sketcher, sketcher.all_rows(), sketcher.pooled(order[0]), order, components == 1 ? 0 : number % partition_kinds, draws);
+    std::vector<RowList> parts = partition(sketcher, sketcher.all_rows(), sketcher.pooled(order[0]), order,
+                                           components == 1 ? 0 : number % partition_kinds, draws);
     Vector coefficients(sketcher.problem.layout.coefficients);
     std::vector<RowList> groups(components);
     for (int g = 0; g < components; ++g) {

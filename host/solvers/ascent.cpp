@@ -70,7 +70,7 @@ class Stepper {
     }
   }
 
-  void stall() { a_.status = a_.promise < std::fmax(1e-4 * unit(), noise()) ? Status::converged : Status::stalled; }
+  void stall() { a_.status = a_.promise < std::fmax(unnoticeable_gain * unit(), noise()) ? Status::converged : Status::stalled; }
 
   void accept(const Evaluation& evaluation) {
     Vector gradient = evaluation.gradient();
@@ -154,7 +154,8 @@ class Stepper {
   }
 
   void remember(const Vector& gradient) {
-    if (settings_.method == Method::em || (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps)) {
+    if (settings_.method == Method::em ||
+        (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps)) {
       return;
     }
     Ascent::Secant secant{a_.trial, a_.gradient};
@@ -240,8 +241,7 @@ SumRequest next_request(const Ascent& ascent, const Objective& objective, const 
   if (settings.method == Method::newton) {
     return {ascent.information ? Curvature::none : Curvature::observed};
   }
-  return settings.method == Method::lbfgs ? health_request
-                                          : objective.scoring_request();
+  return settings.method == Method::lbfgs ? health_request : objective.scoring_request();
 }
 
 void step(Ascent& ascent, const Objective& objective, const AscentSettings& settings, const Evaluation& evaluation) {

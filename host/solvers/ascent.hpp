@@ -21,6 +21,10 @@ enum class Method : std::uint8_t {
   newton,          ///< The observed information at an earlier point, corrected, and renewed now and then.
 };
 
+/// An ascent that rounding keeps from its tolerance has converged all the same if it promises no more than this: its
+/// estimates are within 0.015 standard errors of the maximum.
+inline constexpr double unnoticeable_gain = 1e-4;
+
 struct AscentSettings {
   Method method = Method::accelerated_em;
   double tolerance = 1e-4;  ///< On the gain that the next step promises, for rows of weight 1.

@@ -47,9 +47,9 @@ EmMetric::EmMetric(const Problem& problem, const BlockMetric::Fill& fill)
   }
 }
 
-// The gate's information couples all its logits, which would take K^2 blocks. Instead each logit, the baseline too, takes
-// (K - 1) / K of its own Newton step, and the baseline's is then subtracted from the others. That is exact for two
-// components and for equal weights.
+// The gate's information couples all its logits, which would take K^2 blocks. Instead each logit, the baseline too,
+// takes (K - 1) / K of its own Newton step, and the baseline's is then subtracted from the others. That is exact for
+// two components and for equal weights.
 void EmMetric::solve(std::span<double> gradient) const {
   const std::size_t width = baseline_.size();
   const std::span<double> gate = gradient.last(width * (components_ - 1));

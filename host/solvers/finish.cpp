@@ -11,7 +11,8 @@ namespace {
 /// with a tolerance tightened in proportion, until a Newton step would gain no more.
 void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings settings) {
   const double wanted = settings.tolerance;
-  for (int round = 0; round < 20; ++round) {
+  constexpr int rounds = 12;
+  for (int round = 0; round < rounds; ++round) {
     complete(ascent, objective, settings);
     if (ascent.status != Status::converged) {
       return;
@@ -21,7 +22,8 @@ void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings se
     check.tolerance = wanted;
     Ascent probe = ascent.resumed();
     step(probe, objective, check, objective.evaluate(probe.trial, {Curvature::observed}, settings.smoothing));
-    if (probe.status == Status::converged) {
+    const bool at_rounding = round == rounds - 1 && probe.promise < unnoticeable_gain * objective.weighting.unit();
+    if (probe.status == Status::converged || at_rounding) {
       return;
     }
     settings.tolerance = std::fmin(settings.tolerance, ascent.promise) * std::clamp(wanted / probe.promise, 1e-4, 0.5);
@@ -32,6 +34,14 @@ void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings se
     }
   }
   ascent.status = Status::stalled;
+}
+
+/// The last Newton step gains nothing that could be measured, but doubles the digits of the estimates.
+void take_last_step(Ascent& ascent) {
+  if (ascent.status == Status::converged && ascent.information && ascent.information->definite()) {
+    ascent.theta = ascent.trial;
+  }
+  ascent.information.reset();
 }
 
 /// Follows the maximum as the smoothing goes to zero. In the end it moves along a straight line, with the rows that the
@@ -46,6 +56,7 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
   double last_value = best_value;
   Vector last_move(best.size());
   settings.renew_after = 1;
+  settings.tolerance *= 1e-3;
   while (settings.smoothing > finest && ascent.status == Status::converged) {
     settings.smoothing *= ratio;
     Ascent next = ascent.resumed();
@@ -54,10 +65,10 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
     if (!next.alive()) {
       break;
     }
+    take_last_step(next);
     last_move = next.theta;
     add_scaled(last_move, -1, ascent.theta);
     ascent = std::move(next);
-    ascent.information.reset();
     Vector vertex = ascent.theta;
     add_scaled(vertex, ratio / (1 - ratio), last_move);
     const double value = objective.evaluate(vertex, {}).log_likelihood();
@@ -95,15 +106,13 @@ void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
   if (!ascent.alive()) {
     return;
   }
+  take_last_step(ascent);
   if (problem.kinked()) {
     settings.method = dense ? Method::newton : Method::accelerated_em;
     sharpen_kinks(ascent, objective, settings);
-  } else if (ascent.status == Status::converged && ascent.information && ascent.information->definite()) {
-    // The last Newton step gains nothing that could be measured, but doubles the digits of the estimates.
-    ascent.theta = ascent.trial;
   }
-  ascent.information.reset();
-  ascent.health = assess_health(objective, ascent.theta, objective.evaluate(ascent.theta, health_request, search_smoothing));
+  ascent.health =
+      assess_health(objective, ascent.theta, objective.evaluate(ascent.theta, health_request, search_smoothing));
   if (ascent.health.collapse != Collapse::none) {
     ascent.status = Status::collapsed;
   }

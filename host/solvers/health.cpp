@@ -18,12 +18,18 @@ double rounding_scale(const Problem& problem, const Factor& factor, const Vector
   return margin * problem.epsilon() * terms + 1e-15 * std::fabs(response.centre) / response.scale;
 }
 
-/// Among n rows, some m lie close to a plane of p coefficients by chance, and a component on them gains up to
-/// p log(scale ratio) that integrating over its coefficients would take back. That is charged in full up to twice the
-/// component's parameter count, and not at all from four times on, where chance cannot do much.
-double chance_penalty(double rows, int parameters, int coefficients, double log_scale_ratio) {
-  const double smallness = std::clamp(2 - rows / (2 * parameters), 0.0, 1.0);
-  return smallness * coefficients * std::fmax(0, log_scale_ratio - std::log(3));
+/// What chance may have added to the log-likelihood of a component with few distinct rows, whose scale is smaller than
+/// the others' by the given ratio. `copies` counts its rows with their repeats.
+///
+/// Among many rows, some lie close to a plane of p coefficients. A component on them gains p log(ratio), which
+/// integrating over its coefficients would take back, and with many coefficients also the small-sample term of AICc. On
+/// rounded data they may lie on the plane to the last digit, and then each row gains. The charges fade as the rows come
+/// to outnumber the parameters, and an allowance leaves small components of ordinary scale alone.
+double chance_penalty(double rows, double copies, int parameters, int coefficients, double log_ratio) {
+  const auto smallness = [&](double times) { return std::clamp(2 - rows / (times * parameters), 0.0, 1.0); };
+  const double optimism = std::max(0, coefficients - 2) * (coefficients + 1) / std::fmax(1, rows - coefficients - 2);
+  return smallness(3) * std::fmax(0, coefficients * log_ratio + optimism - std::log(9)) +
+         smallness(4) * std::fmin(copies, 4 * rows) * std::fmax(0, log_ratio - std::log(30));
 }
 
 }  // namespace
@@ -44,9 +50,9 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   const auto precision = [&](const Factor& factor) {
     return std::clamp(scoring.scoring_weight(factor.first_predictor) / (mass(factor) + 1e-300), 1e-200, 1e200);
   };
-  Vector typical_log_precision(problem.scaling.responses.size());
+  Vector total_log_precision(problem.scaling.responses.size());
   for (const Factor& factor : problem.layout.factors) {
-    typical_log_precision[factor.response] += mass(factor) * std::log(precision(factor)) / objective.weighting.total;
+    total_log_precision[factor.response] += mass(factor) * std::log(precision(factor));
     if (problem.has_units(factor.first_predictor)) {
       health.precisions[factor.first_predictor] = precision(factor);
     }
@@ -64,9 +70,14 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
       health.suspect = factor.component;
       return health;
     }
+    const double rest = objective.weighting.total - mass(factor);
+    const double own = std::log(precision(factor));
+    const double others =
+        rest > 1e-6 * mass(factor) ? (total_log_precision[factor.response] - mass(factor) * own) / rest : own;
     const double penalty = objective.weighting.mean *
-        chance_penalty(rows, parameters, 1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size()),
-                       0.5 * (std::log(precision(factor)) - typical_log_precision[factor.response]));
+                           chance_penalty(rows, mass(factor) / objective.weighting.mean, parameters,
+                                          1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size()),
+                                          0.5 * (own - others));
     health.penalty += penalty;
     if (penalty > largest_penalty) {
       largest_penalty = penalty;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace cumix {
@@ -15,6 +16,11 @@ struct Resources {
   void validate() const;
 };
 
+struct Progress {
+  std::string stage;
+  double fraction = 0;  ///< Of the whole fit, roughly: from 0 to 1.
+};
+
 /// How to fit.
 struct Options : Resources {
   std::string solver = "auto";  ///< Also `em` or `lbfgs`.
@@ -25,6 +31,8 @@ struct Options : Resources {
   double tolerance = 1e-8;
   /// Standard errors of models with over 2,000 parameters take much time and memory, and need this.
   bool standard_errors = false;
+  /// Called on the thread that fits, at each new stage. An exception from it ends the fit.
+  std::function<void(const Progress&)> progress;
 
   /// Throws InputError for a value that is out of range.
   void validate() const;

@@ -15,24 +15,34 @@ struct Lines {
 };
 
 template <class F, FactorWork kind, class V>
-void run_factor_kind(const FactorStage stage, const V* data, V* work, int vectors) {
+[[gnu::flatten]] void run_factor_kind(const FactorStage& shared_stage, const void* tile, void* scratch, int count) {
   using Kernel = FactorKernel<F, kind, V>;
-  auto shape = Kernel::prepare(stage, Lines<V>{work});
-  for (int v = 0; v < vectors; ++v) {
-    if (v > 0 && !stage.constant_shape) {
+  const FactorStage stage = shared_stage;
+  const auto* data = static_cast<const V*>(tile);
+  auto* work = static_cast<V*>(scratch);
+  decltype(Kernel::prepare(stage, Lines<V>{work})) shape{};
+  for (int v = 0; v < count; ++v) {
+    if (v == 0 || !stage.constant_shape) {
       shape = Kernel::prepare(stage, Lines<V>{work + v});
     }
     Kernel::run(stage, Lines<const V>{data + v}, Lines<V>{work + v}, shape);
   }
 }
 
-/// A family's FactorFunction for the lane type V.
+/// A family's FactorFunction for the lane type V. The kinds of work that most passes do take two vectors at a time.
 template <class F, class V>
 void run_factor(const FactorStage& stage, const void* data, void* work, int vectors) {
-  constexpr void (*kinds[])(FactorStage, const V*, V*, int) = {
-      run_factor_kind<F, FactorWork::score, V>, run_factor_kind<F, FactorWork::scoring, V>,
-      run_factor_kind<F, FactorWork::second, V>, run_factor_kind<F, FactorWork::moments, V>};
-  kinds[static_cast<int>(stage.work)](stage, static_cast<const V*>(data), static_cast<V*>(work), vectors);
+  using Pair = typename V::template Resized<2>;
+  switch (stage.work) {
+    case FactorWork::score:
+      return run_factor_kind<F, FactorWork::score, Pair>(stage, data, work, vectors / 2);
+    case FactorWork::scoring:
+      return run_factor_kind<F, FactorWork::scoring, Pair>(stage, data, work, vectors / 2);
+    case FactorWork::second:
+      return run_factor_kind<F, FactorWork::second, V>(stage, data, work, vectors);
+    case FactorWork::moments:
+      return run_factor_kind<F, FactorWork::moments, V>(stage, data, work, vectors);
+  }
 }
 
 }  // namespace cumix::cpu

@@ -17,7 +17,7 @@ struct Prefetcher {
 
   CUMIX_LANE void advance() {
     if (next < end) {
-      __builtin_prefetch(next, 0, 2);
+      __builtin_prefetch(next, 0, 3);
       next += 64;
     }
   }
@@ -26,7 +26,6 @@ struct Prefetcher {
 template <class V>
 struct Products {
   using Real = typename V::Real;
-  using Batch = typename V::Batch;
   static constexpr int line = Lines<V>::vectors;
 
 #if defined(__AVX512F__) || defined(__aarch64__)
@@ -142,7 +141,7 @@ struct Products {
       add_totals<count - lanes>(sums + lanes, out + lanes);
     } else {
       Native part[count];
-      each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].batch); });
+      each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].part[0]); });
       fold_all<count, lanes>(part);
       each<1, count>([&](int /*only*/, int i) { out[i] += part[0][i]; });
     }

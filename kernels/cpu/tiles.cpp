@@ -31,10 +31,7 @@ class TileRunner {
         write_unit_weights(rows);
       }
       for (const Step& step : job_.plan->steps) {
-        if (step.valueless_by_exception()) {
-          __builtin_unreachable();  // Keeps the exception's functions out of this instruction set's code.
-        }
-        std::visit([this](const auto& known) { this->run_step(known); }, step);
+        dispatch(step, std::make_index_sequence<std::variant_size_v<Step>>());
       }
       write_outputs(first, rows);
     }
@@ -47,6 +44,12 @@ class TileRunner {
   static constexpr int rows_per_tile = line_bytes / sizeof(Real);
 
   [[nodiscard]] V* work_line(int index) const { return work_ + index * line; }
+
+  /// std::visit would leave its exception's functions, compiled for this instruction set, for the linker to share.
+  template <std::size_t... kinds>
+  void dispatch(const Step& step, std::index_sequence<kinds...> /*all*/) {
+    ((step.index() == kinds ? run_step(*std::get_if<kinds>(&step)) : void()), ...);
+  }
 
   void write_unit_weights(int rows) {
     V* weights = work_line(job_.plan->lines);
@@ -145,15 +148,20 @@ class TileRunner {
   }
 
   template <class Stage>
-  void run_step(const StageStep<Stage>& step) const {
-    V* const work = work_;
-    const V* const weights = weights_;
-    const int vectors = vectors_;
+  [[gnu::flatten]] void run_step(const StageStep<Stage>& step) {
+    constexpr int width = Blocks::row_block;
+    using Wide = typename V::template Resized<width>;
+    auto* const work = reinterpret_cast<Wide*>(work_);
+    const auto* const weights = reinterpret_cast<const Wide*>(weights_);
+    const int count = vectors_ / width;
+    Prefetcher<V> prefetcher = prefetcher_;
     for (const Stage stage : step.stages) {
-      for (int v = 0; v < vectors; ++v) {
-        stage(Lines<V>{work + v}, weights[v]);
+      for (int v = 0; v < count; ++v) {
+        prefetcher.advance();
+        stage(Lines<Wide>{work + v}, weights[v]);
       }
     }
+    prefetcher_ = prefetcher;
   }
 
   const TileJob& job_;

@@ -11,36 +11,67 @@
 
 namespace cumix {
 
-/// The CPU's lane type: one vector register of rows. Subnormal arguments and results of exp and log count as zero.
-template <class T, class Arch>
+/// The CPU's lane type: N vector registers of rows. More than one gives the processor independent work during the long
+/// dependency chains of exp and log. Subnormal arguments and results of those two count as zero.
+template <class T, class Arch, int N = 1>
 struct Simd {
   using Real = T;
   using Batch = xsimd::batch<T, Arch>;
-  using Mask = xsimd::batch_bool<T, Arch>;
-  static constexpr int size = Batch::size;
+  struct Mask {
+    xsimd::batch_bool<T, Arch> part[N];
+  };
+  template <int count>
+  using Resized = Simd<T, Arch, count>;
+  static constexpr int size = N * Batch::size;
 
-  Batch batch;
+  Batch part[N];
 
   Simd() = default;
-  CUMIX_LANE Simd(Batch value) : batch(value) {}  // NOLINT(google-explicit-constructor)
   template <class Number>
-  requires std::is_arithmetic_v<Number> CUMIX_LANE explicit Simd(Number value) : batch(static_cast<T>(value)) {}
+  requires std::is_arithmetic_v<Number> CUMIX_LANE explicit Simd(Number value)
+      : Simd(each([&](int) { return Batch(static_cast<T>(value)); })) {}
 
-  friend CUMIX_LANE Simd operator+(Simd a, Simd b) { return a.batch + b.batch; }
-  friend CUMIX_LANE Simd operator-(Simd a, Simd b) { return a.batch - b.batch; }
-  friend CUMIX_LANE Simd operator*(Simd a, Simd b) { return a.batch * b.batch; }
-  friend CUMIX_LANE Simd operator/(Simd a, Simd b) { return a.batch / b.batch; }
-  friend CUMIX_LANE Simd operator-(Simd a) { return -a.batch; }
-  friend CUMIX_LANE Mask operator<(Simd a, Simd b) { return a.batch < b.batch; }
-  friend CUMIX_LANE Mask operator>(Simd a, Simd b) { return a.batch > b.batch; }
-  friend CUMIX_LANE Mask operator==(Simd a, Simd b) { return a.batch == b.batch; }
+  friend CUMIX_LANE Simd operator+(Simd a, Simd b) {
+    return each([&](int i) { return a.part[i] + b.part[i]; });
+  }
+  friend CUMIX_LANE Simd operator-(Simd a, Simd b) {
+    return each([&](int i) { return a.part[i] - b.part[i]; });
+  }
+  friend CUMIX_LANE Simd operator*(Simd a, Simd b) {
+    return each([&](int i) { return a.part[i] * b.part[i]; });
+  }
+  friend CUMIX_LANE Simd operator/(Simd a, Simd b) {
+    return each([&](int i) { return a.part[i] / b.part[i]; });
+  }
+  friend CUMIX_LANE Simd operator-(Simd a) {
+    return each([&](int i) { return -a.part[i]; });
+  }
+  friend CUMIX_LANE Mask operator<(Simd a, Simd b) {
+    return each<Mask>([&](int i) { return a.part[i] < b.part[i]; });
+  }
+  friend CUMIX_LANE Mask operator>(Simd a, Simd b) {
+    return each<Mask>([&](int i) { return a.part[i] > b.part[i]; });
+  }
+  friend CUMIX_LANE Mask operator==(Simd a, Simd b) {
+    return each<Mask>([&](int i) { return a.part[i] == b.part[i]; });
+  }
 
-  friend CUMIX_LANE Simd select(Mask mask, Simd a, Simd b) { return xsimd::select(mask, a.batch, b.batch); }
-  friend CUMIX_LANE Simd abs(Simd x) { return xsimd::abs(x.batch); }
-  friend CUMIX_LANE Simd max(Simd a, Simd b) { return xsimd::max(a.batch, b.batch); }
-  friend CUMIX_LANE Simd sqrt(Simd x) { return xsimd::sqrt(x.batch); }
+  friend CUMIX_LANE Simd select(Mask mask, Simd a, Simd b) {
+    return each([&](int i) { return xsimd::select(mask.part[i], a.part[i], b.part[i]); });
+  }
+  friend CUMIX_LANE Simd abs(Simd x) {
+    return each([&](int i) { return xsimd::abs(x.part[i]); });
+  }
+  friend CUMIX_LANE Simd max(Simd a, Simd b) {
+    return each([&](int i) { return xsimd::max(a.part[i], b.part[i]); });
+  }
+  friend CUMIX_LANE Simd sqrt(Simd x) {
+    return each([&](int i) { return xsimd::sqrt(x.part[i]); });
+  }
+  friend CUMIX_LANE Simd multiply_add(Simd a, Simd b, Simd c) {
+    return each([&](int i) { return xsimd::fma(a.part[i], b.part[i], c.part[i]); });
+  }
   friend CUMIX_LANE Simd reciprocal(Simd x) { return Simd(1) / x; }
-  friend CUMIX_LANE Simd multiply_add(Simd a, Simd b, Simd c) { return xsimd::fma(a.batch, b.batch, c.batch); }
   friend CUMIX_LANE Simd exp(Simd x) { return exponential(x).value; }
 
   /// With x = n log 2 + r and |r| <= log 2 / 2, e^x = 2^n (1 + r + r^2 q(r)), where q is a Chebyshev fit. Adding
@@ -64,16 +95,17 @@ struct Simd {
                      2.7620088445409746e-07, 2.510038549551032e-08);
     }
     const Simd small = multiply_add(q, r * r, r);
-    const Simd value = (small + Simd(1)) * from_bits(bits(shifted) << mantissa);
+    const Simd value = (small + Simd(1)) * shifted.with_bits([](Bits bits) { return bits << mantissa; });
     return {value, select(n == Simd(0), small, value - Simd(1))};
   }
 
   /// With x = 2^n m and m within a factor sqrt 2 of 1, log m = 2 atanh s = 2 s + s^3 q(s^2) for s = (m - 1) / (m + 1).
   friend CUMIX_LANE Simd log(Simd x) {
-    const Bits root_half = bits(Simd(0.70710678118654752));
-    const Bits moved = bits(x) + (bits(Simd(1)) - root_half);
-    const Simd n = from_bits((moved >> mantissa) | bits(Simd(two_to_mantissa))) - Simd(two_to_mantissa + bias);
-    const Simd m = from_bits((moved & Bits((Word{1} << mantissa) - 1)) + root_half);
+    const Simd moved = x.with_bits([](Bits bits) { return bits + Bits(word(1) - word(root_half)); });
+    const Simd n = moved.with_bits([](Bits bits) { return (bits >> mantissa) | Bits(word(two_to_mantissa)); }) -
+                   Simd(two_to_mantissa + bias);
+    const Simd m =
+        moved.with_bits([](Bits bits) { return (bits & Bits((Word{1} << mantissa) - 1)) + Bits(word(root_half)); });
     const Simd s = (m - Simd(1)) / (m + Simd(1));
     const Simd square = s * s;
     Simd q;
@@ -101,8 +133,24 @@ struct Simd {
   static constexpr double log_two_high = single ? 0.693359375 : 0.693147180369123816490;
   static constexpr double log_two_low = single ? -2.12194440054690583e-4 : 1.90821492927058770002e-10;
 
-  static CUMIX_LANE Bits bits(Simd x) { return std::bit_cast<Bits>(x.batch); }
-  static CUMIX_LANE Simd from_bits(Bits x) { return std::bit_cast<Batch>(x); }
+  static constexpr double root_half = 0.70710678118654752;
+
+  template <class Result = Simd, class Make>
+  static CUMIX_LANE Result each(Make make) {
+    Result result;
+#pragma GCC unroll 4
+    for (int i = 0; i < N; ++i) {
+      result.part[i] = make(i);
+    }
+    return result;
+  }
+
+  static consteval Word word(double value) { return std::bit_cast<Word>(static_cast<T>(value)); }
+
+  template <class Change>
+  [[nodiscard]] CUMIX_LANE Simd with_bits(Change change) const {
+    return each([&](int i) { return std::bit_cast<Batch>(change(std::bit_cast<Bits>(part[i]))); });
+  }
 
   /// Coefficients from the constant term up.
   template <class... Rest>

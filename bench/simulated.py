@@ -1,0 +1,18 @@
+"""Simulated data for the benchmarks of whole fits."""
+
+from pathlib import Path
+
+import numpy as np
+
+
+def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) -> None:
+    """Writes y and x1, x2, ... from k normal regressions, with a gate that is linear in every column."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, columns))
+    design = np.column_stack([np.ones(rows), x])
+    logits = design @ random.normal(size=(columns + 1, k)) * 0.7 / np.sqrt(columns)
+    component = np.argmax(logits + random.gumbel(size=(rows, k)), axis=1)
+    means = (design @ random.normal(size=(columns + 1, k)))[np.arange(rows), component]
+    y = means + random.uniform(0.5, 1.5, size=k)[component] * random.normal(size=rows)
+    header = ",".join(["y", *(f"x{j + 1}" for j in range(columns))])
+    np.savetxt(path, np.column_stack([y, x]), fmt="%.8g", delimiter=",", header=header, comments="")

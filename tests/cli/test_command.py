@@ -1,0 +1,195 @@
+"""The command as a user runs it. CUMIX names the program."""
+
+import copy
+import csv
+import io
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PATENT = ROOT / "examples/data/patent.csv"
+EXPERTS = ["--formula", "Patents ~ lgRD", "--family", "poisson", "--gate", "~ RDS", "-k", "3"]
+
+
+def cumix(*words, **options):
+    command = [os.environ["CUMIX"], *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False, **options)
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+class CommandCase(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.model = self.folder / "model.json"
+
+    def file(self, text, name="data.csv"):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def succeeds(self, *words, **options):
+        done = cumix(*words, **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def refuses(self, words, *parts, status=2):
+        done = cumix(*words)
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        self.assertEqual(done.stderr.count("cumix: "), 1, done.stderr)
+        for part in parts:
+            self.assertIn(part, done.stderr)
+
+
+class Workflow(CommandCase):
+    def test_fit_summary_and_predict(self):
+        printed = self.succeeds("fit", PATENT, *EXPERTS, "-o", self.model)
+        for part in ("-197.675", "AIC 415.350", "BIC 437.835", "ICL 453.428", "weight 0.6159", "0.04562", "on cpu"):
+            self.assertIn(part, printed)
+        self.assertEqual(self.succeeds("summary", self.model), printed)
+        summary = json.loads(self.succeeds("summary", self.model, "--json"))
+        self.assertEqual(summary, json.loads(self.succeeds("fit", "-", *EXPERTS, "--json", input=PATENT.read_text())))
+        last = summary["coefficients"][-1]
+        self.assertEqual([last[key] for key in ("component", "response", "parameter")], [3, "gate", "logit"])
+        rows = rows_of(self.succeeds("predict", self.model, PATENT, "--what", "log_density,cluster"))
+        self.assertAlmostEqual(sum(float(row["log_density"]) for row in rows), summary["loglik"], 8)
+        self.assertEqual([row["cluster"] for row in rows].count("1"), 45)
+
+    def test_help_and_devices(self):
+        self.assertIn("predict", self.succeeds("--help"))
+        self.assertIn("negbinomial", self.succeeds("fit", "--help"))
+        self.assertIn("posterior", self.succeeds("predict", "--help"))
+        self.assertRegex(self.succeeds("devices"), r"^cpu\t\d+ thread.*\ncuda")
+
+    def test_names_stay_text(self):
+        name = 'a "b", \\ <é>'
+        quoted = name.replace('"', '""')
+        data = self.file(f'y,"{quoted}"\n' + "".join(f"{i * i % 7},{i}\n" for i in range(20)))
+        self.succeeds("fit", data, "--formula", "y ~ .", "-k", 1, "-o", self.model)
+        term = json.loads(self.succeeds("summary", self.model, "--json"))["coefficients"][1]["term"]
+        self.assertIn('a "b", \\', term)
+        self.assertEqual(len(rows_of(self.succeeds("predict", self.model, data))), 20)
+
+
+class BadInput(CommandCase):
+    def test_usage(self):
+        fit = ["fit", PATENT, "--formula", "Patents ~ lgRD"]
+        self.refuses([], "give a command")
+        self.refuses(["fitt"], "'fitt'", "'fit'")
+        self.refuses(["fit", PATENT], "--formula")
+        for extra, *parts in [
+            (["--gates", "~1"], "'--gates'", "'--gate'"),
+            (["--family", "poison"], "'poison'", "'poisson'"),
+            (["--family", "normal,poisson"], "cannot be mixed"),
+            (["--family", "normal,laplace", "-k", 3], "2 families for 3"),
+            (["--param", "sigm ~ RDS"], "'sigm'", "'sigma'"),
+            (["--param", "RDS"], "sigma ~ x"),
+            (["--gate", "RDS"], "--gate"),
+            (["-k", 0], "-k"),
+            (["-k", "two"], "'two'"),
+            (["--solver", "bfgs"], "'lbfgs'"),
+            (["--seed", -1], "--seed"),
+            (["--tolerance", "nan"], "--tolerance"),
+            (["--precision", "half"], "'half'"),
+            (["--device", "cuda:99"], "cuda:99"),
+            (["--weights", "wt"], "'wt'"),
+        ]:
+            with self.subTest(extra):
+                self.refuses([*fit, *extra], *parts)
+
+    def test_data(self):
+        for text, formula, family, *parts in [
+            ("", "y ~ x", "normal", "data.csv", "empty"),
+            ("y,x\n1,2\n3\n", "y ~ x", "normal", "line 3"),
+            ("y,x\n1,2\n3,4\n5,six\n", "y ~ x", "normal", "line 4", "'six'"),
+            ("y,x\n1,2\n", "y ~ z", "normal", "'z'"),
+            ("y,x\n1,2\n", "y ~ x +* 2", "normal", "character"),
+            ("y,x\n1,2\n\n0,3\n", "y ~ x", "gamma", "line 4", "y is 0", "above 0"),
+            ("y,x\n1,2\n2.5,3\n", "y ~ x", "poisson", "line 3", "2.5", "whole"),
+            ("y,x\n1,2\n2,3\n", "y ~ x", "bernoulli", "line 3", "0 or 1"),
+            ("y,x\n1,2\n2,3\n", "y ~ x", "binomial", "line 3", "cbind"),
+            ("y,x\n1,2\n2,-3\n", "cbind(y, x) ~ 1", "binomial", "line 3", "x is -3"),
+            ("y,x\n1,a\n2,b\n", "cbind(y, x) ~ 1", "binomial", "text"),
+            ("y,x\n1,2\n2,3\n", "cbind(y, x) ~ 1", "normal", "2 columns"),
+            ("y,x\na,2\nb,3\n", "y ~ x", "normal", "text", "bernoulli"),
+        ]:
+            with self.subTest((text, formula)):
+                self.refuses(
+                    ["fit", self.file(text), "--formula", formula, "--family", family, "-o", self.model], *parts
+                )
+                self.assertEqual([path.name for path in self.folder.iterdir()], ["data.csv"])
+
+    def test_no_valid_fit(self):
+        self.refuses(["fit", self.file("y\n1\n2\n1\n2\n"), "--formula", "y ~ 1"], "no valid fit", status=3)
+
+    def test_new_data(self):
+        self.succeeds(
+            "fit", ROOT / "tests/data/quine.csv", "--formula=Days ~ Age", "--family=poisson", "-o", self.model
+        )
+        self.refuses(["predict", self.model, self.file("Age\nF1\nF9\n")], "line 3", "Age", "F9")
+        self.refuses(["predict", self.model, self.file("Age,Days\nF1,-1\n"), "--what", "cluster"], "line 2", "Days")
+        self.refuses(["predict", self.model, self.file("Age\nF1\n"), "--what", "means"], "'means'", "'mean'")
+
+
+class ModelFile(CommandCase):
+    def test_nothing_is_lost(self):
+        data = self.file(PATENT.read_text())
+        self.refuses(["fit", data, *EXPERTS, "-o", data], "overwrite the data")
+        self.refuses(["fit", data, *EXPERTS, "-o", self.folder / "none/model.json"], "cannot write")
+        self.model.write_text("earlier")
+
+        def fill_disk():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        done = cumix("fit", data, *EXPERTS, "-o", self.model, preexec_fn=fill_disk)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("cannot write", done.stderr)
+        self.assertEqual(self.model.read_text(), "earlier")
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["data.csv", "model.json"])
+
+    def test_damage_is_named(self):
+        self.succeeds("fit", PATENT, *EXPERTS, "-o", self.model)
+        text = self.model.read_text()
+        for damaged, part in [
+            (text[: len(text) // 2], "damaged"),
+            ("", "not a cumix model"),
+            ("[" * 100_000, "nested"),
+            (text.replace('"version": 1', '"version": 99'), "version 99"),
+            (text.replace('"loglik"', '"logl1k"'), "summary.loglik"),
+        ]:
+            self.refuses(["summary", self.file(damaged, "bad.json")], "bad.json", part)
+
+    def test_no_change_to_one_value_crashes(self):
+        self.succeeds("fit", PATENT, *EXPERTS, "-o", self.model)
+        whole = json.loads(self.model.read_text())
+        draws = random.Random(1)
+        refused = 0
+        for _ in range(150):
+            model = parent = copy.deepcopy(whole)
+            while True:
+                key = draws.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+                if not isinstance(parent[key], dict | list) or not parent[key] or draws.random() < 0.15:
+                    break
+                parent = parent[key]
+            parent[key] = draws.choice([None, -1, 0, 7, 2**40, 1e300, "binomial", [], {}, [[]]])
+            path = self.file(json.dumps(model), "bad.json")
+            for words in (["summary", path], ["predict", path, PATENT, "--what", "mean,posterior"]):
+                done = cumix(*words)
+                self.assertIn(done.returncode, (0, 2), (key, parent[key], done.stderr))
+                refused += done.returncode == 2
+        self.assertGreater(refused, 150)
+
+
+if __name__ == "__main__":
+    unittest.main()
