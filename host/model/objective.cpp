@@ -77,6 +77,7 @@ Pass& Objective::run(std::span<const Vector* const> thetas, SumRequest request, 
   for (std::size_t set = 0; set < thetas.size(); ++set) {
     problem.map.to_engine(*thetas[set], std::span(coefficients_).subspan(set * width, width));
   }
+  work_ += static_cast<double>(engine.rows()) * static_cast<double>(sums_.size());
   chosen.sum({coefficients_, smoothing}, sums_);
   return chosen;
 }

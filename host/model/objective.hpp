@@ -83,6 +83,10 @@ class Objective {
   /// The M-step's request: whole blocks, unless they would cost many times the rest of the pass.
   [[nodiscard]] SumRequest scoring_request() const;
 
+  /// Rows times sums, over all evaluations so far: a measure of effort that is the same on every machine. A core does
+  /// about 5e9 a second.
+  [[nodiscard]] double work() const { return work_; }
+
  private:
   Pass& run(std::span<const Vector* const> thetas, SumRequest request, double smoothing);
   Pass& pass(SumRequest request);
@@ -90,6 +94,7 @@ class Objective {
   std::map<SumRequest, std::unique_ptr<Pass>> passes_;
   Vector coefficients_;
   Vector sums_;
+  double work_ = 0;
 };
 
 /// Calls action(0) to action(count - 1), on several threads if each takes about `operations` and that is worth it.

@@ -14,6 +14,9 @@
 namespace cumix {
 namespace {
 
+/// Some seconds of a core, in the units of Objective::work. Past this, a search does only what is likely to pay.
+constexpr double ample_work = 2e10;
+
 /// Small data has the most maxima, and makes each start cheap.
 int default_starts(const Problem& problem, int rows) {
   if (problem.components() == 1) {
@@ -151,7 +154,10 @@ class Search {
     const int count = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
     const bool agreed = !pool_.empty() && 5 * pool_[0].starts >= starts_;
     int patience = (agreed ? 1 : 2) + problem_.components() / 4;
-    for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 && !pool_.empty(); ++round) {
+    const double work_limit = sample_->objective().work() + ample_work * std::fmax(1, options_.starts / 10.0);
+    for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 && !pool_.empty() &&
+                        sample_->objective().work() < work_limit;
+         ++round) {
       announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = pool_[0].ascent.score();
       race_against_pool(make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0);
@@ -163,29 +169,62 @@ class Search {
     }
   }
 
-  /// Finishes on all rows those in the pool that might be best there, and empties it.
+  /// The subsample's information at the best maximum, if that is the only contender and the information is definite.
+  /// Otherwise the subsample says too little, and the contenders race on all rows, which leaves their health renewed.
+  std::shared_ptr<const Information> leave_subsample(std::vector<Candidate>& pool) {
+    Objective& sample = sample_->objective();
+    const double threshold = pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * problem_.map.size());
+    const auto contenders =
+        std::ranges::count_if(pool, [&](const Candidate& c) { return c.ascent.score() > threshold; });
+    if (contenders == 1 && automatic_ && problem_.map.size() <= dense_parameters) {
+      const Ascent& best = pool[0].ascent;
+      auto metric =
+          newton_metric(sample, best.health, sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
+      if (metric->definite()) {
+        return metric;
+      }
+    }
+    std::vector<Candidate> field;
+    for (const Candidate& candidate : std::span(pool).first(contenders)) {
+      field.push_back({candidate.ascent.resumed(), candidate.starts});
+      field.back().ascent.iterations = 0;
+    }
+    AscentSettings settings = racing_;
+    settings.tolerance = std::fmax(settings.tolerance, 1e-2);
+    RaceResult result = race(std::move(field), data_, settings, 1);
+    pool.erase(pool.begin(), pool.begin() + contenders);
+    pool.insert(pool.begin(), result.finished.begin(), result.finished.end());
+    for (Candidate& candidate : result.failed) {
+      note_failure(std::move(candidate));
+    }
+    return nullptr;
+  }
+
+  /// Finishes those in the pool that might be best, and empties it.
   std::optional<Candidate> finish_best() {
+    announce(0.7, "finishing on all rows");
     std::vector<Candidate> pool = std::exchange(pool_, {});
-    const Weighting& weighting = sample_->objective().weighting;
-    const double doubt = weighting.unit() * (weighting.stands_for > 1 ? 5 + 0.25 * problem_.map.size() : 1);
+    const bool subsampled = rows_ < data_.engine.rows();
+    std::shared_ptr<const Information> metric = subsampled && !pool.empty() ? leave_subsample(pool) : nullptr;
+    // A sample of all the rows has the same likelihood, and knows which rows are distinct.
+    Objective& objective = subsampled ? data_ : sample_->objective();
     std::optional<Candidate> best;
-    double leader = -HUGE_VAL;
-    int finished = 0;
     for (Candidate& candidate : pool) {
-      if (best && ((finished >= 3 && weighting.stands_for > 1) || candidate.ascent.score() < leader - doubt)) {
+      if (best && (subsampled || candidate.ascent.score() < best->ascent.score() - objective.weighting.unit() ||
+                   (objective.work() > ample_work && best->ascent.health.penalty == 0))) {
         break;
       }
-      announce(0.95 - 0.4 / (finished + 2), "finishing on all rows");
-      const double sample_value = candidate.ascent.value;
-      candidate.ascent = finished_on_all_rows(candidate.ascent);
+      candidate.ascent = candidate.ascent.resumed();
+      candidate.ascent.information = std::exchange(metric, nullptr);
+      candidate.ascent.iterations = subsampled ? 0 : candidate.ascent.iterations;
+      finish(candidate.ascent, objective,
+             {automatic_ ? Method::newton : racing_.method, options_.tolerance, options_.max_iterations});
       if (!candidate.ascent.alive()) {
         note_failure(std::move(candidate));
         continue;
       }
-      ++finished;
-      leader = std::fmax(leader, sample_value - candidate.ascent.health.penalty);
       const double lead = best ? candidate.ascent.score() - best->ascent.score() : HUGE_VAL;
-      if (std::fabs(lead) < same_maximum(data_)) {
+      if (std::fabs(lead) < same_maximum(objective)) {
         best->starts = candidate.starts += best->starts;
       }
       if (lead > 0) {
@@ -193,20 +232,6 @@ class Search {
       }
     }
     return best;
-  }
-
-  Ascent finished_on_all_rows(const Ascent& near) {
-    Ascent ascent = near.resumed();
-    AscentSettings settings{automatic_ ? Method::newton : racing_.method, options_.tolerance, options_.max_iterations};
-    if (automatic_ && rows_ < data_.engine.rows() && problem_.map.size() <= dense_parameters) {
-      Objective& sample = sample_->objective();
-      const auto metric =
-          newton_metric(sample, near.health, sample.evaluate(near.theta, {Curvature::observed}, search_smoothing));
-      ascent.information = metric->definite() ? metric : nullptr;
-    }
-    // A sample of all the rows has the same likelihood, and knows which rows are distinct.
-    finish(ascent, rows_ < data_.engine.rows() ? data_ : sample_->objective(), settings);
-    return ascent;
   }
 
   [[nodiscard]] std::string why_no_fit() const {

@@ -74,10 +74,12 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     const double own = std::log(precision(factor));
     const double others =
         rest > 1e-6 * mass(factor) ? (total_log_precision[factor.response] - mass(factor) * own) / rest : own;
-    const double penalty = objective.weighting.mean *
-                           chance_penalty(rows, mass(factor) / objective.weighting.mean, parameters,
-                                          1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size()),
-                                          0.5 * (own - others));
+    // In a subsample, what chance gains on a drawn row is multiplied by the rows that it stands for.
+    const double copies = mass(factor) / objective.weighting.mean;
+    const double drawn_for = std::clamp(copies / rows, 1.0, objective.weighting.stands_for);
+    const int coefficients = 1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size());
+    const double penalty = objective.weighting.mean * drawn_for *
+                           chance_penalty(rows, copies / drawn_for, parameters, coefficients, 0.5 * (own - others));
     health.penalty += penalty;
     if (penalty > largest_penalty) {
       largest_penalty = penalty;
