@@ -37,6 +37,9 @@ cumix_header_library(CLI11 HEADER CLI/CLI.hpp REPOSITORY CLIUtils/CLI11 TAG v2.4
 cumix_header_library(FastFloat HEADER fast_float/fast_float.h REPOSITORY fastfloat/fast_float TAG v6.1.6
                      FOLDER include)
 
+cumix_header_library(boost_math HEADER boost/math/special_functions/erf.hpp REPOSITORY boostorg/math TAG boost-1.85.0
+                     FOLDER include)
+
 find_package(fmt 8 QUIET)
 if(NOT fmt_FOUND)
   FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 10.2.1 GIT_SHALLOW ON)

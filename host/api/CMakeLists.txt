@@ -1,5 +1,5 @@
 cumix_stage(api
-  SOURCES data.cpp devices.cpp fit.cpp loaded.cpp model.cpp predictions.cpp
+  SOURCES data.cpp define.cpp devices.cpp fit.cpp options.cpp loaded.cpp model.cpp predictions.cpp simulation.cpp
   USES cumix_predict cumix_inference cumix_report)
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VERSION="${PROJECT_VERSION}")
 

@@ -1,43 +1,187 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "cumix/cumix.hpp"
 #include "host/api/loaded.hpp"
+#include "host/inference/coefficients.hpp"
+#include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
-#include "host/table/suggest.hpp"
+#include "host/inference/cross_validation.hpp"
+#include "host/model/model_file.hpp"
 
 namespace cumix {
+namespace {
 
-void Resources::validate() const { static_cast<void>(Hardware(*this)); }
-
-void Options::validate() const {
-  Resources::validate();
-  const std::vector<std::string> solvers{"auto", "em", "lbfgs"};
-  if (std::ranges::count(solvers, solver) == 0) {
-    throw InputError(fmt::format("unknown solver '{}' (the solvers are {}){}", solver, fmt::join(solvers, ", "),
-                                 did_you_mean(solver, solvers)));
-  }
-  if (starts < 0 || starts > 100'000) {
-    throw InputError(fmt::format("--starts is {}, but must be from 1 to 100000, or 0 to suit the data", starts));
-  }
-  if (max_iterations < 1) {
-    throw InputError(fmt::format("--max-iterations is {}, but must be at least 1", max_iterations));
-  }
-  if (!(tolerance > 0 && tolerance < HUGE_VAL)) {
-    throw InputError(fmt::format("--tolerance is {}, but must be a number above 0", tolerance));
-  }
+/// What the description and the options rule out together.
+void check_combination(const Description& description, const Options& options) {
+  const auto refuse_if = [](bool condition, std::string_view message) {
+    if (condition) {
+      throw InputError(std::string(message));
+    }
+  };
+  const bool range = description.k_max > description.k;
+  const bool has_start =
+      !options.start_labels.empty() || !options.start_posteriors.empty() || !options.start_model.empty();
+  const bool listed =
+      std::ranges::any_of(description.responses, [](const Response& r) { return r.families.size() > 1; });
+  refuse_if(description.k_max != 0 && description.k_max < description.k,
+            fmt::format("-k is {}:{}, but a range goes upward, as in 2:5", description.k, description.k_max));
+  refuse_if(range && has_start, "a given start is for one number of components; use -k without a range");
+  refuse_if((range || options.test_k > 0) && listed,
+            "with a range of -k or with --test-k, give one family for all components");
+  refuse_if(!options.start_posteriors.empty() && options.start_posteriors.size() != description.k,
+            fmt::format("--start-posteriors names {} columns for {} components", options.start_posteriors.size(),
+                        description.k));
+  refuse_if(options.test_k > 0 && !(description.weights.empty() && description.known.empty()),
+            "--test-k simulates the rows afresh, so it cannot be used with --weights or --known");
+  refuse_if(options.test_k > 0 && (options.solver == "cem" || options.solver == "sem"),
+            "--test-k compares maxima of the likelihood, which cem and sem do not find");
+  refuse_if(options.min_weight > 0 && !description.known.empty(),
+            "--min-weight would renumber the components of --known; use one");
 }
+
+Vector start_from_model(const Problem& problem, const Fitted& saved, const std::filesystem::path& path) {
+  const std::vector<Coefficient> own = list_coefficients(problem, Vector(problem.layout.coefficients));
+  const auto related = [&](const Coefficient& ours) {
+    return ours.parameter == "logit" || std::ranges::any_of(saved.summary.coefficients, [&](const Coefficient& theirs) {
+             return theirs.response == ours.response && theirs.parameter == ours.parameter;
+           });
+  };
+  if (saved.summary.k != problem.components() ||
+      std::ranges::none_of(own, [&](const Coefficient& c) { return c.parameter != "logit" && related(c); })) {
+    throw InputError(fmt::format("--start-model {} has {} components of {}, but this model has {} of {}", path.string(),
+                                 saved.summary.k, saved.structure.design.responses[0].name, problem.components(),
+                                 problem.structure.design.responses[0].name));
+  }
+  return problem.project(
+      problem.map.standardised(problem.layout, match_coefficients(problem, saved.summary.coefficients)));
+}
+
+struct Found {
+  Posed posed;
+  Maximum maximum;
+};
+
+Found find_maximum(Posed posed, const Options& options, Hints hints) {
+  Maximum maximum = assess_maximum(*posed.objective, search(*posed.objective, options, std::move(hints)), options);
+  return {std::move(posed), std::move(maximum)};
+}
+
+/// Removes the lightest component and climbs on from the others, for as long as one is under the minimum weight.
+void remove_light_components(const Loaded& loaded, Options options, Found& found) {
+  std::vector<std::string> notes;
+  options.starts = 0;
+  while (std::ranges::min(found.maximum.summary.mixing_weights) < options.min_weight) {
+    const Vector& weights = found.maximum.summary.mixing_weights;
+    const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
+    notes.push_back(fmt::format("removed component {} of {}, whose weight {:.3g} was under --min-weight {}",
+                                lightest + 1, weights.size(), weights[lightest], options.min_weight));
+    std::vector<int> order(weights.size());
+    std::iota(order.begin(), order.end(), 0);
+    order.erase(order.begin() + lightest);
+    const Structure smaller = found.posed.problem->structure.without(lightest);
+    Posed posed = loaded.pose(smaller, false);
+    Hints hints{posed.problem->adopt(*found.posed.problem, found.maximum.theta, order)};
+    try {
+      found = find_maximum(std::move(posed), options, std::move(hints));
+    } catch (const NoFitError&) {
+      found = find_maximum(loaded.pose(smaller, false), options, {});
+    }
+  }
+  std::vector<std::string>& warnings = found.maximum.summary.warnings;
+  warnings.insert(warnings.begin(), notes.begin(), notes.end());
+}
+
+/// Smaller is better.
+double criterion_of(const SelectionRow& row, const std::string& criterion) {
+  return criterion == "cv"    ? -row.cv_loglik.value_or(-HUGE_VAL)
+         : criterion == "aic" ? row.aic
+         : criterion == "icl" ? row.icl
+                              : row.bic;
+}
+
+/// Fits each number of components, each also from splits of the one below, and keeps the best.
+Found select(const Loaded& loaded, const Description& description, const Options& options,
+             const std::optional<Fitted>& saved) {
+  std::vector<Found> fits;
+  std::vector<SelectionRow> rows;
+  std::vector<std::string> notes;
+  std::size_t best = 0;
+  double best_value = HUGE_VAL;
+  for (int k = description.k; k <= std::max(description.k, description.k_max); ++k) {
+    Posed posed = loaded.pose(k);
+    Hints hints;
+    if (saved) {
+      hints.start = start_from_model(*posed.problem, *saved, options.start_model);
+    } else if (!fits.empty() && fits.back().maximum.summary.k == k - 1) {
+      hints = {std::nullopt, fits.back().posed.problem.get(), fits.back().maximum.theta};
+    }
+    try {
+      fits.push_back(find_maximum(std::move(posed), options, std::move(hints)));
+    } catch (const NoFitError& error) {
+      if (fits.empty() && k >= description.k_max) {
+        throw;
+      }
+      notes.emplace_back(error.what());
+      rows.push_back({k, 0, false, NAN, NAN, NAN, NAN, NAN});
+      continue;
+    }
+    remove_light_components(loaded, options, fits.back());
+    const Summary& summary = fits.back().maximum.summary;
+    SelectionRow& row =
+        rows.emplace_back(SelectionRow{summary.k, summary.search.iterations, summary.converged, summary.df,
+                                       summary.loglik, summary.aic, summary.bic, summary.icl});
+    if (options.criterion == "cv") {
+      row.cv_loglik = cross_validated_loglik(*fits.back().posed.objective, fits.back().maximum.theta, options);
+    }
+    if (summary.k < k && description.k_max > description.k) {
+      notes.push_back(fmt::format("the fit of {} components kept {} under --min-weight", k, summary.k));
+    }
+    if (criterion_of(row, options.criterion) < best_value) {
+      best_value = criterion_of(row, options.criterion);
+      best = fits.size() - 1;
+    }
+  }
+  Summary& summary = fits[best].maximum.summary;
+  summary.criterion = options.criterion;
+  if (rows.size() > 1 && summary.k == description.k_max) {
+    notes.push_back(fmt::format("the best k is the largest that was tried, {}; a larger one may be better", summary.k));
+  }
+  summary.warnings.insert(summary.warnings.end(), notes.begin(), notes.end());
+  if (rows.size() > 1 || options.criterion == "cv") {
+    summary.selection = std::move(rows);
+  }
+  return std::move(fits[best]);
+}
+
+}  // namespace
 
 Model fit(const Data& data, const Description& description, const Options& options) {
   options.validate();
-  const Loaded loaded(data, description, Hardware(options));
-  Fitted fitted = conclude(*loaded.objective, search(*loaded.objective, options), options);
+  check_combination(description, options);
+  const std::optional<Fitted> saved =
+      options.start_model.empty() ? std::nullopt : std::optional(load_model(options.start_model));
+  const Loaded loaded(data, description, options);
+  const Found found = select(loaded, description, options, saved);
+  Objective& objective = *found.posed.objective;
+
+  Fitted fitted = conclude(objective, found.maximum, options);
   fitted.description = description;
-  fitted.summary.dropped_rows = loaded.dropped_rows;
+  Summary& summary = fitted.summary;
+  summary.dropped_rows = loaded.dropped_rows;
   if (loaded.zero_weight_rows > 0) {
-    fitted.summary.warnings.push_back(fmt::format("rows of weight 0 were left out: {}", loaded.zero_weight_rows));
+    summary.warnings.push_back(fmt::format("rows of weight 0 were left out: {}", loaded.zero_weight_rows));
+  }
+  if (options.test_k > 0) {
+    summary.component_test =
+        test_one_more(objective, found.maximum.theta, *loaded.pose(summary.k + 1).problem, options);
+    if (!summary.component_test) {
+      summary.warnings.push_back(
+          fmt::format("{} components have no valid fit, so there is nothing to test against", summary.k + 1));
+    }
   }
   return Model(std::make_shared<Fitted>(std::move(fitted)));
 }

@@ -1,35 +1,143 @@
 #include "host/api/loaded.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumix/error.hpp"
 #include "host/api/data_access.hpp"
+#include "host/model/groups.hpp"
+#include "host/model/labels.hpp"
 
 namespace cumix {
+namespace {
 
-Loaded::Loaded(const Data& data, const Description& description, const Hardware& hardware) {
-  Specification specification = specify(description);
-  const std::shared_ptr<const Table> table =
-      DataAccess::table(data, {.columns = columns_used(specification.request), .threads = hardware.threads});
-  CompiledDesign compiled = compile_design(specification.request, *table, hardware.threads);
+/// Identifiers of groups are read as text, since as numbers long ones would lose digits and merge.
+CsvOptions reading_options(const DesignRequest& request, int threads) {
+  CsvOptions options{.columns = columns_used(request), .threads = threads};
+  DesignRequest formulas = request;
+  formulas.group.clear();
+  const auto in_formulas = [&](const std::string& text) { return text.find(request.group) != std::string::npos; };
+  const std::optional<std::vector<std::string>> named = columns_used(formulas);
+  const bool is_variable = named ? std::ranges::count(*named, request.group) > 0
+                                 : std::ranges::any_of(request.formulas, in_formulas) ||
+                                       std::ranges::any_of(request.predictors, in_formulas);
+  if (!request.group.empty() && !is_variable) {
+    options.text_columns.push_back(request.group);
+  }
+  return options;
+}
+
+void store_labels(const Table& table, const Description& description, const Options& options, int first_slot,
+                  ExtendedSource& source, Storage& storage) {
+  const auto add = [&](Vector column) {
+    storage.labels.push_back(source.add(std::move(column)));
+    return first_slot + static_cast<int>(storage.labels.size()) - 1;
+  };
+  if (!description.known.empty()) {
+    Vector known = component_labels(table, description.known, description.k, description.group);
+    for (int k = 1; k <= description.k; ++k) {
+      storage.labelled.push_back(std::ranges::count(known, k) > 0);
+    }
+    storage.known_slot = add(std::move(known));
+  }
+  const bool by_labels = !options.start_labels.empty();
+  const Vector labels =
+      by_labels ? component_labels(table, options.start_labels, description.k, description.group) : Vector();
+  for (int k = 0; k < description.k && (by_labels || !options.start_posteriors.empty()); ++k) {
+    Vector shares = by_labels ? labels : component_shares(table, options.start_posteriors[k], description.group);
+    if (by_labels) {
+      std::ranges::transform(shares, shares.begin(), [&](double label) { return label == k + 1 ? 1 : 0; });
+    }
+    if (std::ranges::max(shares) == 0) {
+      throw InputError(fmt::format("the start in column {} gives no row to component {}",
+                                   by_labels ? options.start_labels : options.start_posteriors[k], k + 1));
+    }
+    storage.given_slots = add(std::move(shares)) - k;
+  }
+}
+
+/// The weight, and every column that a logit reads.
+std::vector<DesignColumn> group_level_columns(const Structure& structure) {
+  const Layout layout = make_layout(structure);
+  std::vector<bool> read(structure.design.columns.size());
+  std::vector<DesignColumn> columns;
+  for (int k = 0; k < structure.components; ++k) {
+    for (const int column : layout.columns(layout.first_logit() + k)) {
+      if (!read[column]) {
+        read[column] = true;
+        columns.push_back(structure.design.columns[column]);
+      }
+    }
+  }
+  if (structure.design.weight) {
+    columns.push_back(*structure.design.weight);
+  }
+  return columns;
+}
+
+}  // namespace
+
+Loaded::Loaded(const Data& data, const Description& description, const Options& options)
+    : description_(description), hardware_(options) {
+  // The largest model has every kind of predictor that a smaller one has.
+  static_cast<void>(specify(description, description.k));
+  const int most = std::max(description.k, description.k_max) + (options.test_k > 0 ? 1 : 0);
+  auto [structure, request] = specify(description, most);
+  request.reserved = options.start_posteriors;
+  request.reserved.insert(request.reserved.end(), {description.known, options.start_labels});
+
+  const int threads = hardware_.threads;
+  std::shared_ptr<const Table> table = DataAccess::table(data, reading_options(request, threads));
+  CompiledDesign compiled = compile_design(request, *table, threads);
   dropped_rows = compiled.dropped_rows;
   zero_weight_rows = compiled.zero_weight_rows;
+  structure.design = design_ = std::move(compiled.design);
+  sums_ = std::move(compiled.sums);
 
-  Structure& structure = specification.structure;
-  structure.design = std::move(compiled.design);
-  const Scanner scanner(*compiled.source, compiled.keep, hardware.threads);
+  const Scanner scanner(*compiled.source, compiled.keep, threads);
   check_responses(structure, scanner, *table);
-  Scaling scaling = choose_scaling(structure, compiled.sums, scanner);
-  RowRecipe recipe = make_recipe(structure, scaling);
+  scaling_ = choose_scaling(structure, sums_, scanner);
+  Storage& storage = storage_.emplace(structure);
+  ExtendedSource source(*compiled.source);
+  store_labels(*table, description, options, static_cast<int>(design_.columns.size()), source, storage);
+  RowRecipe recipe = make_recipe(structure, scaling_, storage);
   recipe.keep = compiled.keep;
   recipe.rows = compiled.rows;
-  Weighting weighting;
   if (recipe.weight) {
-    weighting.mean = scanner.sums({&*recipe.weight, 1}, false).mean[0];
+    weighting_.mean = scanner.sums({&*recipe.weight, 1}, false).mean[0];
   }
-  weighting.total = weighting.mean * static_cast<double>(recipe.rows);
+  weighting_.total = weighting_.mean * static_cast<double>(recipe.rows);
 
-  problem = std::make_unique<Problem>(std::move(structure), std::move(scaling), compiled.sums, hardware.precision);
+  GroupOrder order;
+  if (!description.group.empty()) {
+    require_constant_in_groups(*table, description.group, source, recipe.keep, group_level_columns(structure));
+    order = order_groups(*table, description.group, source, recipe.keep);
+  }
   // A fit takes some tens of gradients, and a few curvatures that are each worth one for every four parameters.
-  engine = make_engine(hardware, *compiled.source, recipe, problem->layout, 40 + problem->map.size());
-  objective = std::make_unique<Objective>(*problem, *engine, hardware.threads, weighting);
+  const Layout layout = make_layout(structure, storage);
+  const double passes =
+      (40.0 + layout.coefficients) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
+  engine_ = make_engine(hardware_, source, recipe, layout, passes);
+  table.reset();
+  if (!order.rows.empty()) {
+    engine_ = engine_->gather(order.rows, {}, order.starts);
+  }
+}
+
+Posed Loaded::pose(int components) const {
+  Structure structure = specify(description_, components).structure;
+  structure.design = design_;
+  return pose(std::move(structure), components == description_.k);
+}
+
+Posed Loaded::pose(Structure structure, bool with_start) const {
+  Storage storage = storage_.value();
+  storage.given_slots = with_start ? storage.given_slots : -1;
+  Posed posed{
+      std::make_unique<Problem>(std::move(structure), scaling_, std::move(storage), sums_, hardware_.precision)};
+  posed.objective = std::make_unique<Objective>(*posed.problem, *engine_, hardware_.threads, weighting_);
+  return posed;
 }
 
 }  // namespace cumix

@@ -1,22 +1,43 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "cumix/data.hpp"
 #include "host/model/device.hpp"
 #include "host/model/objective.hpp"
+#include "host/model/specification.hpp"
 
 namespace cumix {
 
-/// A description compiled on data, with the rows in an engine. It no longer needs the data.
-struct Loaded {
-  Loaded(const Data& data, const Description& description, const Hardware& hardware);
-
+/// One model on loaded rows, which must outlive it.
+struct Posed {
   std::unique_ptr<Problem> problem;
-  std::unique_ptr<Engine> engine;
   std::unique_ptr<Objective> objective;
+};
+
+/// A description compiled on data, with the rows in an engine. It no longer needs the data.
+class Loaded {
+ public:
+  Loaded(const Data& data, const Description& description, const Options& options);
+
+  /// The description with so many components.
+  [[nodiscard]] Posed pose(int components) const;
+  /// A structure of the same design. Unless `with_start`, the columns of a given start are left out of it.
+  [[nodiscard]] Posed pose(Structure structure, bool with_start) const;
+
   Row dropped_rows = 0;
   Row zero_weight_rows = 0;
+
+ private:
+  const Description& description_;
+  Hardware hardware_;
+  Design design_;
+  ColumnSums sums_;
+  Scaling scaling_;
+  std::optional<Storage> storage_;
+  Weighting weighting_;
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace cumix

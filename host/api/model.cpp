@@ -1,7 +1,9 @@
 #include "cumix/cumix.hpp"
 #include "host/api/data_access.hpp"
+#include "host/inference/hypothesis.hpp"
 #include "host/model/model_file.hpp"
 #include "host/predict/predict.hpp"
+#include "host/predict/simulate.hpp"
 #include "host/report/text.hpp"
 
 namespace cumix {
@@ -20,12 +22,33 @@ std::string Model::summary_text() const { return cumix::summary_text(*fitted_); 
 
 std::string Model::summary_json() const { return cumix::summary_json(fitted_->summary); }
 
-Predictions Model::predict(const Data& data, const std::vector<std::string>& what, const Resources& resources) const {
+double Model::covariance(std::size_t i, std::size_t j) const {
+  if (std::max(i, j) >= summary().coefficients.size()) {
+    throw InputError("the model has only " + std::to_string(summary().coefficients.size()) + " coefficients");
+  }
+  return fitted_->covariance_of(static_cast<int>(i), static_cast<int>(j));
+}
+
+std::string Model::covariance_csv() const { return cumix::covariance_csv(*fitted_); }
+
+WaldTest Model::test(const std::vector<std::string>& hypotheses) const { return wald_test(*fitted_, hypotheses); }
+
+Predictions Model::predict(const Data& data, const std::vector<std::string>& what, const Resources& resources,
+                           std::uint64_t seed) const {
   const Hardware hardware(resources);
   const std::vector<PredictedColumn> columns = predicted_columns(fitted_->structure, what);
   CsvOptions options = new_data_options(fitted_->structure, columns);
   options.threads = hardware.threads;
-  return cumix::predict(*fitted_, columns, *DataAccess::table(data, options), hardware);
+  return cumix::predict(*fitted_, columns, *DataAccess::table(data, options), hardware, seed);
+}
+
+Simulation Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed,
+                           const Resources& resources) const {
+  const Hardware hardware(resources);
+  CsvOptions options = simulation_options(fitted_->structure);
+  options.threads = hardware.threads;
+  const std::shared_ptr<const Table> table = covariates != nullptr ? DataAccess::table(*covariates, options) : nullptr;
+  return cumix::simulate(*fitted_, table.get(), rows, seed, hardware);
 }
 
 }  // namespace cumix

@@ -10,13 +10,16 @@
 
 namespace cumix::cli {
 
-enum class Command : std::uint8_t { fit, predict, summary, devices };
+enum class Command : std::uint8_t { fit, predict, summary, test, simulate, define, devices };
 
 struct Arguments {
   Command command = Command::fit;
   std::string data;
-  std::string model;  ///< To write, for fit; else to read.
+  std::string model;  ///< To write, for fit and define; else to read.
   bool json = false;
+  bool covariance = false;
+  std::int64_t rows = 0;
+  std::vector<std::string> equations;
   Description description;
   Options options;
   std::vector<std::string> what{"mean"};

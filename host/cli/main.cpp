@@ -6,7 +6,9 @@
 #include "host/cli/arguments.hpp"
 #include "host/cli/progress_bar.hpp"
 #include "host/model/atomic_file.hpp"
+#include "host/model/model_file.hpp"
 #include "host/report/grid.hpp"
+#include "host/report/text.hpp"
 
 namespace cumix::cli {
 namespace {
@@ -28,7 +30,18 @@ void warn(const std::vector<std::string>& warnings) {
 
 void print_summary(const Model& model, bool json) { std::cout << (json ? model.summary_json() : model.summary_text()); }
 
-void run_fit(const Arguments& arguments) {
+Model fit_with_progress(const Arguments& arguments) {
+  ProgressBar bar;
+  Options options = arguments.options;
+  options.progress = [&](const Progress& progress) { bar.show(progress); };
+  return fit(Data::from_csv(arguments.data), arguments.description, options);
+}
+
+/// Checks where the model is to go before the work of making it.
+void make_model(const Arguments& arguments, const std::function<Model()>& make) {
+  if (arguments.model == "-") {
+    throw InputError("-o needs a file; standard output has the summary");
+  }
   if (!arguments.model.empty()) {
     std::error_code ignored;
     if (std::filesystem::equivalent(arguments.model, arguments.data == "-" ? "/dev/stdin" : arguments.data, ignored)) {
@@ -36,12 +49,7 @@ void run_fit(const Arguments& arguments) {
     }
     check_writable(arguments.model);
   }
-  const Model model = [&] {
-    ProgressBar bar;
-    Options options = arguments.options;
-    options.progress = [&](const Progress& progress) { bar.show(progress); };
-    return fit(Data::from_csv(arguments.data), arguments.description, options);
-  }();
+  const Model model = make();
   if (!arguments.model.empty()) {
     model.save(arguments.model);
   }
@@ -51,21 +59,42 @@ void run_fit(const Arguments& arguments) {
   }
 }
 
+template <class Result>
+void print_table(const Result& result, int threads) {
+  warn(result.warnings);
+  result.write_csv(std::cout, threads);
+}
+
 void run(const Arguments& arguments) {
+  const Options& options = arguments.options;
+  const Data data = Data::from_csv(arguments.data);
+  const Data* const data_if_any = arguments.data.empty() ? nullptr : &data;
   switch (arguments.command) {
     case Command::fit:
-      run_fit(arguments);
+      make_model(arguments, [&] { return fit_with_progress(arguments); });
       break;
-    case Command::predict: {
-      const Predictions predictions =
-          Model::load(arguments.model).predict(Data::from_csv(arguments.data), arguments.what, arguments.options);
-      warn(predictions.warnings);
-      predictions.write_csv(std::cout, arguments.options.threads);
+    case Command::define:
+      make_model(arguments, [&] { return define(arguments.description, arguments.equations, data_if_any); });
+      break;
+    case Command::predict:
+      print_table(Model::load(arguments.model).predict(data, arguments.what, options, options.seed), options.threads);
+      break;
+    case Command::simulate:
+      print_table(Model::load(arguments.model).simulate(data_if_any, arguments.rows, options.seed, options),
+                  options.threads);
+      break;
+    case Command::summary:
+      if (arguments.covariance) {
+        std::cout << Model::load(arguments.model).covariance_csv();
+      } else {
+        print_summary(Model::load(arguments.model), arguments.json);
+      }
+      break;
+    case Command::test: {
+      const WaldTest test = Model::load(arguments.model).test(arguments.equations);
+      std::cout << (arguments.json ? wald_json(test) : wald_text(test));
       break;
     }
-    case Command::summary:
-      print_summary(Model::load(arguments.model), arguments.json);
-      break;
     case Command::devices:
       for (const DeviceInfo& device : devices()) {
         std::cout << device.name << '\t' << (device.available ? "" : "not available: ") << device.details << '\n';

@@ -79,8 +79,8 @@ DesignColumn response_column(const Evaluator& evaluator, const Node& node) {
 
 }  // namespace
 
-std::vector<DesignColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion) {
-  std::vector<DesignColumn> all;
+std::vector<TermColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion) {
+  std::vector<TermColumn> all;
   bool has_constant = expansion.intercept;
   for (std::size_t index = 0; index < expansion.terms.size(); ++index) {
     std::vector<DesignColumn> columns;
@@ -107,7 +107,9 @@ std::vector<DesignColumn> code_terms(const Evaluator& evaluator, const Expansion
       }
       columns = std::move(own);
     }
-    all.insert(all.end(), columns.begin(), columns.end());
+    for (DesignColumn& column : columns) {
+      all.push_back({std::move(column), expansion.shared.contains(expansion.terms[index])});
+    }
   }
   return all;
 }

@@ -11,8 +11,13 @@
 
 namespace cumix::formula {
 
+struct TermColumn {
+  DesignColumn column;
+  bool shared = false;
+};
+
 /// The columns of every term, with R's treatment contrasts, order and names; the intercept is not among them.
-std::vector<DesignColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion);
+std::vector<TermColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion);
 
 /// The sum of the offsets, if there are any.
 std::optional<DesignColumn> code_offset(const Evaluator& evaluator, const Expansion& expansion);

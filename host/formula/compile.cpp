@@ -35,8 +35,9 @@ void remove_repeats(Names& names) {
   std::erase_if(names, [&](const std::string& name) { return name.empty() || !seen.insert(name).second; });
 }
 
-Names dot_names(const std::vector<Formula>& formulas, const std::string& weights, const Table& table) {
-  Names taken = {weights};
+Names dot_names(const std::vector<Formula>& formulas, const DesignRequest& request, const Table& table) {
+  Names taken = request.reserved;
+  taken.insert(taken.end(), {request.weights, request.group});
   for (const Formula& formula : formulas) {
     if (formula.response) {
       collect_names(*formula.response, taken);
@@ -105,12 +106,14 @@ class ColumnPool {
 void drop_aliased(Design& design, const ColumnSums& sums) {
   for (Terms& terms : design.terms) {
     const std::vector<int> all = std::exchange(terms.columns, {});
+    const std::vector<bool> shared = std::exchange(terms.shared, {});
     const std::vector<bool> aliased = formula::find_aliased(sums, all, terms.intercept);
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (aliased[i]) {
         terms.aliased.push_back(design.columns[all[i]].name);
       } else {
         terms.columns.push_back(all[i]);
+        terms.shared.push_back(shared[i]);
       }
     }
   }
@@ -160,14 +163,15 @@ std::optional<Names> columns_used(const DesignRequest& request) {
     }
     dot = collect_names(formula.terms, names) || dot;
   }
-  names.push_back(request.weights);
+  names.insert(names.end(), {request.weights, request.group});
+  names.insert(names.end(), request.reserved.begin(), request.reserved.end());
   remove_repeats(names);
   return dot ? std::nullopt : std::optional(std::move(names));
 }
 
 CompiledDesign compile_design(const DesignRequest& request, const Table& table, int threads) {
   const std::vector<Formula> formulas = parse_all(request);
-  const Names dot = dot_names(formulas, request.weights, table);
+  const Names dot = dot_names(formulas, request, table);
   std::vector<Expansion> expansions;
   Names names;
   for (const Formula& formula : formulas) {
@@ -176,7 +180,7 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
   names.push_back(request.weights);
   remove_repeats(names);
 
-  CompiledDesign result = formula::select_rows(table, names, request.weights, threads);
+  CompiledDesign result = formula::select_rows(table, names, request, threads);
   Design& design = result.design;
   const Scanner scanner(*result.source, result.keep, threads);
   formula::Context context{table, scanner, design};
@@ -193,8 +197,10 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
     }
     Terms& terms = design.terms.emplace_back();
     terms.intercept = expansions[index].intercept;
-    for (DesignColumn& column : code_terms(evaluator, expansions[index])) {
-      terms.columns.push_back(pool.index(std::move(column)));
+    terms.shared_intercept = expansions[index].shared_intercept;
+    for (formula::TermColumn& coded : code_terms(evaluator, expansions[index])) {
+      terms.columns.push_back(pool.index(std::move(coded.column)));
+      terms.shared.push_back(coded.shared);
     }
     if (std::optional<DesignColumn> offset = code_offset(evaluator, expansions[index])) {
       terms.offset = pool.index(std::move(*offset));

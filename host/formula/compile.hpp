@@ -20,6 +20,8 @@ struct DesignRequest {
   /// Right-hand sides alone: `~ w` or `sigma ~ x`. What stands left of the `~` is only shown in messages.
   std::vector<std::string> predictors;
   std::string weights;  ///< A column name, or empty.
+  std::string group;    ///< Likewise. Rows in which it is missing are dropped, but the design keeps nothing of it.
+  std::vector<std::string> reserved;  ///< Other columns that the caller reads, and `.` leaves out.
 };
 
 /// The columns that the request reads; nullopt if it uses `.`. Finds syntax errors before any data is read.

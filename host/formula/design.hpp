@@ -36,6 +36,9 @@ struct Terms {
   std::vector<int> columns;          ///< Into Design::columns, in R's order, without the aliased ones.
   std::optional<int> offset;         ///< Into Design::columns: the sum of the formula's offsets.
   std::vector<std::string> aliased;  ///< Names of the columns that earlier ones determine.
+  /// What stands inside `shared`, by place in `columns`. Only fitting needs these, so a model file does not hold them.
+  std::vector<bool> shared;
+  bool shared_intercept = false;
 };
 
 /// The left-hand side of one formula.

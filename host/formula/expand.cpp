@@ -117,6 +117,9 @@ class Expander {
         formula_->refuse(node.position, "a number other than 0 or 1 is not a term; put arithmetic inside I()");
       }
       result_.intercept = (node.number == 1) == adding;
+      result_.shared_intercept = result_.intercept && (result_.shared_intercept || sharing_);
+    } else if (node.calls("shared")) {
+      set = shared(node, adding);
     } else if (node.kind == Node::Kind::string || node.kind == Node::Kind::logical) {
       formula_->refuse(node.position, deparse(node) + " is not a term; put a column's name in `back quotes`");
     } else if (node.kind == Node::Kind::dot) {
@@ -140,12 +143,38 @@ class Expander {
     return set;
   }
 
+  TermSet shared(const Node& node, bool adding) {
+    if (node.operands.empty() || !adding) {
+      formula_->refuse(node.position,
+                       adding ? "shared() needs terms, as in shared(x + z)" : "shared() cannot be subtracted");
+    }
+    const bool outer = std::exchange(sharing_, true);
+    TermSet set;
+    for (const Node& operand : node.operands) {
+      set.add(visit(operand, true));
+    }
+    sharing_ = outer;
+    result_.shared.insert(set.terms().begin(), set.terms().end());
+    latest_shared_ = &node;
+    return set;
+  }
+
+  /// `earlier` is what latest_shared_ was before the operands of an interaction.
+  void refuse_shared_since(const Node* earlier) const {
+    if (latest_shared_ != earlier) {
+      formula_->refuse(latest_shared_->position,
+                       "shared() cannot be part of an interaction; put the whole term inside it, as in shared(a:b)");
+    }
+  }
+
   TermSet power(const Node& node, bool adding) {
     const Node& exponent = node.operands[1];
     if (exponent.kind != Node::Kind::number || exponent.number < 1 || exponent.number != std::floor(exponent.number)) {
       formula_->refuse(exponent.position, "terms can only be raised to a whole number; put arithmetic inside I()");
     }
+    const Node* const earlier = latest_shared_;
     const TermSet base = visit(node.operands[0], adding);
+    refuse_shared_since(earlier);
     TermSet set = base;
     for (std::size_t degree = 1; degree < exponent.number && degree < base.terms().size(); ++degree) {
       set = interact(base, set, node);
@@ -154,10 +183,14 @@ class Expander {
   }
 
   TermSet chain(const Node& node, bool adding) {
+    const Node* const earlier = latest_shared_;
     TermSet left = visit(node.operands[0], adding);
     for (std::size_t i = 1; i < node.operands.size(); ++i) {
       const std::string& sign = node.labels[i];
       const TermSet right = visit(node.operands[i], adding != (sign == "-"));
+      if (sign != "+" && sign != "-") {
+        refuse_shared_since(earlier);
+      }
       if (sign == "+") {
         left.add(right);
       } else if (sign == "-") {
@@ -182,6 +215,8 @@ class Expander {
   std::span<const std::string> dot_;
   std::map<std::string, int> indices_;
   std::size_t pairs_ = 0;
+  bool sharing_ = false;
+  const Node* latest_shared_ = nullptr;
   Expansion result_;
 };
 

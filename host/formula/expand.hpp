@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Expansion {
   std::vector<Term> terms;   ///< In R's order: by degree, then as written.
   std::vector<int> offsets;  ///< The atoms that are `offset(...)`.
   bool intercept = true;
+  std::set<Term> shared;  ///< Those that stand inside `shared(...)`.
+  bool shared_intercept = false;
 };
 
 /// `dot` holds the names that `.` stands for.

@@ -53,7 +53,7 @@ void apply_weights(const Table& table, const RowSource& source, DesignColumn wei
 
 }  // namespace
 
-CompiledDesign select_rows(const Table& table, std::span<const std::string> names, const std::string& weights,
+CompiledDesign select_rows(const Table& table, std::span<const std::string> names, const DesignRequest& request,
                            int threads) {
   CompiledDesign result;
   std::vector<std::optional<std::size_t>> columns;
@@ -64,11 +64,14 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
     }
     result.design.variables.push_back({name, column.text});
   }
+  if (!request.group.empty()) {
+    columns.emplace_back(table.index_of(request.group));
+  }
   auto view = std::make_unique<TableView>(table, columns);
-  std::vector<std::size_t> all(names.size());
+  std::vector<std::size_t> all(columns.size());
   std::iota(all.begin(), all.end(), 0);
   result.keep = all_present(all);
-  if (!weights.empty()) {
+  if (const std::string& weights = request.weights; !weights.empty()) {
     const Expression weight = variable_expression(std::ranges::find(names, weights) - names.begin());
     apply_weights(table, *view, {weights, weight}, threads, result);
   }
@@ -79,7 +82,7 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
   if (result.rows == 0) {
     refuse_no_rows(table, *view, result, threads);
   }
-  for (const std::size_t index : all) {
+  for (std::size_t index = 0; index < names.size(); ++index) {
     if (Variable& variable = result.design.variables[index]; variable.text) {
       const std::vector<std::string>& dictionary = table.columns()[columns[index].value()].dictionary;
       for (const double code : scanner.distinct(variable_expression(index), dictionary.size())) {

@@ -74,8 +74,7 @@ constexpr Function functions[] = {
     {"c", {}, nullptr},
 };
 
-constexpr std::string_view special_terms[] = {"shared", "s",     "te",          "ti",   "ri",
-                                              "kernel", "lasso", "group_lasso", "ridge"};
+constexpr std::string_view special_terms[] = {"s", "te", "ti", "ri", "kernel", "lasso", "group_lasso", "ridge"};
 
 /// Named arguments go to their parameters, and the others fill those that are left, in order.
 Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Function& function) {
@@ -108,7 +107,7 @@ Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Fu
 }  // namespace
 
 void require_known_function(const Formula& formula, const Node& call) {
-  if (std::ranges::find(functions, call.text, &Function::name) != std::end(functions)) {
+  if (call.text == "shared" || std::ranges::find(functions, call.text, &Function::name) != std::end(functions)) {
     return;
   }
   if (std::ranges::find(special_terms, call.text) != std::end(special_terms)) {
@@ -125,6 +124,9 @@ void require_known_function(const Formula& formula, const Node& call) {
 }
 
 Value call_function(const Evaluator& evaluator, const Node& call) {
+  if (call.text == "shared") {
+    evaluator.refuse(call, "shared() must stand as a term of its own, not inside another function");
+  }
   const Function& function = *std::ranges::find(functions, call.text, &Function::name);
   if (function.compile == nullptr) {
     evaluator.refuse(call, call.text == "c" ? "c() can only follow %in%; for several responses, use cbind()"

@@ -1,1 +1,5 @@
-cumix_stage(inference SOURCES conclude.cpp USES cumix_search)
+cumix_stage(inference
+  SOURCES bootstrap.cpp coefficients.cpp component_test.cpp conclude.cpp cross_validation.cpp distributions.cpp
+          errors.cpp hypothesis.cpp
+  USES cumix_search
+  PRIVATE cumix::boost_math)

@@ -8,7 +8,11 @@
 #include <numeric>
 #include <set>
 
-#include "host/solvers/finish.hpp"
+#include "host/inference/bootstrap.hpp"
+#include "host/inference/coefficients.hpp"
+#include "host/inference/errors.hpp"
+#include "host/solvers/refit.hpp"
+#include "host/solvers/solver.hpp"
 
 namespace cumix {
 namespace {
@@ -33,65 +37,18 @@ void add_criteria(const Objective& data, const Evaluation& tallies, std::span<co
   summary.k = problem.components();
   summary.df = problem.map.size();
   summary.total_weight = data.weighting.total;
-  summary.loglik = tallies.log_likelihood();
-  for (const Standardisation& response : problem.scaling.responses) {
-    summary.loglik -= summary.total_weight * std::log(response.scale);
-  }
+  summary.loglik = data.user_scale(tallies.log_likelihood(), summary.total_weight);
   summary.aic = -2 * summary.loglik + 2 * summary.df;
   summary.bic = -2 * summary.loglik + summary.df * std::log(summary.total_weight);
   summary.icl = summary.bic;
   for (const int k : order) {
     summary.icl -= 2 * tallies.tally(k, Tally::classification);
-    summary.mixing_weights.push_back(tallies.tally(k, Tally::gate) / summary.total_weight);
+    summary.mixing_weights.push_back(tallies.tally(k, Tally::gate));
+    summary.separation.push_back(tallies.tally(k, Tally::assigned) /
+                                 std::fmax(tallies.tally(k, Tally::plausible), 1e-300));
     summary.cluster_sizes.push_back(tallies.tally(k, Tally::assigned));
   }
-}
-
-std::vector<Coefficient> list_coefficients(const Problem& problem, const Vector& values) {
-  const Structure& structure = problem.structure;
-  std::vector<Coefficient> coefficients;
-  for (const Reported& entry : problem.map.reported()) {
-    const Role& role = structure.roles[entry.predictor];
-    coefficients.push_back(
-        {role.component + 1, structure.response_name(role), structure.parameter(role).name,
-         entry.column == Reported::intercept ? "(Intercept)" : structure.design.columns[entry.column].name,
-         values[entry.coefficient]});
-  }
-  return coefficients;
-}
-
-std::string first_few(const std::vector<std::string>& names) {
-  const std::size_t shown = std::min<std::size_t>(names.size(), 12);
-  return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
-                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
-}
-
-/// A density with a kink has no useful second derivative, so there the information is that of the scores.
-void add_standard_errors(Objective& data, const Vector& theta, Summary& summary) {
-  const Problem& problem = data.problem;
-  const Health health = assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
-  const Evaluation curvature = data.evaluate(theta, {problem.kinked() ? Curvature::outer : Curvature::observed});
-  const Information information(problem, curvature.information(), health.precisions, data.weighting.mean,
-                                Information::flat);
-  for_each_index(summary.coefficients.size(), summary.df * summary.df, data.threads, [&](std::size_t i) {
-    if (const auto root = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficient])) {
-      if (const double error = norm(*root); std::isfinite(error)) {
-        summary.coefficients[i].std_error = error;
-      }
-    }
-  });
-  std::vector<std::string> undetermined;
-  for (const Coefficient& coefficient : summary.coefficients) {
-    if (!coefficient.std_error) {
-      undetermined.push_back(fmt::format("{}[{}] {}", coefficient.parameter, coefficient.component, coefficient.term));
-    }
-  }
-  if (!undetermined.empty()) {
-    summary.warnings.push_back(
-        fmt::format("no standard error for {}: the likelihood is flat there, or highest at infinity, so the data do "
-                    "not determine {}",
-                    first_few(undetermined), undetermined.size() == 1 ? "it" : "them"));
-  }
+  scale(summary.mixing_weights, 1 / std::accumulate(summary.mixing_weights.begin(), summary.mixing_weights.end(), 0.0));
 }
 
 void warn_of_aliasing(const Structure& structure, Summary& summary) {
@@ -127,30 +84,51 @@ void warn_of_search(const SearchResult& found, std::span<const int> order, Summa
 
 }  // namespace
 
-Fitted conclude(Objective& data, const SearchResult& found, const Options& options) {
+Maximum assess_maximum(Objective& data, const SearchResult& found, const Options& options) {
   const Problem& problem = data.problem;
-  Fitted fitted{.structure = problem.structure};
-  Summary& summary = fitted.summary;
+  Summary summary;
   summary.n = data.engine.rows();
   summary.device = data.engine.device();
   summary.precision = options.precision;
   summary.converged = found.best.status == Status::converged;
   summary.search = found.report;
+  if (problem.layout.grouped) {
+    summary.groups = unit_count(data.engine);
+  }
+  if (options.trace) {
+    for (const TraceEntry& entry : found.best.trace) {
+      summary.trace.push_back({entry.rows, data.user_scale(entry.loglik, data.weighting.total)});
+    }
+  }
 
   const Evaluation tallies = data.evaluate(found.best.theta, {.tallies = Tallies::all});
   const std::vector<int> order = weight_order(problem, tallies);
   add_criteria(data, tallies, order, summary);
-  const Vector theta = std::ranges::is_sorted(order) ? found.best.theta : problem.reorder(found.best.theta, order);
-  fitted.coefficients = problem.map.to_user(theta);
-  summary.coefficients = list_coefficients(problem, fitted.coefficients);
-
   warn_of_aliasing(problem.structure, summary);
   warn_of_search(found, order, summary);
+  return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
+          std::move(summary)};
+}
+
+Fitted conclude(Objective& data, const Maximum& maximum, const Options& options) {
+  const Problem& problem = data.problem;
+  Fitted fitted{{}, problem.structure, problem.map.to_user(maximum.theta), maximum.summary};
+  Summary& summary = fitted.summary;
+  summary.coefficients = list_coefficients(problem, fitted.coefficients);
+  summary.errors = options.errors;
+  summary.level = options.level;
   if (problem.map.size() <= dense_parameters || options.standard_errors) {
-    add_standard_errors(data, theta, summary);
-  } else {
+    announce(options, 0.9, "standard errors");
+    add_standard_errors(data, maximum.theta, options, fitted);
+  } else if (options.bootstrap == 0) {
     summary.warnings.push_back(fmt::format(
         "a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
+  }
+  if (options.bootstrap > 0) {
+    add_bootstrap_errors(data, maximum.theta, options, fitted);
+  } else if (Solver(options).finishing.assignment != Assignment::posterior) {
+    summary.warnings.push_back(fmt::format(
+        "{} does not end at the maximum of the likelihood, which these standard errors assume", options.solver));
   }
   return fitted;
 }

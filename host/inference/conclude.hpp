@@ -6,8 +6,16 @@
 
 namespace cumix {
 
-/// Numbers the components, and works out what the summary says of the maximum: criteria, sizes, standard errors and
-/// warnings. Leaves the description, and what only the caller knows of the data, to be filled in.
-Fitted conclude(Objective& data, const SearchResult& found, const Options& options);
+/// A maximum with its components numbered.
+struct Maximum {
+  Vector theta;
+  Summary summary;  ///< Without coefficients.
+};
+
+/// Works out what one pass tells of a maximum: criteria, weights and sizes.
+Maximum assess_maximum(Objective& data, const SearchResult& found, const Options& options);
+
+/// Adds the coefficients and their errors. Leaves the description, and what only the caller knows of the data.
+Fitted conclude(Objective& data, const Maximum& maximum, const Options& options);
 
 }  // namespace cumix

@@ -26,7 +26,12 @@ bool is_stream(const fs::path& path) {
 
 fs::path target_of(const fs::path& path) {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path target = fs::absolute(path, error);
+  // Making a path canonical does not follow a link to a file that is yet to be.
+  for (int depth = 0; depth < 40 && fs::is_symlink(target, error); ++depth) {
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  target = fs::weakly_canonical(target, error);
   if (error) {
     throw InputError(cannot_write(path, error.value()));
   }

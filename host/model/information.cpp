@@ -7,7 +7,9 @@ namespace cumix {
 
 Information::Information(const Problem& problem, Matrix matrix, std::span<const double> precisions, double mean_weight,
                          double floor)
-    : whitening_(BlockMetric::of_predictors(problem, precisions)), factor_(std::move(matrix)), unit_(mean_weight) {
+    : whitening_(BlockMetric::of_predictors(problem, precisions)),
+      factor_(std::move(matrix)),
+      unit_(std::fmin(1, mean_weight)) {
   whitening_.whiten(factor_);
   Vector diagonal(factor_.size());
   for (int j = 0; j < factor_.size(); ++j) {
@@ -17,7 +19,8 @@ Information::Information(const Problem& problem, Matrix matrix, std::span<const 
   // rest.
   Vector sorted = diagonal;
   std::ranges::sort(sorted);
-  floor_ = floor * unit_ + (sorted.empty() ? 0 : 4 * problem.epsilon() * std::fabs(sorted[sorted.size() / 4]));
+  rounding_ = sorted.empty() ? 0 : 4 * problem.epsilon() * std::fabs(sorted[sorted.size() / 4]);
+  floor_ = floor * unit_ + rounding_;
   if (cholesky(factor_, -floor_)) {
     for (int j = 0; j < factor_.size(); ++j) {
       factor_(j, j) = diagonal[j];
@@ -30,6 +33,7 @@ Information::Information(const Problem& problem, Matrix matrix, std::span<const 
     }
   }
   eigenvalues_ = eigen_decompose(factor_);
+  std::ranges::transform(eigenvalues_, std::back_inserter(counts_), [&](double value) { return value > floor_; });
 }
 
 void Information::solve(std::span<double> gradient) const {
@@ -58,27 +62,50 @@ std::optional<Vector> Information::upward_direction() const {
   return direction;
 }
 
-std::optional<Vector> Information::covariance_root(const Affine& function) const {
-  Vector weights(factor_.size());
-  for (const Affine::Term& term : function.terms) {
-    weights[term.parameter] += term.weight;
-  }
-  whitening_.whiten(weights);
-  if (definite()) {
-    solve_lower(factor_, weights);
-    return weights;
-  }
-  Vector root(weights.size());
-  double undetermined = 0;
-  for (int j = 0; j < factor_.size(); ++j) {
-    const double along = dot(factor_.column(j), weights);
-    if (eigenvalues_[j] > floor_) {
-      root[j] = along / std::sqrt(eigenvalues_[j]);
-    } else {
-      undetermined += along * along;
+void Information::review(const std::function<bool(const Vector& step)>& determined) {
+  for (int j = 0; j < eigenvalues_.size(); ++j) {
+    if (!counts_[j] && eigenvalues_[j] > rounding_) {
+      Vector step(factor_.column(j).begin(), factor_.column(j).end());
+      whitening_.unwhiten(step);
+      scale(step, std::sqrt(unit_ / eigenvalues_[j]));
+      counts_[j] = determined(step);
     }
   }
-  return undetermined > 1e-6 * dot(weights, weights) ? std::nullopt : std::optional(root);
+}
+
+double Information::to_root_coordinates(std::span<double> gradient) const {
+  whitening_.whiten(gradient);
+  if (definite()) {
+    solve_lower(factor_, gradient);
+    return 0;
+  }
+  Vector whitened(gradient.begin(), gradient.end());
+  const double length = norm(whitened);
+  double left_out = 0;
+  for (int j = 0; j < factor_.size(); ++j) {
+    const double along = dot(factor_.column(j), whitened);
+    gradient[j] = counts_[j] ? along / std::sqrt(eigenvalues_[j]) : 0;
+    left_out += counts_[j] ? 0 : (along / length) * (along / length);
+  }
+  return left_out;
+}
+
+std::optional<Vector> Information::covariance_root(const Affine& function) const {
+  Vector root(factor_.size());
+  for (const Affine::Term& term : function.terms) {
+    root[term.parameter] += term.weight;
+  }
+  return to_root_coordinates(root) > 1e-6 ? std::nullopt : std::optional(root);
+}
+
+Matrix Information::in_root_coordinates(Matrix matrix) const {
+  for (int side = 0; side < 2; ++side) {
+    for (int j = 0; j < matrix.size(); ++j) {
+      to_root_coordinates(matrix.column(j));
+    }
+    matrix.transpose();
+  }
+  return matrix;
 }
 
 }  // namespace cumix

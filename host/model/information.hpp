@@ -17,8 +17,8 @@ inline constexpr int dense_parameters = 2000;
 /// design and response.
 class Information {
  public:
-  /// Information under this, for rows of weight 1, is a standard error of over 100 on the link scale: the likelihood is
-  /// flat, or its maximum lies at infinity.
+  /// Information under this, for rows of weight 1, is a standard error of over 100 on the link scale. The likelihood
+  /// may be flat, or have its maximum at infinity; or else a few rows have great leverage.
   static constexpr double flat = 1e-4;
 
   /// `precisions` has an entry for each predictor: 1 / scale^2 if it has units, else 1. Eigenvalues under `floor` times
@@ -35,14 +35,26 @@ class Information {
   /// A direction in which the likelihood clearly curves upward, long enough for that alone to gain about 1.
   [[nodiscard]] std::optional<Vector> upward_direction() const;
 
+  /// Has each direction under the floor, but above the rounding error, judged by a step of one standard error along it.
+  /// Those that `determined` accepts then count as if they were above the floor.
+  void review(const std::function<bool(const Vector& step)>& determined);
+
+  /// The matrix in the coordinates of covariance_root, where the information is the identity.
+  [[nodiscard]] Matrix in_root_coordinates(Matrix matrix) const;
+
   /// For a linear function of theta: a vector whose products with those of others are their covariances. None if the
   /// function changes along a direction under the floor.
   [[nodiscard]] std::optional<Vector> covariance_root(const Affine& function) const;
 
  private:
+  /// Returns the squared length of what lies in directions that do not count, as a share of the whole.
+  double to_root_coordinates(std::span<double> gradient) const;
+
   BlockMetric whitening_;
   Matrix factor_;  ///< Cholesky's if definite; else the eigenvectors.
   Vector eigenvalues_;
+  std::vector<bool> counts_;  ///< By eigenvalue.
+  double rounding_;
   double floor_;
   double unit_;
 };

@@ -42,6 +42,8 @@ Json encode(const T& value) {
     const bool has_a = value.op <= Op::constant || value.a != 0;
     step.erase(step.begin() + (value.b != 0 ? 3 : has_a ? 2 : 1), step.end());
     return step;
+  } else if constexpr (std::same_as<T, ComponentNumber>) {
+    return *value.number == 0 ? Json("shared") : Json(*value.number);
   } else if constexpr (std::same_as<T, double>) {
     const bool whole = std::fabs(value) < 1e15 && value == std::trunc(value);
     return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
@@ -90,8 +92,10 @@ void decode(const Json& json, const std::string& place, T& value) {
     require(json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>()), place, "a count");
     json.get_to(value);
   } else if constexpr (std::same_as<T, double>) {
-    require(json.is_number(), place, "a number");
-    json.get_to(value);
+    require(json.is_number() || json.is_null(), place, "a number");
+    value = json.is_null() ? NAN : json.get<double>();
+  } else if constexpr (std::same_as<T, ComponentNumber>) {
+    decode(json == "shared" ? Json(0U) : json, place, *value.number);
   } else if constexpr (std::same_as<T, std::string>) {
     require(json.is_string(), place, "text");
     json.get_to(value);

@@ -60,6 +60,7 @@ void fields(Response& x, auto&& field) {
   field("formula", x.formula);
   field("families", x.families);
   field("params", x.params);
+  field("links", x.links);
 }
 
 void fields(Description& x, auto&& field) {
@@ -67,15 +68,60 @@ void fields(Description& x, auto&& field) {
   field("k", x.k);
   field("gate", x.gate);
   field("weights", x.weights);
+  field("group", x.group);
+  field("known", x.known);
+  field("logits", x.logits);
+  field("k_max", x.k_max);
+}
+
+/// A number from 1, or "shared" for 0.
+struct ComponentNumber {
+  int* number;
+};
+
+void fields(SelectionRow& x, auto&& field) {
+  field("k", x.k);
+  field("iterations", x.iterations);
+  field("converged", x.converged);
+  field("df", x.df);
+  field("loglik", x.loglik);
+  field("aic", x.aic);
+  field("bic", x.bic);
+  field("icl", x.icl);
+  field("cv_loglik", x.cv_loglik);
+}
+
+void fields(ComponentTest& x, auto&& field) {
+  field("statistic", x.statistic);
+  field("p_value", x.p_value);
+  field("replicates", x.replicates);
+}
+
+void fields(WaldTest& x, auto&& field) {
+  field("statistic", x.statistic);
+  field("df", x.df);
+  field("p_value", x.p_value);
+}
+
+void fields(TraceEntry& x, auto&& field) {
+  field("rows", x.rows);
+  field("loglik", x.loglik);
 }
 
 void fields(Coefficient& x, auto&& field) {
-  field("component", x.component);
+  ComponentNumber component{&x.component};
+  field("component", component);
   field("response", x.response);
   field("parameter", x.parameter);
   field("term", x.term);
   field("estimate", x.estimate);
   field("std_error", x.std_error);
+  field("z", x.z);
+  field("p_value", x.p_value);
+  field("lower", x.lower);
+  field("upper", x.upper);
+  field("label", x.label);
+  field("components", x.components);
 }
 
 void fields(SearchReport& x, auto&& field) {
@@ -93,6 +139,7 @@ void fields(Summary& x, auto&& field) {
   field("n", x.n);
   field("dropped_rows", x.dropped_rows);
   field("total_weight", x.total_weight);
+  field("groups", x.groups);
   field("k", x.k);
   field("df", x.df);
   field("loglik", x.loglik);
@@ -104,8 +151,16 @@ void fields(Summary& x, auto&& field) {
   field("precision", x.precision);
   field("mixing_weights", x.mixing_weights);
   field("cluster_sizes", x.cluster_sizes);
+  field("separation", x.separation);
   field("warnings", x.warnings);
   field("search", x.search);
+  field("criterion", x.criterion);
+  field("selection", x.selection);
+  field("component_test", x.component_test);
+  field("trace", x.trace);
+  field("errors", x.errors);
+  field("level", x.level);
+  field("bootstrap_replicates", x.bootstrap_replicates);
   field("coefficients", x.coefficients);
 }
 
@@ -113,10 +168,12 @@ void fields(Summary& x, auto&& field) {
 struct StoredPredictor {
   std::optional<int> terms;  ///< None for the gate's baseline.
   Vector coefficients;
+  std::optional<std::string> link;  ///< If it is not the family's own.
 };
 
 void fields(StoredPredictor& x, auto&& field) {
   field("terms", x.terms);
+  field("link", x.link);
   field("coefficients", x.coefficients);
 }
 
@@ -129,6 +186,7 @@ struct StoredModel {
   Design design;
   std::vector<std::vector<std::string>> families;
   std::vector<StoredPredictor> predictors;
+  Vector covariance;
 };
 
 void fields(StoredModel& x, auto&& field) {
@@ -139,6 +197,7 @@ void fields(StoredModel& x, auto&& field) {
   field("design", x.design);
   field("families", x.families);
   field("predictors", x.predictors);
+  field("covariance", x.covariance);
 }
 
 }  // namespace cumix

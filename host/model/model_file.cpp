@@ -30,7 +30,11 @@ StoredModel store(const Fitted& fitted) {
     const std::span<const double> own = layout.coefficients_of(predictor, std::span(fitted.coefficients));
     stored.predictors.push_back(
         {terms == Role::baseline ? std::nullopt : std::optional(terms), {own.begin(), own.end()}});
+    if (const std::optional<Link>& link = structure.roles[predictor].link) {
+      stored.predictors.back().link = link_name(*link);
+    }
   }
+  stored.covariance = fitted.covariance;
   return stored;
 }
 
@@ -41,6 +45,10 @@ Fitted restore(StoredModel stored) {
   require(summary.k >= 1 && summary.k <= max_components, "summary.k", "a number of components");
   require(summary.mixing_weights.size() == summary.k, "summary.mixing_weights", "one number for each component");
   require(summary.cluster_sizes.size() == summary.k, "summary.cluster_sizes", "one number for each component");
+  require(summary.separation.size() == summary.k, "summary.separation", "one number for each component");
+  const std::size_t count = summary.coefficients.size();
+  require(stored.covariance.empty() || stored.covariance.size() == count * (count + 1) / 2, "covariance",
+          "a triangle over the coefficients");
   require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
   require(stored.description.responses.size() == responses, "description.responses", "one entry for each response");
 
@@ -50,6 +58,7 @@ Fitted restore(StoredModel stored) {
     std::ranges::transform(names, std::back_inserter(structure.families.emplace_back()),
                            [](const std::string& name) { return &find_family(name); });
   }
+  structure.group = stored.description.group;
   structure.roles = blank_roles(structure.families);
   require(stored.predictors.size() == structure.roles.size(), "predictors", "one for each parameter and logit");
   Vector coefficients;
@@ -58,12 +67,20 @@ Fitted restore(StoredModel stored) {
     require(!predictor.terms || *predictor.terms < structure.design.terms.size(),
             fmt::format("predictors[{}].terms", index), "an index of design.terms");
     structure.roles[index].terms = predictor.terms.value_or(Role::baseline);
+    if (Role& role = structure.roles[index]; predictor.link) {
+      require(role.response != Role::gate, fmt::format("predictors[{}].link", index), "null");
+      const Parameter own = structure.parameter(role);
+      role.link = find_link(*predictor.link, own);
+      require(role.link != own.link, fmt::format("predictors[{}].link", index), "null");
+    }
     const Terms& terms = structure.terms(structure.roles[index]);
-    require(predictor.coefficients.size() == 1 + terms.columns.size() + (terms.offset ? 1 : 0),
+    require(predictor.coefficients.size() == 1 + terms.columns.size() + (terms.offset ? 1 : 0) &&
+                std::ranges::all_of(predictor.coefficients, [](double x) { return std::isfinite(x); }),
             fmt::format("predictors[{}].coefficients", index), "an intercept and one number for each column");
     coefficients.insert(coefficients.end(), predictor.coefficients.begin(), predictor.coefficients.end());
   }
-  return {std::move(stored.description), std::move(structure), std::move(coefficients), std::move(stored.summary)};
+  return {std::move(stored.description), std::move(structure), std::move(coefficients), std::move(stored.summary),
+          std::move(stored.covariance)};
 }
 
 Json parse(const std::filesystem::path& path) {
@@ -112,6 +129,8 @@ Fitted load_model(const std::filesystem::path& path) {
     throw InputError(fmt::format("{} is damaged: {}", path.string(), error.what()));
   }
 }
+
+std::string wald_json(const WaldTest& test) { return dump(encode(test)); }
 
 std::string summary_json(const Summary& summary) { return dump(encode(summary)); }
 

@@ -19,5 +19,6 @@ Fitted load_model(const std::filesystem::path& path);
 
 /// What `--json` prints, which is also a part of the file.
 std::string summary_json(const Summary& summary);
+std::string wald_json(const WaldTest& test);
 
 }  // namespace cumix

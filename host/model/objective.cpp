@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 
 namespace cumix {
 namespace {
@@ -47,8 +46,8 @@ Matrix Evaluation::information() const {
   for (const CurvatureBlock& block : plan_->sums.curvature) {
     const std::span<const Affine> rows = layout.coefficients_of(block.a, std::span(problem_->map.engine()));
     const std::span<const Affine> columns = layout.coefficients_of(block.b, std::span(problem_->map.engine()));
-    each_entry(&sums_[block.offset], layout.predictors[block.a].block == layout.predictors[block.b].block,
-               static_cast<int>(rows.size()), static_cast<int>(columns.size()), [&](int i, int j, double value) {
+    each_entry(&sums_[block.offset], block.symmetric, static_cast<int>(rows.size()), static_cast<int>(columns.size()),
+               [&](int i, int j, double value) {
                  for (const Affine::Term& row : rows[i].terms) {
                    for (const Affine::Term& column : columns[j].terms) {
                      const double term = row.weight * column.weight * value;
@@ -69,26 +68,30 @@ Pass& Objective::pass(SumRequest request) {
   return *known;
 }
 
-Pass& Objective::run(std::span<const Vector* const> thetas, SumRequest request, double smoothing) {
+Pass& Objective::run(std::span<const Point> points, SumRequest request, double smoothing) {
   Pass& chosen = pass(request);
   const std::size_t width = problem.layout.coefficients;
-  coefficients_.resize(thetas.size() * width);
-  sums_.resize(thetas.size() * chosen.plan().sums.size);
-  for (std::size_t set = 0; set < thetas.size(); ++set) {
-    problem.map.to_engine(*thetas[set], std::span(coefficients_).subspan(set * width, width));
+  coefficients_.resize(points.size() * width);
+  sums_.resize(points.size() * chosen.plan().sums.size);
+  std::vector<int> variants;
+  std::vector<RandomKey> keys;
+  for (std::size_t set = 0; set < points.size(); ++set) {
+    variants.push_back(points[set].variant);
+    keys.push_back(points[set].key);
+    problem.map.to_engine(*points[set].theta, std::span(coefficients_).subspan(set * width, width));
   }
   work_ += static_cast<double>(engine.rows()) * static_cast<double>(sums_.size());
-  chosen.sum({coefficients_, smoothing}, sums_);
+  chosen.sum({coefficients_, smoothing, variants, keys}, sums_);
   return chosen;
 }
 
-void Objective::evaluate(std::span<const Vector* const> thetas, SumRequest request, double smoothing,
+void Objective::evaluate(std::span<const Point> points, SumRequest request, double smoothing,
                          const std::function<void(std::size_t, const Evaluation&)>& visit) {
   const std::size_t size = pass(request).plan().sums.size;
   const std::size_t batch = std::max<std::size_t>(1, batch_sums / size);
-  for (std::size_t first = 0; first < thetas.size(); first += batch) {
-    const std::size_t count = std::min(batch, thetas.size() - first);
-    const PassPlan& plan = run(thetas.subspan(first, count), request, smoothing).plan();
+  for (std::size_t first = 0; first < points.size(); first += batch) {
+    const std::size_t count = std::min(batch, points.size() - first);
+    const PassPlan& plan = run(points.subspan(first, count), request, smoothing).plan();
     for_each_index(count, 5000 + 50.0 * static_cast<double>(size), threads, [&](std::size_t set) {
       visit(first + set, {problem, plan, std::span(sums_).subspan(set * size, size)});
     });
@@ -96,49 +99,35 @@ void Objective::evaluate(std::span<const Vector* const> thetas, SumRequest reque
 }
 
 Evaluation Objective::evaluate(const Vector& theta, SumRequest request, double smoothing) {
-  const Vector* const only = &theta;
+  const Point only{&theta};
   const PassPlan& plan = run({&only, 1}, request, smoothing).plan();
   return {problem, plan, sums_};
 }
 
-Vector Objective::outputs(const Vector& theta, std::span<const Output> outputs) const {
+double Objective::user_scale(double log_likelihood, double weight) const {
+  for (const Standardisation& response : problem.scaling.responses) {
+    log_likelihood -= weight * std::log(response.scale);
+  }
+  return log_likelihood;
+}
+
+Vector Objective::outputs(const Vector& theta, std::span<const Output> outputs, RandomKey key) const {
   Vector values(outputs.size() * engine.rows());
   engine.prepare(plan_outputs(problem.layout, outputs))
-      ->write({problem.map.to_engine(theta)}, 0, engine.rows(), values);
+      ->write({.values = problem.map.to_engine(theta), .keys = {&key, 1}}, 0, engine.rows(), values);
   return values;
 }
 
 std::vector<Row> Objective::worst_rows(const Vector& theta, Row count) const {
   const Output output{Output::Kind::log_density};
-  return engine.prepare(plan_outputs(problem.layout, {&output, 1}))
-      ->extreme_rows({problem.map.to_engine(theta)}, count, false);
+  Layout by_row = problem.layout;
+  by_row.grouped = false;
+  return engine.prepare(plan_outputs(by_row, {&output, 1}))->extreme_rows({problem.map.to_engine(theta)}, count, false);
 }
 
 SumRequest Objective::scoring_request() const {
   const auto wide = [](const ColumnBlock& block) { return block.columns.size() > widest_whole_block; };
   return {Curvature::scoring, Tallies::brief, std::ranges::any_of(problem.layout.blocks, wide)};
-}
-
-void for_each_index(std::size_t count, double operations, int threads, const std::function<void(std::size_t)>& action) {
-  if (threads == 1 || count < 2 || static_cast<double>(count) * operations < 40'000) {
-    for (std::size_t index = 0; index < count; ++index) {
-      action(index);
-    }
-    return;
-  }
-  std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (std::size_t index = 0; index < count; ++index) {
-    try {
-      action(index);
-    } catch (...) {
-#pragma omp critical(cumix_failure)
-      failure = std::current_exception();
-    }
-  }
-  if (failure) {
-    std::rethrow_exception(failure);
-  }
 }
 
 }  // namespace cumix

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/model/problem.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix {
 
@@ -44,6 +45,13 @@ class Evaluation {
   std::span<const double> sums_;
 };
 
+/// Where, and on which variant of the rows, to evaluate.
+struct Point {
+  const Vector* theta = nullptr;
+  int variant = 0;
+  RandomKey key;  ///< If the pass draws.
+};
+
 /// How an engine's rows are weighted.
 struct Weighting {
   double total = 0;
@@ -66,18 +74,21 @@ class Objective {
   const int threads;
   const Weighting weighting;
 
-  /// Evaluates all the thetas in as few passes as memory allows, and calls visit(index, evaluation) for each. Calls
+  /// Evaluates all the points in as few passes as memory allows, and calls visit(index, evaluation) for each. Calls
   /// for different indices may run at the same time.
-  void evaluate(std::span<const Vector* const> thetas, SumRequest request, double smoothing,
+  void evaluate(std::span<const Point> points, SumRequest request, double smoothing,
                 const std::function<void(std::size_t, const Evaluation&)>& visit);
 
   /// One theta. The result is valid until the next call.
   Evaluation evaluate(const Vector& theta, SumRequest request, double smoothing = 0);
 
-  /// For all stored rows, output after output.
-  [[nodiscard]] Vector outputs(const Vector& theta, std::span<const Output> outputs) const;
+  /// The log-likelihood on the user's scale, from that of the standardised responses in rows of so much weight.
+  [[nodiscard]] double user_scale(double log_likelihood, double weight) const;
 
-  /// The rows with the lowest log density.
+  /// For all stored rows, output after output.
+  [[nodiscard]] Vector outputs(const Vector& theta, std::span<const Output> outputs, RandomKey key = {}) const;
+
+  /// The rows with the lowest log density, each on its own.
   [[nodiscard]] std::vector<Row> worst_rows(const Vector& theta, Row count) const;
 
   /// The M-step's request: whole blocks, unless they would cost many times the rest of the pass.
@@ -88,7 +99,7 @@ class Objective {
   [[nodiscard]] double work() const { return work_; }
 
  private:
-  Pass& run(std::span<const Vector* const> thetas, SumRequest request, double smoothing);
+  Pass& run(std::span<const Point> points, SumRequest request, double smoothing);
   Pass& pass(SumRequest request);
 
   std::map<SumRequest, std::unique_ptr<Pass>> passes_;
@@ -96,9 +107,5 @@ class Objective {
   Vector sums_;
   double work_ = 0;
 };
-
-/// Calls action(0) to action(count - 1), on several threads if each takes about `operations` and that is worth it.
-/// Rethrows an exception from any of them.
-void for_each_index(std::size_t count, double operations, int threads, const std::function<void(std::size_t)>& action);
 
 }  // namespace cumix

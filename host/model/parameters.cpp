@@ -71,15 +71,23 @@ Vector evaluate(const std::vector<Affine>& rows, std::span<const double> theta) 
 
 void Affine::add(double factor, const Affine& other) {
   constant += factor * other.constant;
-  for (const Term& term : other.terms) {
-    if (factor != 0) {
-      terms.push_back({term.parameter, factor * term.weight});
+  std::map<int, double> weights;
+  for (const auto& [source, scale] : {std::pair<const Affine*, double>{this, 1}, {&other, factor}}) {
+    for (const Term& term : source->terms) {
+      weights[term.parameter] += scale * term.weight;
+    }
+  }
+  terms.clear();
+  for (const auto& [parameter, weight] : weights) {
+    if (weight != 0) {
+      terms.push_back({parameter, weight});
     }
   }
 }
 
 ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling,
-                           const ColumnSums& sums) {
+                           const ColumnSums& sums)
+    : columns_(scaling.columns) {
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
     add_predictor(structure, predictor, scaling, sums);
   }
@@ -90,40 +98,57 @@ ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, con
 // the intercept is b_0 = c + f e_0 - sum_j b_j m_j. Without an intercept, b_0 = 0 fixes e_0. But that ties the slopes
 // to the columns' means, which is ill conditioned, so columns that add up to a constant get an intercept in the place
 // of their last, and hand it on to the user's slopes.
+//
+// A shared slope is one parameter as it stands. A shared intercept is b_0: the first predictor that has it defines it,
+// and it fixes e_0 in the others.
 void ParameterMap::add_predictor(const Structure& structure, int predictor, const Scaling& scaling,
                                  const ColumnSums& sums) {
   const Role& role = structure.roles[predictor];
   const Terms& terms = structure.terms(role);
-  const Standardisation own = predictor_scale(role, scaling);
+  const Standardisation own = predictors_.emplace_back(predictor_scale(role, scaling));
   const auto first = static_cast<int>(engine_.size());
   const std::size_t width = 1 + terms.columns.size() + (terms.offset ? 1 : 0);
-  const auto free_parameter = [&](int column, int index) {
-    reported_.push_back({predictor, column, first + index});
-    return Affine{0, {{size() - 1, 1}}};
+  const auto parameter_for = [&](int column, int index, bool shared) {
+    const std::tuple key{role.response, std::string(structure.parameter(role).name), role.pool, column};
+    const int parameter = shared ? shared_.try_emplace(key, size()).first->second : size();
+    if (parameter == size()) {
+      reported_.push_back({column, shared});
+    }
+    reported_[parameter].predictors.push_back(predictor);
+    reported_[parameter].coefficients.push_back(first + index);
+    return parameter;
   };
   engine_.resize(first + width);
   user_.resize(first + width);
   const std::span<Affine> engine = std::span(engine_).subspan(first);
   const std::span<Affine> user = std::span(user_).subspan(first);
 
-  const std::optional<HiddenIntercept> hidden = terms.intercept ? std::nullopt : hidden_intercept(terms.columns, sums);
+  const bool shares = std::ranges::count(terms.shared, true) > 0;
+  const std::optional<HiddenIntercept> hidden =
+      terms.intercept || shares ? std::nullopt : hidden_intercept(terms.columns, sums);
+  bool free_intercept = hidden.has_value();
   if (terms.intercept) {
-    engine[0] = free_parameter(Reported::intercept, 0);
+    const int parameter = parameter_for(Reported::intercept, 0, terms.shared_intercept);
+    free_intercept = reported_[parameter].predictors.size() == 1;
+    engine[0] = free_intercept ? Affine{0, {{parameter, 1}}} : Affine{};
+    user[0] = user_[reported_[parameter].coefficients.front()];
   }
   Affine rest{own.centre};  // b_0 - f e_0
   for (int j = 0; j < terms.columns.size(); ++j) {
-    const Standardisation column = scaling.columns[terms.columns[j]];
-    engine[hidden && hidden->last == j ? 0 : j + 1] = free_parameter(terms.columns[j], j + 1);
+    const Standardisation column = columns_[terms.columns[j]];
+    engine[hidden && hidden->last == j ? 0 : j + 1] = {0,
+                                                       {{parameter_for(terms.columns[j], j + 1, terms.shared[j]), 1}}};
     user[j + 1].add(own.scale / column.scale, engine[j + 1]);
     rest.add(-column.centre, user[j + 1]);
   }
   if (terms.offset) {
-    const Standardisation column = scaling.columns[*terms.offset];
+    const Standardisation column = columns_[*terms.offset];
     engine.back().constant = column.scale / own.scale;
     user.back().constant = 1;
     rest.constant -= column.centre;
   }
-  if (!terms.intercept && !hidden) {
+  if (!free_intercept) {
+    rest.add(-1, user[0]);
     engine[0].add(-1 / own.scale, rest);
     return;
   }
@@ -135,6 +160,21 @@ void ParameterMap::add_predictor(const Structure& structure, int predictor, cons
   for (std::size_t j = 0; j < terms.columns.size(); ++j) {
     user[j + 1].add(hidden->share[j], rest);
   }
+}
+
+Vector ParameterMap::standardised(const Layout& layout, std::span<const double> user) const {
+  Vector result(user.begin(), user.end());
+  for (int predictor = 0; predictor < predictors_.size(); ++predictor) {
+    const std::span<double> own = layout.coefficients_of(predictor, std::span(result));
+    own[0] -= predictors_[predictor].centre;
+    for (std::size_t j = 1; j < own.size(); ++j) {
+      const Standardisation column = columns_[layout.columns(predictor)[j - 1]];
+      own[0] += own[j] * column.centre;
+      own[j] *= column.scale;
+    }
+    scale(own, 1 / predictors_[predictor].scale);
+  }
+  return result;
 }
 
 void ParameterMap::find_clusters(const Layout& layout) {

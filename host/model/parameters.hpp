@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "host/model/linalg.hpp"
@@ -34,9 +37,10 @@ struct Affine {
 struct Reported {
   static constexpr int intercept = -1;
 
-  int predictor = 0;
   int column = intercept;  ///< Into Design::columns.
-  int coefficient = 0;     ///< Its place among the Layout's coefficients.
+  bool shared = false;
+  std::vector<int> predictors;    ///< Those that have it: one, unless it is shared.
+  std::vector<int> coefficients;  ///< Its place in each, among the Layout's coefficients.
 };
 
 /// Free parameters that meet in some predictors, and in no others.
@@ -47,8 +51,8 @@ struct ParameterCluster {
 
 /// The map from the free parameters, theta, to the coefficients that an engine multiplies and to those that users see.
 ///
-/// Theta is on the standardised scale. Offsets, a missing intercept and the gate's baseline are all constraints that
-/// this map imposes, so no engine or solver knows of them.
+/// Theta is on the standardised scale. Offsets, shared terms, a missing intercept and the gate's baseline are all
+/// constraints that this map imposes, so no engine or solver knows of them.
 class ParameterMap {
  public:
   ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling, const ColumnSums& sums);
@@ -69,6 +73,9 @@ class ParameterMap {
   [[nodiscard]] Vector to_engine(std::span<const double> theta) const;
   [[nodiscard]] Vector to_user(std::span<const double> theta) const;
 
+  /// The engine's coefficients that give the same predictors as these of the user's.
+  [[nodiscard]] Vector standardised(const Layout& layout, std::span<const double> user) const;
+
   /// The gradient by theta, from that by the engine's coefficients.
   [[nodiscard]] Vector pull_back(std::span<const double> gradient) const;
 
@@ -81,6 +88,9 @@ class ParameterMap {
   std::vector<Reported> reported_;
   std::vector<ParameterCluster> clusters_;
   std::vector<int> place_;
+  std::vector<Standardisation> columns_;
+  std::vector<Standardisation> predictors_;
+  std::map<std::tuple<int, std::string, int, int>, int> shared_;  ///< By response, parameter name, pool and column.
 };
 
 }  // namespace cumix

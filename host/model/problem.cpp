@@ -6,11 +6,20 @@
 #include "host/model/block_metric.hpp"
 
 namespace cumix {
+namespace {
 
-Problem::Problem(Structure model, Scaling chosen_scaling, const ColumnSums& sums, Precision precision)
+bool same_terms(const Terms& a, const Terms& b) {
+  return std::tie(a.intercept, a.columns, a.offset, a.shared, a.shared_intercept) ==
+         std::tie(b.intercept, b.columns, b.offset, b.shared, b.shared_intercept);
+}
+
+}  // namespace
+
+Problem::Problem(Structure model, Scaling chosen_scaling, Storage stored, const ColumnSums& sums, Precision precision)
     : structure(std::move(model)),
       scaling(std::move(chosen_scaling)),
-      layout(make_layout(structure)),
+      storage(std::move(stored)),
+      layout(make_layout(structure, storage)),
       map(structure, layout, scaling, sums),
       precision(precision) {
   for (const ColumnBlock& block : layout.blocks) {
@@ -44,17 +53,30 @@ std::span<const Role> Problem::roles_of(int component) const {
   return {own.begin(), own.end()};
 }
 
-bool Problem::interchangeable(int a, int b) const {
-  // A gate's offset goes to every logit but the baseline, which sets that one apart.
-  if (a != b && (a == 0 || b == 0) && structure.terms(structure.roles.back()).offset) {
-    return false;
+bool Problem::uniform_gate() const {
+  const Terms& last = structure.terms(structure.roles.back());
+  for (int k = 1; k < components(); ++k) {
+    if (!same_terms(structure.terms(structure.logit(k)), last)) {
+      return false;
+    }
   }
-  return std::ranges::equal(roles_of(a), roles_of(b), [&](const Role& x, const Role& y) {
-    const Terms& first = structure.terms(x);
-    const Terms& second = structure.terms(y);
-    return &structure.family(x) == &structure.family(y) && first.intercept == second.intercept &&
-           first.columns == second.columns && first.offset == second.offset;
-  });
+  return components() <= 2 || (!last.shared_intercept && std::ranges::count(last.shared, true) == 0);
+}
+
+bool Problem::interchangeable(int a, int b) const {
+  const auto alike = [&](const Role& x, const Role& y) {
+    const Terms& terms = structure.terms(x);
+    const bool shares = terms.shared_intercept || std::ranges::count(terms.shared, true) > 0;
+    return x.link == y.link && (x.pool == y.pool || !shares) && same_terms(terms, structure.terms(y));
+  };
+  const auto labelled = [&](int k) { return k < storage.labelled.size() && storage.labelled[k]; };
+  // Changing the baseline subtracts one logit from all the others, which only a uniform gate without an offset allows.
+  const bool gates_alike = a == 0 || b == 0 ? uniform_gate() && !structure.terms(structure.roles.back()).offset
+                                            : alike(structure.logit(a), structure.logit(b));
+  return a == b || (gates_alike && !labelled(a) && !labelled(b) &&
+                    std::ranges::equal(roles_of(a), roles_of(b), [&](const Role& x, const Role& y) {
+                      return &structure.family(x) == &structure.family(y) && alike(x, y);
+                    }));
 }
 
 Vector Problem::project(Vector coefficients) const {
@@ -79,23 +101,20 @@ Vector Problem::project(Vector coefficients) const {
   return theta;
 }
 
-Vector Problem::reorder(const Vector& theta, std::span<const int> order) const {
-  const Vector before = map.to_engine(theta);
-  Vector after(before.size());
-  const auto of = [&](int predictor) { return layout.coefficients_of(predictor, std::span(before)); };
-  const auto first_predictor = [&](int k) { return static_cast<int>(roles_of(k).data() - structure.roles.data()); };
+Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const int> order) const {
+  const Vector before = from.map.to_engine(theta);
+  Vector after(layout.coefficients);
+  const auto add = [&](int predictor, double sign, int old) {
+    const std::span<double> own = layout.coefficients_of(predictor, std::span(after));
+    add_scaled(layout.columns(predictor) == from.layout.columns(old) ? own : own.first(1), sign,
+               from.layout.coefficients_of(old, std::span(before)));
+  };
   for (int k = 0; k < components(); ++k) {
     for (int j = 0; j < roles_of(k).size(); ++j) {
-      std::ranges::copy(of(first_predictor(order[k]) + j),
-                        layout.coefficients_of(first_predictor(k) + j, std::span(after)).begin());
+      add(first_predictor(k) + j, 1, from.first_predictor(order[k]) + j);
     }
-    if (k > 0) {
-      const std::span<double> logit = layout.coefficients_of(layout.first_logit() + k, std::span(after));
-      for (const auto& [component, sign] : {std::pair{order[k], 1}, {order[0], -1}}) {
-        const std::span<const double> old = of(layout.first_logit() + component);
-        add_scaled(logit.first(old.size()), sign, old);
-      }
-    }
+    add(layout.first_logit() + k, 1, from.layout.first_logit() + order[k]);
+    add(layout.first_logit() + k, -1, from.layout.first_logit() + order[0]);
   }
   return project(after);
 }

@@ -9,10 +9,11 @@ namespace cumix {
 /// A model to be fitted to one data set: all that solvers need to know besides the sums of a pass.
 class Problem {
  public:
-  Problem(Structure structure, Scaling scaling, const ColumnSums& sums, Precision precision);
+  Problem(Structure structure, Scaling scaling, Storage storage, const ColumnSums& sums, Precision precision);
 
   const Structure structure;
   const Scaling scaling;
+  const Storage storage;
   const Layout layout;
   const ParameterMap map;
   const Precision precision;
@@ -25,9 +26,11 @@ class Problem {
   /// The mean over the rows of x x', for a block's intercept and standardised columns.
   [[nodiscard]] const Matrix& gram(int block) const { return grams_[block]; }
 
-  /// Whether a predictor is in the units of its response. All others have no unit, and a step of 1 is a large one.
+  /// Whether a predictor has units, which follow from those of its response. All others have no unit, and a step of 1
+  /// is a large one.
   [[nodiscard]] bool has_units(int predictor) const {
-    return structure.parameter(structure.roles[predictor]).link == Link::identity;
+    const Link link = structure.parameter(structure.roles[predictor]).link;
+    return link != Link::log && !is_for_probabilities(link);
   }
 
   /// The root mean square over the rows of a predictor with these coefficients, which are all of the engine's.
@@ -42,8 +45,16 @@ class Problem {
   /// The free parameters whose engine coefficients are closest to these. Logits may have any baseline.
   [[nodiscard]] Vector project(Vector coefficients) const;
 
-  /// Theta with its components renumbered: component k is what `order[k]` was, which must be interchangeable with it.
-  [[nodiscard]] Vector reorder(const Vector& theta, std::span<const int> order) const;
+  /// A theta of this problem made from one of another, or of this one: component k is what `order[k]` was there, and
+  /// must have the same families. A predictor with other columns keeps only its intercept.
+  [[nodiscard]] Vector adopt(const Problem& from, const Vector& theta, std::span<const int> order) const;
+
+  /// Whether every logit but the baseline has the same terms, and none is shared.
+  [[nodiscard]] bool uniform_gate() const;
+
+  [[nodiscard]] int first_predictor(int component) const {
+    return static_cast<int>(roles_of(component).data() - structure.roles.data());
+  }
 
   /// The component's predictors, without its logit.
   [[nodiscard]] std::span<const Role> roles_of(int component) const;

@@ -10,19 +10,6 @@
 namespace cumix {
 namespace {
 
-/// Each response as each of its families observes it, in the order of the stored slots.
-std::vector<std::pair<int, const Family*>> observed(const Structure& structure) {
-  std::vector<std::pair<int, const Family*>> result;
-  for (int response = 0; response < structure.families.size(); ++response) {
-    for (const Family* family : structure.families[response]) {
-      if (std::ranges::count(result, std::pair(response, family)) == 0) {
-        result.emplace_back(response, family);
-      }
-    }
-  }
-  return result;
-}
-
 Expression standardised(const Expression& value, Standardisation by) {
   return by.centre == 0 && by.scale == 1 ? value : unary(value, {Op::standardise, 0, by.centre, by.scale});
 }
@@ -82,24 +69,38 @@ void check_form(const Design& design, const ResponseColumns& response, const Fam
 
 }  // namespace
 
+Storage::Storage(const Structure& structure) {
+  for (int response = 0; response < structure.families.size(); ++response) {
+    for (const Family* family : structure.families[response]) {
+      if (std::ranges::count(observations, std::pair(response, family)) == 0) {
+        observations.emplace_back(response, family);
+      }
+    }
+  }
+}
+
 Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const Scanner& scanner) {
   Scaling scaling = Scaling::none(structure.design);
   for (std::size_t j = 0; j < scaling.columns.size(); ++j) {
     scaling.columns[j] = {sums.mean[j], sums.deviation[j] > 0 ? sums.deviation[j] : 1};
   }
   for (std::size_t r = 0; r < scaling.responses.size(); ++r) {
-    if (std::ranges::all_of(structure.families[r],
-                            [](const Family* family) { return family->traits.location_scale; })) {
+    if (std::ranges::all_of(structure.roles, [&](const Role& role) {
+          return role.response != r || (structure.family(role).traits.location_scale && !role.link);
+        })) {
       scaling.responses[r] = robust_standardisation(structure.design.responses[r].values[0].value, scanner);
     }
   }
   return scaling;
 }
 
-Layout make_layout(const Structure& structure) {
-  const auto observations = observed(structure);
-  const RowRecipe recipe = make_recipe(structure, Scaling::none(structure.design));
-  Layout layout{.components = structure.components};
+Layout make_layout(const Structure& structure, const Storage& storage) {
+  const auto& observations = storage.observations;
+  const RowRecipe recipe = make_recipe(structure, Scaling::none(structure.design), storage);
+  Layout layout{.components = structure.components,
+                .grouped = !structure.group.empty(),
+                .known_slot = storage.known_slot,
+                .given_slots = storage.given_slots};
   for (const Role& role : structure.roles) {
     const Terms& terms = structure.terms(role);
     std::vector<int> columns = terms.columns;
@@ -107,6 +108,7 @@ Layout make_layout(const Structure& structure) {
       columns.push_back(*terms.offset);
     }
     const int predictor = layout.add_predictor(columns);
+    layout.predictors.back().link = role.link;
     if (role.response != Role::gate && role.parameter == 0) {
       const Family* family = &structure.family(role);
       const auto observation = std::ranges::find(observations, std::pair(role.response, family));
@@ -117,13 +119,14 @@ Layout make_layout(const Structure& structure) {
   return layout;
 }
 
-RowRecipe make_recipe(const Structure& structure, const Scaling& scaling) {
+RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const Storage& storage) {
   const Design& design = structure.design;
   RowRecipe recipe;
   for (std::size_t j = 0; j < design.columns.size(); ++j) {
     recipe.columns.push_back(standardised(design.columns[j].value, scaling.columns[j]));
   }
-  for (const auto& [response, family] : observed(structure)) {
+  recipe.columns.insert(recipe.columns.end(), storage.labels.begin(), storage.labels.end());
+  for (const auto& [response, family] : storage.observations) {
     const std::vector<DesignColumn>& values = design.responses[response].values;
     Observation& observation = recipe.observations.emplace_back(
         Observation{family, standardised(values[0].value, scaling.responses[response])});
@@ -137,11 +140,19 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling) {
   return recipe;
 }
 
+void check_response_forms(const Structure& structure) {
+  const Storage storage(structure);
+  for (const auto& [index, family] : storage.observations) {
+    check_form(structure.design, structure.design.responses[index], family->traits);
+  }
+}
+
 void check_responses(const Structure& structure, const Scanner& scanner, const Table& table) {
-  for (const auto& [index, family] : observed(structure)) {
+  check_response_forms(structure);
+  const Storage storage(structure);
+  for (const auto& [index, family] : storage.observations) {
     const ResponseColumns& response = structure.design.responses[index];
     const FamilyTraits& traits = family->traits;
-    check_form(structure.design, response, traits);
     if (traits.support == Support::real) {
       continue;
     }

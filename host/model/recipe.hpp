@@ -16,7 +16,8 @@ struct Standardisation {
 
 struct Scaling {
   std::vector<Standardisation> columns;
-  std::vector<Standardisation> responses;  ///< Other than 0 and 1 only if all its families are location-scale.
+  std::vector<Standardisation>
+      responses;  ///< Other than 0 and 1 only if all its families are location-scale, with their own links.
 
   /// Leaves everything on the user's scale.
   static Scaling none(const Design& design) {
@@ -28,11 +29,30 @@ struct Scaling {
 /// value does not cost the others their digits.
 Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const Scanner& scanner);
 
+/// What an engine stores after the design's columns. Models with different numbers of components can share it.
+struct Storage {
+  /// With the observations that the structure needs, and no labels.
+  explicit Storage(const Structure& structure);
+
+  std::vector<Expression> labels;  ///< Columns of known components and of starting shares.
+  int known_slot = -1;             ///< As in the Layout.
+  int given_slots = -1;
+  std::vector<bool> labelled;  ///< By component: whether some row is known to belong to it.
+  std::vector<std::pair<int, const Family*>> observations;  ///< Each response as each of its families sees it.
+};
+
 /// A predictor's columns are those of its terms, and then its offset.
-Layout make_layout(const Structure& structure);
+Layout make_layout(const Structure& structure, const Storage& storage);
+inline Layout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
 
 /// All of the recipe but which rows to keep.
-RowRecipe make_recipe(const Structure& structure, const Scaling& scaling);
+RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const Storage& storage);
+inline RowRecipe make_recipe(const Structure& structure, const Scaling& scaling) {
+  return make_recipe(structure, scaling, Storage(structure));
+}
+
+/// Throws InputError if a response has the wrong columns for a family.
+void check_response_forms(const Structure& structure);
 
 /// Throws an InputError that names the first row whose response a family cannot describe.
 void check_responses(const Structure& structure, const Scanner& scanner, const Table& table);

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cumix/description.hpp"
 #include "host/formula/compile.hpp"
 #include "kernels/engine.hpp"
 
@@ -20,7 +20,9 @@ struct Role {
   int component = 0;
   int response = gate;
   int parameter = 0;
-  int terms = baseline;  ///< Into Design::terms.
+  int terms = baseline;      ///< Into Design::terms.
+  std::optional<Link> link;  ///< If it is not the family's own.
+  int pool = 0;              ///< Predictors of one pool have the same coefficient for a shared term.
 };
 
 /// A model without its numbers.
@@ -29,16 +31,23 @@ struct Structure {
   int components = 0;
   std::vector<std::vector<const Family*>> families;  ///< By response, then by component.
   std::vector<Role> roles;                           ///< By predictor, in the order of the Layout.
+  std::string group;                                 ///< The column of groups, or empty.
 
   [[nodiscard]] const Family& family(const Role& role) const { return *families[role.response][role.component]; }
   [[nodiscard]] Parameter parameter(const Role& role) const {
-    return role.response == Role::gate ? Parameter{"logit", Link::logit}
-                                       : family(role).traits.parameters[role.parameter];
+    Parameter result =
+        role.response == Role::gate ? Parameter{"logit", Link::logit} : family(role).traits.parameters[role.parameter];
+    result.link = role.link.value_or(result.link);
+    return result;
   }
   [[nodiscard]] std::string response_name(const Role& role) const {
     return role.response == Role::gate ? "gate" : design.responses[role.response].name;
   }
   [[nodiscard]] const Terms& terms(const Role& role) const;
+  [[nodiscard]] const Role& logit(int component) const { return roles[roles.size() - components + component]; }
+
+  /// The same with one component less.
+  [[nodiscard]] Structure without(int component) const;
 };
 
 /// Throws an InputError that lists the known names.
@@ -47,13 +56,9 @@ const Family& find_family(std::string_view name);
 /// The roles of a model with these families, in order, all with baseline terms.
 std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& families);
 
-/// A description, checked as far as is possible without data. The structure's design is still empty: it is what
-/// compiling the request gives.
-struct Specification {
-  Structure structure;
-  DesignRequest request;
-};
+std::string_view link_name(Link link);
 
-Specification specify(const Description& description);
+/// Throws an InputError that lists the links which suit the parameter, unless this is one.
+Link find_link(std::string_view name, const Parameter& parameter);
 
 }  // namespace cumix

@@ -4,74 +4,150 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/report/grid.hpp"
+#include "host/table/csv.hpp"
 
 namespace cumix {
 namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string number(std::optional<double> value, fmt::format_string<double&> format) {
+  return value && !std::isnan(*value) ? fmt::format(format, *value) : "-";
+}
+
+std::string p_value(std::optional<double> value) {
+  return value && *value < 1e-15 ? "<1e-15" : number(value, "{:.2g}");
+}
+
 std::string heading(const Fitted& fitted) {
   const Description& description = fitted.description;
   const Summary& summary = fitted.summary;
-  std::vector<std::vector<std::string>> rows;
-  for (const Response& response : description.responses) {
-    rows.push_back({"formula", response.formula});
-    rows.push_back({"family", fmt::format("{}", fmt::join(response.families, ", "))});
-    for (const std::string& param : response.params) {
-      rows.push_back({"param", param});
+  Rows rows;
+  const auto add = [&](const char* name, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (!value.empty()) {
+        rows.push_back({name, value});
+      }
     }
+  };
+  for (const Response& response : description.responses) {
+    add("formula", {response.formula});
+    add("family", {fmt::format("{}", fmt::join(response.families, ", "))});
+    add("param", response.params);
+    add("link", response.links);
   }
-  if (summary.k > 1) {
-    rows.push_back({"gate", description.gate});
-  }
-  if (!description.weights.empty()) {
-    rows.push_back({"weights", fmt::format("{} (total {:.10g})", description.weights, summary.total_weight)});
-  }
+  add("gate", {summary.k > 1 ? description.gate : ""});
+  add("gate", description.logits);
+  add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
+                               : description.group});
+  add("known", {description.known});
+  add("weights",
+      {description.weights.empty() ? ""
+                                   : fmt::format("{} (total {:.10g})", description.weights, summary.total_weight)});
   const std::string dropped =
       summary.dropped_rows > 0 ? fmt::format(" ({} more dropped for a missing value)", summary.dropped_rows) : "";
-  return fmt::format("Mixture of {}, fitted to {}{}\n{}", counted(summary.k, "component"), counted(summary.n, "row"),
-                     dropped, grid(rows, 2));
+  return fmt::format("Mixture of {}, {}{}\n{}", counted(summary.k, "component"),
+                     summary.n > 0 ? "fitted to " + counted(summary.n, "row") : "with given coefficients", dropped,
+                     grid(rows, 2));
+}
+
+std::string selection_table(const Summary& summary) {
+  const bool cv = summary.criterion == "cv";
+  Rows rows{{"k", "iterations", "converged", "df", "log-likelihood", "AIC", "BIC", "ICL", cv ? "held out" : ""}};
+  for (const SelectionRow& row : summary.selection) {
+    rows.push_back({std::to_string(row.k), std::to_string(row.iterations),
+                    std::isnan(row.loglik) ? "no fit"
+                    : row.converged        ? "yes"
+                                           : "no",
+                    number(row.df, "{:g}"), number(row.loglik, "{:.3f}"), number(row.aic, "{:.3f}"),
+                    number(row.bic, "{:.3f}"), number(row.icl, "{:.3f}"), cv ? number(row.cv_loglik, "{:.7g}") : "",
+                    row.loglik == summary.loglik ? "<- best" : ""});
+  }
+  return fmt::format("\nComponents chosen by {}\n{}",
+                     cv ? "cross-validated log-likelihood" : printable(summary.criterion), grid(rows, 0));
 }
 
 std::string linked_name(const Structure& structure, const Coefficient& coefficient) {
+  const std::string components = fmt::format("{}", fmt::join(coefficient.components, ","));
   for (const Role& role : structure.roles) {
     const Parameter parameter = structure.parameter(role);
-    if (role.response != Role::gate && role.component + 1 == coefficient.component &&
+    if (role.response != Role::gate && std::ranges::count(coefficient.components, role.component + 1) > 0 &&
         parameter.name == coefficient.parameter && structure.response_name(role) == coefficient.response) {
-      const std::string prefix = structure.families.size() > 1 ? coefficient.response + ": " : "";
-      return prefix +
-             (parameter.link == Link::identity ? ""
-              : parameter.link == Link::log    ? "log "
-                                               : "logit ") +
-             parameter.name;
+      const bool some = coefficient.component == 0 && coefficient.components.size() < structure.components;
+      return fmt::format("{}{}{}{}", structure.families.size() > 1 ? coefficient.response + ": " : "",
+                         parameter.link == Link::identity ? "" : std::string(link_name(parameter.link)) + " ",
+                         parameter.name, some ? "[" + components + "]" : "");
     }
   }
-  return fmt::format("component {}", coefficient.component);
+  return "logit[" + components + "]";
 }
 
-/// The coefficients of one component, or with 0 those of the gate.
-std::string coefficient_table(const Fitted& fitted, int component) {
-  std::vector<std::vector<std::string>> rows{{"", "", "estimate", "std. error"}};
+/// The coefficients of one component; with 0 the shared ones, and with none the gate's.
+std::string coefficient_table(const Fitted& fitted, std::optional<int> component) {
+  const double tail = 50 * (1 - fitted.summary.level);
+  Rows rows{{"", "", "estimate", "std. error", "z", "p", fmt::format("{:g}%", tail), fmt::format("{:g}%", 100 - tail)}};
   std::string previous;
-  for (const Coefficient& coefficient : fitted.summary.coefficients) {
-    if (coefficient.parameter == "logit" ? component == 0 : coefficient.component == component) {
-      const std::string name = linked_name(fitted.structure, coefficient);
-      rows.push_back({name == previous ? "" : name, coefficient.term, fmt::format("{:#.6g}", coefficient.estimate),
-                      coefficient.std_error ? fmt::format("{:#.4g}", *coefficient.std_error) : "-"});
+  for (const Coefficient& c : fitted.summary.coefficients) {
+    if (c.parameter == "logit" ? !component : c.component == component) {
+      const std::string name = linked_name(fitted.structure, c);
+      rows.push_back({name == previous ? "" : name, c.term, number(c.estimate, "{:#.6g}"),
+                      number(c.std_error, "{:#.4g}"), number(c.z, "{:.2f}"), p_value(c.p_value),
+                      number(c.lower, "{:#.4g}"), number(c.upper, "{:#.4g}")});
       previous = name;
     }
   }
-  return grid(rows, 2);
+  for (std::vector<std::string>& row : rows) {
+    row.resize(fitted.summary.n > 0 ? row.size() : 3);
+  }
+  return rows.size() > 1 ? grid(rows, 2) : "";
 }
 
-std::string search_text(const Summary& summary) {
+std::string component_heading(const Fitted& fitted, int k) {
+  const Summary& summary = fitted.summary;
+  std::vector<std::string_view> families;
+  for (const std::vector<const Family*>& of_response : fitted.structure.families) {
+    if (std::ranges::count(of_response, of_response[k]) < summary.k) {
+      families.emplace_back(of_response[k]->traits.name);
+    }
+  }
+  return fmt::format(
+      "\nComponent {}{}{}\n", k + 1, families.empty() ? "" : fmt::format(" ({})", fmt::join(families, ", ")),
+      summary.n == 0 ? ""
+                     : fmt::format(": weight {:.4f}, size {:.10g}, separation {:.3f}", summary.mixing_weights[k],
+                                   summary.cluster_sizes[k], summary.separation[k]));
+}
+
+std::string trace_table(const Summary& summary) {
+  Rows rows{{"iteration", "rows", "log-likelihood"}};
+  for (const TraceEntry& entry : summary.trace) {
+    rows.push_back({std::to_string(rows.size() - 1), std::to_string(entry.rows), number(entry.loglik, "{:.6f}")});
+  }
+  return "\nTrace of the start that won\n" + grid(rows, 0);
+}
+
+std::string closing_lines(const Summary& summary) {
   const SearchReport& search = summary.search;
-  std::string text = fmt::format("{} after {}: {}.\n", summary.converged ? "Converged" : "NOT CONVERGED",
-                                 counted(search.iterations, "iteration"), printable(search.stop_reason));
+  std::string text = fmt::format("\nlog-likelihood {:.3f} (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n",
+                                 summary.loglik, summary.df, summary.aic, summary.bic, summary.icl);
+  if (const std::optional<ComponentTest>& test = summary.component_test) {
+    text += fmt::format("Test against {} components: likelihood ratio {:.3f}, p = {:.3g} ({}).\n", summary.k + 1,
+                        test->statistic, test->p_value, counted(test->replicates, "parametric bootstrap replicate"));
+  }
+  if (summary.errors == "bootstrap") {
+    text += fmt::format("Errors and percentile intervals are from {}.\n",
+                        counted(summary.bootstrap_replicates, "bootstrap replicate"));
+  } else if (summary.errors == "sandwich") {
+    text += fmt::format("Errors are the sandwich's{}.\n", summary.groups ? ", clustered by group" : "");
+  }
+  text += fmt::format("{} after {}: {}.\n", summary.converged ? "Converged" : "NOT CONVERGED",
+                      counted(search.iterations, "iteration"), printable(search.stop_reason));
   if (search.starts > 1 || search.moves > 0) {
     text += fmt::format("{} of {} reached the best value{} ({} were run to the end, {} collapsed; {} tried).\n",
                         search.starts_at_best, counted(search.starts, "start"),
@@ -89,22 +165,43 @@ std::string search_text(const Summary& summary) {
 std::string summary_text(const Fitted& fitted) {
   const Summary& summary = fitted.summary;
   std::string text = heading(fitted);
+  text += summary.trace.empty() ? "" : trace_table(summary);
+  text += summary.selection.empty() ? "" : selection_table(summary);
   for (int k = 0; k < summary.k; ++k) {
-    const bool mixed =
-        std::ranges::any_of(fitted.description.responses, [](const Response& r) { return r.families.size() > 1; });
-    text += fmt::format("\nComponent {}{}: weight {:.4f}, size {:.10g}\n{}", k + 1,
-                        mixed ? fmt::format(" ({})", fitted.structure.families[0][k]->traits.name) : "",
-                        summary.mixing_weights[k], summary.cluster_sizes[k], coefficient_table(fitted, k + 1));
+    text += component_heading(fitted, k) + coefficient_table(fitted, k + 1);
   }
-  if (summary.k > 1) {
-    text += "\nGate: log odds against component 1\n" + coefficient_table(fitted, 0);
+  if (const std::string table = coefficient_table(fitted, 0); !table.empty()) {
+    text += "\nShared between components\n" + table;
   }
-  text += fmt::format("\nlog-likelihood {:.3f} (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n{}", summary.loglik,
-                      summary.df, summary.aic, summary.bic, summary.icl, search_text(summary));
+  if (const std::string table = coefficient_table(fitted, std::nullopt); !table.empty()) {
+    text += "\nGate: log odds against component 1\n" + table;
+  }
+  text += summary.n > 0 ? closing_lines(summary) : "";
   for (const std::string& warning : summary.warnings) {
     text += fmt::format("Warning: {}.\n", printable(warning));
   }
   return text;
+}
+
+std::string covariance_csv(const Fitted& fitted) {
+  const std::vector<Coefficient>& coefficients = fitted.summary.coefficients;
+  std::string text = "coefficient";
+  for (const Coefficient& coefficient : coefficients) {
+    text += ',' + csv_field(coefficient.label);
+  }
+  for (int i = 0; i < coefficients.size(); ++i) {
+    text += '\n' + csv_field(coefficients[i].label);
+    for (int j = 0; j < coefficients.size(); ++j) {
+      const double value = fitted.covariance_of(i, j);
+      text += std::isnan(value) ? "," : fmt::format(",{}", value);
+    }
+  }
+  return text + '\n';
+}
+
+std::string wald_text(const WaldTest& test) {
+  return fmt::format("Wald chi-squared {:.6g} on {} of freedom, p = {:.4g}\n", test.statistic,
+                     counted(test.df, "degree"), test.p_value);
 }
 
 }  // namespace cumix

@@ -19,7 +19,11 @@ class Partitioner {
         rows_(rows),
         components_(components),
         draws_(draws),
-        residuals_(sketcher.residuals(whole, draws.below(whole.parts.size()))) {}
+        residuals_(sketcher.residuals(whole, draws.below(whole.parts.size()))) {
+    if (!sketcher.sample.group_starts().empty() && draws.chance(0.7)) {
+      sketcher.average_groups(residuals_);
+    }
+  }
 
   Groups divide(int kind) {
     const bool covariates = !sketcher_.covariates().empty();
@@ -154,7 +158,15 @@ class Partitioner {
   }
 
   RowList subset(const RowList& from, int component, double most) {
-    return draws_.some_of(from, std::llround(sketcher_.width(component) * draws_.log_between(1, most)));
+    const auto count = static_cast<std::size_t>(std::llround(sketcher_.width(component) * draws_.log_between(1, most)));
+    RowList rows = draws_.some_of(from, count);
+    // Rows of one group share a component, so as few groups as give enough rows are the purest subset.
+    for (std::size_t some = 1; some <= rows.size() && !sketcher_.sample.group_starts().empty(); some *= 2) {
+      if (RowList whole = sketcher_.with_groups({rows.begin(), rows.begin() + some}); whole.size() >= count) {
+        return whole;
+      }
+    }
+    return rows;
   }
 
   Groups subsets() {

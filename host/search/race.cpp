@@ -73,28 +73,45 @@ void run_round(const std::vector<Runner*>& field, Objective& objective, const As
 
 double same_maximum(const Objective& objective) { return 0.005 * objective.weighting.unit(); }
 
-RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings,
-                int finalists) {
-  std::vector<Runner> runners;
-  runners.reserve(candidates.size());
-  for (Candidate& candidate : candidates) {
-    runners.push_back({std::move(candidate)});
-  }
-  RaceResult result;
-  auto places = static_cast<double>(runners.size());
-  const double margin = 2 * objective.weighting.unit();
-  for (std::vector<Runner*> field = field_of(runners, places, HUGE_VAL); !field.empty();
-       field = field_of(runners, places, margin)) {
-    run_round(field, objective, settings);
-    tidy(runners, result.failed, same_maximum(objective));
-    places = std::fmax(finalists, places / 2);
-  }
-  for (Runner& runner : runners) {
-    if (!runner.running()) {
-      result.finished.push_back(std::move(runner.candidate));
+std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Objective& objective,
+                             const AscentSettings& settings, int finalists) {
+  std::vector<std::vector<Runner>> runners(heats.size());
+  for (std::size_t heat = 0; heat < heats.size(); ++heat) {
+    for (Candidate& candidate : heats[heat]) {
+      runners[heat].push_back({std::move(candidate)});
     }
   }
-  return result;
+  std::vector<RaceResult> results(heats.size());
+  for (double share = 1;; share /= 2) {
+    std::vector<Runner*> field;
+    for (std::size_t heat = 0; heat < heats.size(); ++heat) {
+      const double places = std::fmax(finalists, share * static_cast<double>(heats[heat].size()));
+      const double margin = share == 1 ? HUGE_VAL : 2 * objective.weighting.unit();
+      std::ranges::copy(field_of(runners[heat], places, margin), std::back_inserter(field));
+    }
+    if (field.empty()) {
+      break;
+    }
+    run_round(field, objective, settings);
+    for (std::size_t heat = 0; heat < heats.size(); ++heat) {
+      tidy(runners[heat], results[heat].failed, same_maximum(objective));
+    }
+  }
+  for (std::size_t heat = 0; heat < heats.size(); ++heat) {
+    for (Runner& runner : runners[heat]) {
+      if (!runner.running()) {
+        results[heat].finished.push_back(std::move(runner.candidate));
+      }
+    }
+  }
+  return results;
+}
+
+RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings,
+                int finalists) {
+  std::vector<std::vector<Candidate>> heats;
+  heats.push_back(std::move(candidates));
+  return std::move(race(std::move(heats), objective, settings, finalists).front());
 }
 
 }  // namespace cumix

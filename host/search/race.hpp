@@ -24,4 +24,8 @@ double same_maximum(const Objective& objective);
 /// ended. Those that fall behind are only paused: they come back when leaders collapse or turn out to be the same.
 RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings, int finalists);
 
+/// Several such races, each with its own field, in the same passes.
+std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Objective& objective,
+                             const AscentSettings& settings, int finalists);
+
 }  // namespace cumix

@@ -10,6 +10,7 @@ namespace cumix {
 
 /// The rows that a search runs on: all of small data, or a subsample weighted to stand for large data. Equal rows are
 /// merged into one with their total weight, so that posterior mass over the stored rows is mass over distinct rows.
+/// With groups, whole groups are drawn and nothing is merged.
 class Sample {
  public:
   /// About `count` rows. The `certain` ones are all taken and stand for themselves, and the rest are drawn at random.
@@ -17,6 +18,10 @@ class Sample {
 
   [[nodiscard]] Objective& objective() const { return *objective_; }
   [[nodiscard]] int rows() const { return static_cast<int>(engine_->rows()); }
+
+  /// Whether it has all of the data.
+  [[nodiscard]] bool whole() const { return whole_; }
+  [[nodiscard]] std::span<const Row> group_starts() const { return engine_->group_starts(); }
 
   /// A slot of the stored rows.
   [[nodiscard]] std::span<const double> slot(int index) const {
@@ -28,6 +33,7 @@ class Sample {
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Objective> objective_;
   Vector values_;
+  bool whole_ = false;
 };
 
 /// How many rows a search of this problem needs.

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "cumix/error.hpp"
+#include "host/search/no_fit.hpp"
 #include "host/search/race.hpp"
 #include "host/search/starts.hpp"
 #include "host/solvers/finish.hpp"
+#include "host/solvers/solver.hpp"
 
 namespace cumix {
 namespace {
@@ -27,63 +29,104 @@ int default_starts(const Problem& problem, int rows) {
   return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
 }
 
-std::string stop_reason(const Ascent& ascent, const Problem& problem, const Options& options) {
-  if (ascent.status == Status::iteration_limit) {
-    return fmt::format("it reached the limit of {} iterations", options.max_iterations);
-  }
-  if (ascent.status == Status::stalled) {
-    return "no step raised the log-likelihood further, though its gradient was not yet zero";
-  }
-  return problem.kinked()                        ? "the log-likelihood stopped changing at an exact vertex"
-         : problem.map.size() > dense_parameters ? "the gain expected of another step fell below the tolerance"
-                                                 : "the Newton decrement fell below the tolerance";
-}
-
 class Search {
  public:
-  Search(Objective& data, const Options& options)
+  Search(Objective& data, const Options& options, Hints hints)
       : data_(data),
         problem_(data.problem),
         options_(options),
-        automatic_(options.solver == "auto"),
-        rows_(sample_rows(problem_, data.engine)),
-        racing_{automatic_               ? Method::accelerated_em
-                : options.solver == "em" ? Method::em
-                                         : Method::lbfgs,
-                std::fmax(1e-4, options.tolerance), std::min(options.max_iterations, automatic_ ? 200 : 1000),
-                search_smoothing} {
+        solver_(options),
+        hints_(std::move(hints)),
+        rows_(sample_rows(problem_, data.engine)) {
     report_.solver = options.solver;
   }
 
   SearchResult run() {
     draw_sample({});
-    starts_ = options_.starts > 0 ? options_.starts : default_starts(problem_, sample_->rows());
-    race_starts(starts_);
-    if (rows_ < data_.engine.rows() && (problem_.components() > 1 || pool_.empty())) {
-      add_worst_rows();
+    if (problem_.layout.given_slots >= 0 && !hints_.start) {
+      hints_.start = m_step_of_given_shares();
     }
+    if (hints_.start && options_.starts <= 1) {
+      return climb_from(*hints_.start);
+    }
+    starts_ = options_.starts > 0 ? options_.starts : default_starts(problem_, sample_->rows());
+    race_first_starts();
     for (int attempt = 0; attempt < 4; ++attempt) {
-      if (automatic_ && problem_.components() > 1) {
+      if (!sample_->whole() && (problem_.components() > 1 || pool_.empty())) {
+        add_worst_rows();
+      }
+      if (solver_.moves && problem_.components() > 1) {
         try_moves();
       }
       if (std::optional<Candidate> best = finish_best()) {
-        report_.starts_at_best = best->starts;
-        report_.iterations = best->ascent.iterations;
-        report_.stop_reason = stop_reason(best->ascent, problem_, options_);
-        return {std::move(best->ascent), report_};
+        return result_of(std::move(*best));
       }
-      if (options_.starts == 0 && attempt < 3) {
-        race_starts(starts_ << attempt);
+      if (attempt < 3) {
+        try_harder(attempt);
       }
     }
-    throw NoFitError(why_no_fit());
+    throw NoFitError(why_no_fit(problem_, failure_, report_.starts));
   }
 
  private:
-  void announce(double fraction, std::string stage) const {
-    if (options_.progress) {
-      options_.progress({std::move(stage), fraction});
+  SearchResult result_of(Candidate best) {
+    report_.starts_at_best = best.starts;
+    report_.iterations = static_cast<int>(best.ascent.trace.size()) - 1;
+    report_.stop_reason = solver_.stop_reason(best.ascent, problem_);
+    return {std::move(best.ascent), report_};
+  }
+
+  Vector m_step_of_given_shares() {
+    Ascent ascent(start_from_shares(*sketcher_));
+    const Vector rough = ascent.trial;
+    complete(
+        ascent, sample_->objective(),
+        {.method = Method::em, .max_iterations = 12, .smoothing = search_smoothing, .assignment = Assignment::given});
+    return ascent.alive() ? ascent.theta : rough;
+  }
+
+  /// The maximum that one start leads to, on all rows.
+  SearchResult climb_from(const Vector& start) {
+    Objective& objective = sample_->whole() ? sample_->objective() : data_;
+    Candidate only{Ascent(start)};
+    if (solver_.finishing.method == Method::newton) {
+      complete(only.ascent, objective, solver_.racing);
+      only.ascent = only.ascent.alive() ? only.ascent.resumed() : only.ascent;
     }
+    if (only.ascent.alive()) {
+      finish(only.ascent, objective, solver_.finishing);
+    }
+    if (!only.ascent.alive()) {
+      throw NoFitError(fmt::format(
+          "no valid fit from the given start: {}; try --starts 20",
+          only.ascent.status == Status::collapsed ? "a component collapsed" : "its likelihood is not finite"));
+    }
+    report_.starts = report_.starts_finished = 1;
+    return result_of(std::move(only));
+  }
+
+  void race_first_starts() {
+    std::vector<Vector> thetas;
+    if (hints_.start) {
+      thetas.push_back(*hints_.start);
+    }
+    if (hints_.smaller != nullptr) {
+      std::ranges::move(
+          make_splits(*sketcher_, *hints_.smaller, hints_.smaller_theta, options_.seed, std::max(1, starts_ / 3)),
+          std::back_inserter(thetas));
+    }
+    race_starts(std::max(1, starts_ - static_cast<int>(thetas.size())), std::move(thetas));
+  }
+
+  /// Everything collapsed. That may be the fault of a subsample, in which a rare level has too few rows to have a
+  /// scale.
+  void try_harder(int attempt) {
+    const bool grows = !sample_->whole();
+    if (grows) {
+      rows_ = attempt == 2 ? data_.engine.rows() : 6 * rows_;
+      draw_sample({});
+    }
+    race_starts(grows ? divide_up(starts_, 1 + attempt) : starts_ << attempt);
   }
 
   void draw_sample(std::span<const Row> certain) {
@@ -103,9 +146,10 @@ class Search {
     }
     for (Vector& theta : thetas) {
       candidates.push_back({Ascent(std::move(theta)), starts_each});
+      candidates.back().ascent.stream = streams_++;
     }
     const auto places = static_cast<int>(candidates.size() - thetas.size()) + finalists;
-    RaceResult result = race(std::move(candidates), sample_->objective(), racing_, places);
+    RaceResult result = race(std::move(candidates), sample_->objective(), solver_.racing, places);
     pool_ = std::move(result.finished);
     for (const Candidate& candidate : pool_) {
       known -= candidate.starts;
@@ -126,10 +170,12 @@ class Search {
     }
   }
 
-  void race_starts(int count) {
-    announce(0.1, fmt::format("racing {} starts", count));
-    race_against_pool(make_starts(*sketcher_, options_.seed, report_.starts, count), 1);
-    report_.starts += count;
+  /// So many new starts, along with some others.
+  void race_starts(int count, std::vector<Vector> thetas = {}) {
+    announce(options_, 0.1, fmt::format("racing {} starts", count));
+    std::ranges::move(make_starts(*sketcher_, options_.seed, report_.starts, count), std::back_inserter(thetas));
+    report_.starts += static_cast<int>(thetas.size());
+    race_against_pool(std::move(thetas), 1);
   }
 
   /// A random subsample misses a rare component. So the next one also has all the rows that the best fit explains
@@ -158,7 +204,7 @@ class Search {
     for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 && !pool_.empty() &&
                         sample_->objective().work() < work_limit;
          ++round) {
-      announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
+      announce(options_, 0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = pool_[0].ascent.score();
       race_against_pool(make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0);
       report_.moves += count;
@@ -176,7 +222,7 @@ class Search {
     const double threshold = pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * problem_.map.size());
     const auto contenders =
         std::ranges::count_if(pool, [&](const Candidate& c) { return c.ascent.score() > threshold; });
-    if (contenders == 1 && automatic_ && problem_.map.size() <= dense_parameters) {
+    if (contenders == 1 && solver_.finishing.method == Method::newton && problem_.map.size() <= dense_parameters) {
       const Ascent& best = pool[0].ascent;
       auto metric =
           newton_metric(sample, best.health, sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
@@ -189,7 +235,7 @@ class Search {
       field.push_back({candidate.ascent.resumed(), candidate.starts});
       field.back().ascent.iterations = 0;
     }
-    AscentSettings settings = racing_;
+    AscentSettings settings = solver_.racing;
     settings.tolerance = std::fmax(settings.tolerance, 1e-2);
     RaceResult result = race(std::move(field), data_, settings, 1);
     pool.erase(pool.begin(), pool.begin() + contenders);
@@ -202,9 +248,9 @@ class Search {
 
   /// Finishes those in the pool that might be best, and empties it.
   std::optional<Candidate> finish_best() {
-    announce(0.7, "finishing on all rows");
+    announce(options_, 0.7, "finishing on all rows");
     std::vector<Candidate> pool = std::exchange(pool_, {});
-    const bool subsampled = rows_ < data_.engine.rows();
+    const bool subsampled = !sample_->whole();
     std::shared_ptr<const Information> metric = subsampled && !pool.empty() ? leave_subsample(pool) : nullptr;
     // A sample of all the rows has the same likelihood, and knows which rows are distinct.
     Objective& objective = subsampled ? data_ : sample_->objective();
@@ -216,9 +262,9 @@ class Search {
       }
       candidate.ascent = candidate.ascent.resumed();
       candidate.ascent.information = std::exchange(metric, nullptr);
-      candidate.ascent.iterations = subsampled ? 0 : candidate.ascent.iterations;
-      finish(candidate.ascent, objective,
-             {automatic_ ? Method::newton : racing_.method, options_.tolerance, options_.max_iterations});
+      candidate.ascent.iterations =
+          subsampled ? 0 : std::min(candidate.ascent.iterations, solver_.finishing.max_iterations - 1);
+      finish(candidate.ascent, objective, solver_.finishing);
       if (!candidate.ascent.alive()) {
         note_failure(std::move(candidate));
         continue;
@@ -234,39 +280,14 @@ class Search {
     return best;
   }
 
-  [[nodiscard]] std::string why_no_fit() const {
-    std::string names;
-    for (const ResponseColumns& response : problem_.structure.design.responses) {
-      names += (names.empty() ? "" : " and ") + response.name;
-    }
-    const std::string_view single = problem_.precision == Precision::float32 ? ", or try --precision double" : "";
-    if (!failure_) {
-      return fmt::format("no valid fit for {}: the likelihood was not finite at any start; look for extreme values{}",
-                         names, single);
-    }
-    if (problem_.components() == 1) {
-      return fmt::format(
-          "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
-          "likelihood has no maximum; use fewer terms{}",
-          names, single);
-    }
-    const std::string cause = failure_->health.collapse == Collapse::few_rows
-                                  ? fmt::format("too few distinct rows for its {} parameters",
-                                                own_parameters(problem_, failure_->health.suspect))
-                                  : "rows that it fits exactly";
-    return fmt::format(
-        "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
-        "outliers or too little data cause this; use a smaller -k or another family{}",
-        problem_.components(), names, report_.starts, cause, single);
-  }
-
   Objective& data_;
   const Problem& problem_;
   const Options& options_;
-  bool automatic_;
+  Solver solver_;
+  Hints hints_;
   Row rows_;
-  AscentSettings racing_;
   int starts_ = 0;
+  std::uint32_t streams_ = 0;
   std::unique_ptr<Sample> sample_;
   std::unique_ptr<Sketcher> sketcher_;
   std::vector<Candidate> pool_;    ///< The best distinct maxima on the sample, in order.
@@ -276,6 +297,8 @@ class Search {
 
 }  // namespace
 
-SearchResult search(Objective& data, const Options& options) { return Search(data, options).run(); }
+SearchResult search(Objective& data, const Options& options, Hints hints) {
+  return Search(data, options, std::move(hints)).run();
+}
 
 }  // namespace cumix

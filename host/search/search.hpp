@@ -11,7 +11,15 @@ struct SearchResult {
   SearchReport report;
 };
 
+/// What is known before a search.
+struct Hints {
+  /// The only start, unless the options ask for more. If the Layout has `given` slots, they make one instead.
+  std::optional<Vector> start;
+  const Problem* smaller = nullptr;  ///< The same model with one component less, and its maximum.
+  Vector smaller_theta;
+};
+
 /// Looks for the highest valid maximum; docs/solver.md describes how. Throws NoFitError if it finds none.
-SearchResult search(Objective& data, const Options& options);
+SearchResult search(Objective& data, const Options& options, Hints hints = {});
 
 }  // namespace cumix

@@ -2,23 +2,53 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 namespace cumix {
 
+namespace {
+
+/// A predictor's value under another link, from that under the family's own. Roughly, for probit.
+double relinked(double eta, Link own, std::optional<Link> link) {
+  const double natural = inverse_link(own, eta);
+  const double positive = std::fmax(natural, 1e-3 * std::fabs(natural) + 1e-300);
+  switch (link.value_or(Link::logit)) {
+    case Link::identity:
+      return natural;
+    case Link::log:
+      return std::log(positive);
+    case Link::probit:
+      return eta / 1.7;
+    case Link::cloglog:
+      return std::log(-std::log1p(-natural));
+    case Link::inverse:
+      return natural == 0 ? 0 : 1 / natural;
+    case Link::sqrt:
+      return std::sqrt(positive);
+    case Link::logit:
+      break;
+  }
+  return eta;
+}
+
+}  // namespace
+
 Sketcher::Sketcher(const Sample& sample)
-    : sample(sample),
-      problem(sample.objective().problem),
-      all_rows_(sample.rows()),
-      targets_(sample.objective().engine.slots()) {
+    : sample(sample), problem(sample.objective().problem), all_rows_(sample.rows()) {
   std::iota(all_rows_.begin(), all_rows_.end(), 0);
+  std::map<std::pair<int, std::optional<Link>>, std::size_t> known;
   for (const Factor& factor : problem.layout.factors) {
-    for (Vector& target = targets_[factor.first_data]; target.size() < all_rows_.size();) {
+    const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
+    target_of_.push_back(known.try_emplace({factor.first_data, link}, known.size()).first->second);
+    targets_.resize(known.size());
+    for (Vector& target = targets_[target_of_.back()]; target.size() < all_rows_.size();) {
       double data[max_family_data];
       for (int j = 0; j < factor.family->traits.data_count; ++j) {
         data[j] = sample.slot(factor.first_data + j)[target.size()];
       }
-      target.push_back(factor.family->link_response(data));
+      const double eta = factor.family->link_response(data);
+      target.push_back(link ? relinked(eta, factor.family->traits.parameters[0].link, link) : eta);
     }
   }
   for (int k = 0; k < problem.components(); ++k) {
@@ -55,13 +85,35 @@ int Sketcher::width(int component) const {
   return static_cast<int>(widest);
 }
 
+void Sketcher::average_groups(std::span<double> values) const {
+  const std::span<const Row> starts = sample.group_starts();
+  for (std::size_t group = 1; group < starts.size(); ++group) {
+    const std::span<double> own = values.subspan(starts[group - 1], starts[group] - starts[group - 1]);
+    std::ranges::fill(own, std::accumulate(own.begin(), own.end(), 0.0) / static_cast<double>(own.size()));
+  }
+}
+
+RowList Sketcher::with_groups(RowList rows) const {
+  if (sample.group_starts().empty()) {
+    return rows;
+  }
+  Vector marks(sample.rows());
+  for (const int row : rows) {
+    marks[row] = 1;
+  }
+  average_groups(marks);
+  rows = all_rows_;
+  std::erase_if(rows, [&](int row) { return marks[row] == 0; });
+  return rows;
+}
+
 double Sketcher::weight_of(std::span<const int> rows) const {
   return std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + sample.weight(row); });
 }
 
 Vector Sketcher::residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const {
   const std::vector<int>& columns = problem.layout.columns(factor.first_predictor);
-  const Vector& target = targets_[factor.first_data];
+  const Vector& target = targets_[target_of_[&factor - problem.layout.factors.data()]];
   Vector result(rows.size());
   std::ranges::transform(rows, result.begin(), [&](int row) { return target[row] - coefficients[0]; });
   for (std::size_t j = 0; j < columns.size(); ++j) {
@@ -158,6 +210,15 @@ Sketch Sketcher::read(int component, std::span<const double> coefficients, std::
   return sketch;
 }
 
+double Sketcher::link_slope(const Factor& factor, const Sketch::Part& part) const {
+  const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
+  double lines[3] = {part.coefficients[0], 1};
+  if (link) {
+    LinkStage{*link, factor.family->traits.parameters[0].link, 0, 1}(+lines, 1.0);
+  }
+  return std::isfinite(lines[1]) && lines[1] != 0 ? lines[1] : 1;
+}
+
 void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const {
   for (int response = 0; response < sketch.parts.size(); ++response) {
     const Factor& own = factor(sketch.component, response);
@@ -166,7 +227,9 @@ void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const
     for (int j = 1; j < own.family->traits.parameter_count; ++j) {
       const std::span<double> shape = problem.layout.coefficients_of(own.first_predictor + j, coefficients);
       std::ranges::fill(shape, 0);
-      shape[0] = j == 1 ? own.family->start_shape(part.variance) : 0;
+      shape[0] =
+          relinked(j == 1 ? own.family->start_shape(part.variance * std::pow(link_slope(own, part), 2)) : 0,
+                   own.family->traits.parameters[j].link, problem.layout.predictors[own.first_predictor + j].link);
     }
   }
 }
@@ -182,6 +245,7 @@ Vector Sketcher::distances(const Sketch& sketch, bool scaled) const {
       result[row] += left[row] * left[row] * precision + log_variance;
     }
   }
+  average_groups(result);
   return result;
 }
 

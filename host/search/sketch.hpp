@@ -49,7 +49,7 @@ class Sketcher {
   [[nodiscard]] Vector residuals(const Sketch& sketch, int response) const;
 
   /// For every row: squared residuals over their variances, and if `scaled` the logarithms of those, summed over the
-  /// responses.
+  /// responses and averaged over its group.
   [[nodiscard]] Vector distances(const Sketch& sketch, bool scaled = true) const;
 
   /// The most coefficients that a first predictor of the component has.
@@ -58,17 +58,26 @@ class Sketcher {
   /// The design columns that some predictor reads; those of the gate twice, since they are meant to separate.
   [[nodiscard]] const std::vector<int>& covariates() const { return covariates_; }
 
+  /// Replaces each row's value by the mean of its group, if there are groups.
+  void average_groups(std::span<double> values) const;
+
+  /// The rows with all the others of their groups.
+  [[nodiscard]] RowList with_groups(RowList rows) const;
+
   [[nodiscard]] double weight_of(std::span<const int> rows) const;
 
  private:
   [[nodiscard]] const Factor& factor(int component, int response) const;
+  /// How fast the predictor under the family's own link changes with that under the chosen one, in a typical row.
+  [[nodiscard]] double link_slope(const Factor& factor, const Sketch::Part& part) const;
   [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows,
                                    double ridge) const;
   [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;
   [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
 
   RowList all_rows_;
-  std::vector<Vector> targets_;  ///< By first data slot: the response on the link scale.
+  std::vector<Vector> targets_;         ///< The responses on each link scale that is in use.
+  std::vector<std::size_t> target_of_;  ///< By factor.
   std::vector<Sketch> pooled_;
   std::vector<int> covariates_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "host/search/partition.hpp"
 
@@ -37,6 +38,36 @@ void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, 
   }
 }
 
+Vector sketch_all(const Sketcher& sketcher, const std::vector<RowList>& groups) {
+  Vector coefficients(sketcher.problem.layout.coefficients);
+  for (int k = 0; k < groups.size(); ++k) {
+    sketcher.write(sketcher.fit(k, groups[k]), coefficients);
+  }
+  write_shares(sketcher, groups, coefficients);
+  return coefficients;
+}
+
+/// Renumbers the groups so that they agree with the rows whose component is known. If `trusting`, a component with
+/// enough such rows gets just those.
+void follow_known_rows(const Sketcher& sketcher, std::vector<RowList>& groups, bool trusting) {
+  const std::span<const double> labels = sketcher.sample.slot(sketcher.problem.layout.known_slot);
+  std::vector<bool> settled(groups.size());
+  for (int k = 0; k < groups.size(); ++k) {
+    const auto known = [&](int row) { return labels[row] == k + 1; };
+    RowList own;
+    std::ranges::copy_if(sketcher.all_rows(), std::back_inserter(own), known);
+    for (int other = 0; other < groups.size() && !own.empty(); ++other) {
+      if (!settled[other] && std::ranges::count_if(groups[other], known) > std::ranges::count_if(groups[k], known)) {
+        std::swap(groups[k], groups[other]);
+      }
+    }
+    settled[k] = !own.empty();
+    if (trusting && own.size() >= fewest_rows(sketcher, k)) {
+      groups[k] = std::move(own);
+    }
+  }
+}
+
 /// Makes moves away from one fit.
 class Mover {
  public:
@@ -50,6 +81,12 @@ class Mover {
       outputs.push_back({Output::Kind::posterior, k});
     }
     values_ = sketcher.sample.objective().outputs(theta, outputs);
+    // A group's log density becomes that of its mean row.
+    const std::span<const Row> starts = sketcher.sample.group_starts();
+    for (std::size_t group = 1; group < starts.size(); ++group) {
+      const Row size = starts[group] - starts[group - 1];
+      scale(std::span(values_).subspan(starts[group - 1], size), 1 / static_cast<double>(size));
+    }
     // A component is the more dispensable, the less the likelihood would fall without it.
     Vector loss(components_);
     for (int k = 0; k < components_; ++k) {
@@ -61,13 +98,15 @@ class Mover {
     std::ranges::sort(by_loss_, {}, [&](int k) { return std::pair(loss[k], k); });
   }
 
-  [[nodiscard]] Vector make(int number, Draws& draws) const {
+  /// Frees the `spare` component, if there is one.
+  [[nodiscard]] Vector make(int number, Draws& draws, std::optional<int> spare = std::nullopt) const {
     Vector coefficients = coefficients_;
     std::vector<RowList> groups = draw_groups(draws);
     const auto refit = [&](int k) { sketcher_.write(sketcher_.fit(k, groups[k]), coefficients); };
-    const int freed = by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), components_ > 3 ? 3 : 1.5))];
+    const int freed =
+        spare.value_or(by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), components_ > 3 ? 3 : 1.5))]);
     const int target = draw_other(groups, freed, draws);
-    if (!problem_.interchangeable(freed, target) && number % 4 == 1) {
+    if (!spare && !problem_.interchangeable(freed, target) && number % 4 == 1) {
       std::swap(groups[freed], groups[target]);
       refit(freed);
       refit(target);
@@ -129,7 +168,7 @@ class Mover {
     const RowList orphans = std::exchange(groups[freed], {});
     Vector least(orphans.size(), HUGE_VAL);
     std::vector<int> heir(orphans.size(), freed == 0 ? 1 : 0);
-    for (int k = 0; k < components_; ++k) {
+    for (int k = 0; k < components_ && !orphans.empty(); ++k) {
       if (k != freed) {
         const Vector distances = sketcher_.distances(sketcher_.read(k, coefficients_, groups[k]));
         for (std::size_t i = 0; i < orphans.size(); ++i) {
@@ -179,15 +218,45 @@ std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, in
     const std::vector<int> order = draws.some_of(first_numbers(components), components);
     std::vector<RowList> parts = partition(sketcher, sketcher.all_rows(), sketcher.pooled(order[0]), order,
                                            components == 1 ? 0 : number % partition_kinds, draws);
-    Vector coefficients(sketcher.problem.layout.coefficients);
     std::vector<RowList> groups(components);
     for (int g = 0; g < components; ++g) {
-      sketcher.write(sketcher.fit(order[g], parts[g]), coefficients);
       groups[order[g]] = std::move(parts[g]);
     }
-    write_shares(sketcher, groups, coefficients);
-    return coefficients;
+    if (sketcher.problem.layout.known_slot >= 0) {
+      follow_known_rows(sketcher, groups, number % 3 == 0);
+    }
+    return sketch_all(sketcher, groups);
   });
+}
+
+Vector start_from_shares(const Sketcher& sketcher) {
+  const Layout& layout = sketcher.problem.layout;
+  std::vector<RowList> groups(layout.components);
+  Draws draws({});
+  for (const int row : sketcher.all_rows()) {
+    Vector shares(layout.components);
+    for (int k = 0; k < layout.components; ++k) {
+      shares[k] = sketcher.sample.slot(layout.given_slots + k)[row];
+    }
+    if (std::ranges::max(shares) > 0) {
+      groups[draws.by_weight(shares)].push_back(row);
+    }
+  }
+  return sketcher.problem.project(sketch_all(sketcher, groups));
+}
+
+std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
+                                std::uint64_t seed, int count) {
+  // The new component starts as a copy of the last, with no weight.
+  const Problem& problem = sketcher.problem;
+  const int added = smaller.components();
+  std::vector<int> order = first_numbers(added);
+  order.push_back(added - 1);
+  Vector coefficients = problem.map.to_engine(problem.adopt(smaller, theta, order));
+  coefficients[problem.layout.predictors.back().first_coefficient] -= 30;
+  const Mover mover(sketcher, problem.project(coefficients));
+  return make_all(sketcher, {seed, Purpose::move}, 1 << 24, count,
+                  [&](int number, Draws& draws) { return mover.make(number + 1, draws, added); });
 }
 
 std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,

@@ -14,4 +14,11 @@ std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, in
 /// others, which leaves a fit with K - 1, and uses it again: to split another, or for the rows that fit worst.
 std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count);
 
+/// Starts made from a fit with one component less, by splitting one of its components or taking its worst rows.
+std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
+                                std::uint64_t seed, int count);
+
+/// A start with each component sketched on the rows where the Layout's `given` slots favour it.
+Vector start_from_shares(const Sketcher& sketcher);
+
 }  // namespace cumix

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "cumix/summary.hpp"
 #include "host/model/information.hpp"
 #include "host/solvers/health.hpp"
 
@@ -30,7 +31,11 @@ struct AscentSettings {
   double tolerance = 1e-4;  ///< On the gain that the next step promises, for rows of weight 1.
   int max_iterations = 2000;
   double smoothing = 0;
-  int renew_after = 1;  ///< For newton: iterations.
+  int renew_after = 1;   ///< For newton: iterations.
+  bool confirms = true;  ///< For newton: whether convergence needs fresh curvature.
+  /// Under `drawn` and `given` there is no line search: each step is taken, and the ascent ends at the iteration limit.
+  Assignment assignment = Assignment::posterior;
+  std::uint64_t seed = 0;  ///< For `drawn`.
 };
 
 enum class Status : std::uint8_t {
@@ -56,6 +61,9 @@ struct Ascent {
   Vector trial;  ///< Where the next evaluation is due.
   Status status = Status::running;
   int iterations = 0;
+  int variant = 0;                ///< Of the engine's rows.
+  std::uint32_t stream = 0;       ///< Keeps its draws apart from those of others.
+  std::vector<TraceEntry> trace;  ///< Of the standardised responses.
 
   Vector theta;  ///< The best point so far; empty before the first evaluation.
   double value = -std::numeric_limits<double>::infinity();
@@ -79,7 +87,7 @@ struct Ascent {
   [[nodiscard]] bool alive() const { return status != Status::collapsed && status != Status::impossible; }
   [[nodiscard]] double score() const { return value - health.penalty; }
 
-  /// A fresh ascent from the best point, which keeps the health and the count of iterations.
+  /// A fresh ascent from the best point, which keeps all that is not about the next step.
   [[nodiscard]] Ascent resumed() const;
 };
 
@@ -94,6 +102,9 @@ void advance(std::span<Ascent* const> ascents, Objective& objective, const Ascen
 
 /// Runs one ascent to its end.
 void complete(Ascent& ascent, Objective& objective, const AscentSettings& settings);
+
+/// Assesses the health of each at its best point, in the same passes, and marks those that have collapsed.
+void renew_health(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings);
 
 /// The factored information of an evaluation that has observed curvature, for Newton steps.
 std::shared_ptr<const Information> newton_metric(const Objective& objective, const Health& health,

@@ -41,7 +41,7 @@ EmMetric::EmMetric(const Problem& problem, const Vector& theta, const Evaluation
 EmMetric::EmMetric(const Problem& problem, const BlockMetric::Fill& fill)
     : components_(problem.components()), blocks_(problem, fill) {
   const std::vector<ParameterCluster>& clusters = problem.map.clusters();
-  if (!clusters.empty() && clusters.back().predictors.back() > problem.layout.first_logit()) {
+  if (problem.uniform_gate() && !clusters.empty() && clusters.back().predictors.back() > problem.layout.first_logit()) {
     baseline_ = BlockMetric::factor(problem, clusters.back(),
                                     [&](int /*last*/, Matrix& block) { fill(problem.layout.first_logit(), block); });
   }
@@ -49,7 +49,7 @@ EmMetric::EmMetric(const Problem& problem, const BlockMetric::Fill& fill)
 
 // The gate's information couples all its logits, which would take K^2 blocks. Instead each logit, the baseline too,
 // takes (K - 1) / K of its own Newton step, and the baseline's is then subtracted from the others. That is exact for
-// two components and for equal weights.
+// two components and for equal weights. Logits with different terms just take their own steps.
 void EmMetric::solve(std::span<double> gradient) const {
   const std::size_t width = baseline_.size();
   const std::span<double> gate = gradient.last(width * (components_ - 1));

@@ -92,7 +92,10 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
 void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
   const Problem& problem = objective.problem;
   const bool dense = problem.map.size() <= dense_parameters;
-  settings.smoothing = search_smoothing;
+  if (settings.assignment != Assignment::posterior) {
+    complete(ascent, objective, settings);
+    return;
+  }
   // Fresh curvature costs about as much as a quarter as many gradients as there are parameters.
   settings.renew_after = std::clamp(problem.map.size() / 4, 1, 100) + (objective.engine.rows() > 5000 ? 10 : 0);
   if (!dense && settings.method == Method::newton) {
@@ -111,11 +114,8 @@ void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
     settings.method = dense ? Method::newton : Method::accelerated_em;
     sharpen_kinks(ascent, objective, settings);
   }
-  ascent.health =
-      assess_health(objective, ascent.theta, objective.evaluate(ascent.theta, health_request, search_smoothing));
-  if (ascent.health.collapse != Collapse::none) {
-    ascent.status = Status::collapsed;
-  }
+  Ascent* const only = &ascent;
+  renew_health({&only, 1}, objective, settings);
 }
 
 }  // namespace cumix

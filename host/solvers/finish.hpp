@@ -10,7 +10,8 @@ inline constexpr double search_smoothing = 0.03;
 /// Takes an ascent from a point near a maximum to the maximum of the exact likelihood, and renews its health.
 ///
 /// Whatever the method, it has converged only if the observed information says so, unless the model is too large to
-/// have one. A newton ascent may bring its first metric.
+/// have one. A newton ascent may bring its first metric. CEM and SEM
+/// seek no maximum of the likelihood, and are only run to their end.
 void finish(Ascent& ascent, Objective& objective, AscentSettings settings);
 
 }  // namespace cumix

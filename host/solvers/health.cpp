@@ -38,7 +38,8 @@ int own_parameters(const Problem& problem, int component) {
   int count = 0;
   for (const Role& role : problem.roles_of(component)) {
     const Terms& terms = problem.structure.terms(role);
-    count += static_cast<int>(terms.columns.size()) + (terms.intercept ? 1 : 0);
+    count += static_cast<int>(std::ranges::count(terms.shared, false)) +
+             (terms.intercept && !terms.shared_intercept ? 1 : 0);
   }
   return count;
 }
@@ -47,14 +48,18 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   const Problem& problem = objective.problem;
   Health health{.precisions = Vector(problem.layout.predictors.size(), 1)};
   const auto mass = [&](const Factor& factor) { return scoring.tally(factor.component, Tally::mass); };
-  const auto precision = [&](const Factor& factor) {
-    return std::clamp(scoring.scoring_weight(factor.first_predictor) / (mass(factor) + 1e-300), 1e-200, 1e200);
+  const auto precision = [&](const Factor& factor, int parameter = 0) {
+    return std::clamp(scoring.scoring_weight(factor.first_predictor + parameter) / (mass(factor) + 1e-300), 1e-200,
+                      1e200);
   };
+  Vector total_mass(problem.scaling.responses.size());
   Vector total_log_precision(problem.scaling.responses.size());
   for (const Factor& factor : problem.layout.factors) {
     total_log_precision[factor.response] += mass(factor) * std::log(precision(factor));
-    if (problem.has_units(factor.first_predictor)) {
-      health.precisions[factor.first_predictor] = precision(factor);
+    total_mass[factor.response] += mass(factor);
+    for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
+      health.precisions[factor.first_predictor + j] =
+          problem.has_units(factor.first_predictor + j) ? precision(factor, j) : 1;
     }
   }
   double largest_penalty = 0;
@@ -64,16 +69,23 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     }
     const double rows = scoring.tally(factor.component, Tally::rows);
     const int parameters = own_parameters(problem, factor.component);
-    const bool few_rows = problem.components() > 1 && rows < parameters + 0.5;
+    // A component cannot shrink on its own if it shares its scale.
+    const bool own_scale =
+        problem.components() > 1 &&
+        !problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]).shared_intercept;
+    const bool few_rows = own_scale && rows < parameters + 0.5;
     if (few_rows || 1 / std::sqrt(precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
       health.suspect = factor.component;
       return health;
     }
-    const double rest = objective.weighting.total - mass(factor);
+    const double rest = total_mass[factor.response] - mass(factor);
     const double own = std::log(precision(factor));
     const double others =
         rest > 1e-6 * mass(factor) ? (total_log_precision[factor.response] - mass(factor) * own) / rest : own;
+    if (!own_scale) {
+      continue;
+    }
     // In a subsample, what chance gains on a drawn row is multiplied by the rows that it stands for.
     const double copies = mass(factor) / objective.weighting.mean;
     const double drawn_for = std::clamp(copies / rows, 1.0, objective.weighting.stands_for);

@@ -29,7 +29,7 @@ inline constexpr SumRequest health_request{Curvature::scoring, Tallies::brief, t
 /// The rows of the objective should be distinct; if they are not, few_rows is only found later, as no_scatter.
 Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring);
 
-/// The coefficients of one component, without the gate's.
+/// The coefficients of one component, without the gate's and those that it shares.
 int own_parameters(const Problem& problem, int component);
 
 }  // namespace cumix

@@ -11,6 +11,7 @@
 #include "cumix/error.hpp"
 #include "cumix/options.hpp"
 #include "cumix/predictions.hpp"
+#include "cumix/simulation.hpp"
 #include "cumix/summary.hpp"
 
 namespace cumix {
@@ -33,9 +34,23 @@ class Model {
   [[nodiscard]] std::string summary_text() const;
   [[nodiscard]] std::string summary_json() const;
 
-  /// `what` lists any of `mean`, `sd`, `log_density`, `gate`, `posterior`, `cluster` and `parameters`. The data needs
-  /// only the columns that those read. Predictions are computed in double.
+  /// Of coefficients i and j of the summary; NaN if either has no standard error.
+  [[nodiscard]] double covariance(std::size_t i, std::size_t j) const;
+  [[nodiscard]] std::string covariance_csv() const;
+
+  /// The Wald test that all the hypotheses hold. Each is a linear equation in the coefficients' labels, such as
+  /// `mu[1]:x = mu[2]:x`.
+  [[nodiscard]] WaldTest test(const std::vector<std::string>& hypotheses) const;
+
+  /// `what` lists words such as `mean`, `posterior` and `quantile:0.05`; docs/prediction.md has them all. The data
+  /// needs only the columns that those read. Predictions are computed in double. The seed is for the residuals of
+  /// counts.
   [[nodiscard]] Predictions predict(const Data& data, const std::vector<std::string>& what = {"mean"},
+                                    const Resources& resources = {}, std::uint64_t seed = 1) const;
+
+  /// Draws responses for each row of the covariates, or for so many `rows`, reusing them in turn. The covariates may be
+  /// null if the model has none.
+  [[nodiscard]] Simulation simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,
                                     const Resources& resources = {}) const;
 
  private:
@@ -45,6 +60,10 @@ class Model {
 /// Fits by maximum likelihood. Throws InputError for bad input, and NoFitError if no valid maximum exists. A fit that
 /// did not converge is returned, and says so in its summary.
 Model fit(const Data& data, const Description& description, const Options& options = {});
+
+/// A model with given coefficients, each as `mu[1]:x = 2` on the link scale; the others are 0. Terms that learn from
+/// data, such as factors, need the covariates.
+Model define(const Description& description, const std::vector<std::string>& values, const Data* covariates = nullptr);
 
 struct DeviceInfo {
   std::string name;  ///< As Resources::device takes it.

@@ -11,6 +11,7 @@ struct Response {
   std::vector<std::string> families{"normal"};  ///< One for all components, or one for each.
   /// Predictors of other parameters, as `sigma ~ x`, or of some components only, as `mu[2] ~ 1`. The default is `~ 1`.
   std::vector<std::string> params;
+  std::vector<std::string> links;  ///< Other links than the family's, as `mu=identity` or `p[2]=probit`.
 };
 
 /// What to fit.
@@ -19,6 +20,10 @@ struct Description {
   int k = 2;                        ///< The number of components.
   std::string gate = "~ 1";         ///< The predictor of the mixing weights' logits, against component 1.
   std::string weights;              ///< A column of case weights, used without rescaling; or empty.
+  std::string group;                ///< A column whose equal values mark rows that share a component; or empty.
+  std::string known;                ///< A column with each row's component, missing where it is not known; or empty.
+  std::vector<std::string> logits;  ///< Predictors of single logits in place of `gate`, as `logit[3] ~ w`.
+  int k_max = 0;  ///< If above `k`, every number of components up to it is fitted, and the best is returned.
 };
 
 }  // namespace cumix

@@ -7,13 +7,52 @@
 
 namespace cumix {
 
+/// All but the estimate is absent where the data do not determine the coefficient.
 struct Coefficient {
-  int component = 0;      ///< From 1.
+  int component = 0;      ///< From 1; 0 if it is shared.
   std::string response;   ///< `gate` for the mixing weights.
   std::string parameter;  ///< `logit` for the mixing weights.
   std::string term;
-  double estimate = 0;              ///< On the link scale.
-  std::optional<double> std_error;  ///< None where the data do not determine the coefficient.
+  double estimate = 0;          ///< On the link scale.
+  std::string label;            ///< Its name in hypotheses, such as `mu[2]:x`.
+  std::vector<int> components;  ///< Those that have it, from 1.
+  std::optional<double> std_error;
+  std::optional<double> z;
+  std::optional<double> p_value;  ///< Two-sided, for the hypothesis that it is 0.
+  std::optional<double> lower;    ///< The confidence interval.
+  std::optional<double> upper;
+};
+
+/// One number of components that was tried. If it had no valid fit, the numbers are NaN.
+struct SelectionRow {
+  int k = 0;
+  int iterations = 0;
+  bool converged = false;
+  double df = 0;
+  double loglik = 0;
+  double aic = 0;
+  double bic = 0;
+  double icl = 0;
+  std::optional<double> cv_loglik;  ///< The held-out log-likelihood, summed over the folds.
+};
+
+/// The parametric bootstrap test of k components against k + 1.
+struct ComponentTest {
+  double statistic = 0;  ///< Twice the gain in log-likelihood.
+  double p_value = 0;
+  int replicates = 0;  ///< Those that had a valid fit.
+};
+
+struct WaldTest {
+  double statistic = 0;
+  int df = 0;
+  double p_value = 0;
+};
+
+/// One iteration of the start that won.
+struct TraceEntry {
+  std::int64_t rows = 0;  ///< Fewer than all on a subsample, where the log-likelihood is an estimate.
+  double loglik = 0;      ///< For CEM, that of the classification.
 };
 
 /// How the search went.
@@ -28,7 +67,8 @@ struct SearchReport {
   int moves = 0;             ///< Split-and-merge moves tried.
 };
 
-/// What a fit found. Vectors of k numbers are by component.
+/// What a fit found. Vectors of k numbers are by component. A model that was not fitted has n = 0, and NaN for the
+/// rest.
 struct Summary {
   std::int64_t n = 0;             ///< Rows fitted.
   std::int64_t dropped_rows = 0;  ///< Rows left out for a missing value.
@@ -42,11 +82,22 @@ struct Summary {
   bool converged = false;
   std::string device;
   std::string precision;
-  std::vector<double> mixing_weights;  ///< Means over the rows.
+  std::vector<double> mixing_weights;  ///< Means over the rows, or the groups.
   std::vector<double> cluster_sizes;   ///< Rows, times their weights, by largest posterior.
   std::vector<std::string> warnings;
   std::vector<Coefficient> coefficients;
   SearchReport search;
+  std::optional<std::int64_t> groups;
+  /// Each cluster's size over that of the rows in which its posterior is above 1e-4: 1 if it stands apart from the
+  /// others.
+  std::vector<double> separation;
+  std::string errors;            ///< `observed`, `sandwich` or `bootstrap`.
+  double level = 0;              ///< Of the confidence intervals.
+  int bootstrap_replicates = 0;  ///< Those that had a valid fit.
+  std::string criterion;
+  std::vector<SelectionRow> selection;  ///< Empty unless a range of k was fitted, or the criterion is `cv`.
+  std::optional<ComponentTest> component_test;
+  std::vector<TraceEntry> trace;  ///< On request.
 };
 
 }  // namespace cumix

@@ -7,10 +7,13 @@ namespace cumix {
 inline constexpr double half_log_two_pi = 0.91893853320467274178;
 
 /// log x, given both x and x - 1 to full relative precision. Near 1, the second restores what rounding took from x.
+/// What is then left is the square of that rounding, which a series avoids where the logarithm itself may be as small.
 template <class V>
 CUMIX_LANE V log_near_one(V x, V x_minus_one) {
   const V lost = (x_minus_one - (x - V(1))) * reciprocal(x);
-  return log(x) + select(abs(x_minus_one) < V(0.5), lost, V(0));
+  const V u = x_minus_one;
+  const V series = u - u * u * (V(0.5) - u * V(1.0 / 3));
+  return select(abs(u) < V(1e-5), series, log(x) + select(abs(u) < V(0.5), lost, V(0)));
 }
 
 template <class V>

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "cumix/cumix.hpp"
+#include "host/api/data_access.hpp"
+#include "host/inference/coefficients.hpp"
+#include "host/inference/hypothesis.hpp"
+#include "host/model/specification.hpp"
+
+namespace cumix {
+namespace {
+
+/// Compiling a formula needs its variables. These stand in for those that no data gives, and leave no trace in a design
+/// whose terms learn nothing.
+void add_stand_ins(const std::vector<std::string>& names, Table& table) {
+  const Row rows = table.columns().empty() ? 100 + 10 * std::ssize(names) : table.rows();
+  for (const std::string& name : names) {
+    if (!table.find(name)) {
+      const RandomKey key{table.columns().size()};
+      Vector values(rows);
+      for (Row row = 0; row < rows; ++row) {
+        values[row] = 0.1 + 0.8 * key.uniform(row);
+      }
+      table.add_column(name, std::move(values));
+    }
+  }
+}
+
+bool learnt_from_data(const Design& design) {
+  const auto learns = [](const Instruction& step) { return step.op == Op::standardise || step.op == Op::recurrence; };
+  return !design.numeric_factors.empty() ||
+         std::ranges::any_of(design.terms, [](const Terms& terms) { return !terms.aliased.empty(); }) ||
+         std::ranges::any_of(design.columns,
+                             [&](const DesignColumn& column) { return std::ranges::any_of(column.value, learns); });
+}
+
+CompiledDesign compile_without_responses(const DesignRequest& request, const Data* covariates) {
+  const std::optional<std::vector<std::string>> used = columns_used(request);
+  Table table = covariates != nullptr ? *DataAccess::table(*covariates, {.columns = used}) : Table();
+  DesignRequest left_sides;
+  for (const std::string& formula : request.formulas) {
+    left_sides.formulas.push_back(formula.substr(0, formula.rfind('~')) + "~ 1");
+  }
+  add_stand_ins(covariates != nullptr || !used ? columns_used(left_sides).value_or(std::vector<std::string>()) : *used,
+                table);
+  CompiledDesign compiled = compile_design(request, table, 1);
+  if (covariates == nullptr && (!used || learnt_from_data(compiled.design))) {
+    throw InputError(
+        "these formulas have terms that depend on the data, such as ., factor, poly or a condition; give a table of "
+        "covariates");
+  }
+  compiled.source.reset();
+  return compiled;
+}
+
+void set_values(std::vector<Coefficient>& coefficients, const std::vector<std::string>& values) {
+  for (const std::string& text : values) {
+    const std::vector<Equation> equations = parse_equations(text, coefficients);
+    const Vector& weights = equations[0].weights;
+    const auto named = std::ranges::find_if(weights, [](double weight) { return weight != 0; });
+    if (equations.size() > 1 || std::ranges::count(weights, 0.0) + 1 != std::ssize(weights)) {
+      throw InputError(fmt::format("--set '{}': expected one coefficient and its value, as in 'mu[1]:x = 2'", text));
+    }
+    coefficients[named - weights.begin()].estimate = -equations[0].constant / *named;
+  }
+}
+
+}  // namespace
+
+Model define(const Description& description, const std::vector<std::string>& values, const Data* covariates) {
+  if (description.k_max > description.k || !description.weights.empty() || !description.known.empty()) {
+    throw InputError("a model that is defined, not fitted, has one k, and no --weights or --known");
+  }
+  auto [structure, request] = specify(description, description.k);
+  request.reserved = {std::exchange(request.group, {})};
+  CompiledDesign compiled = compile_without_responses(request, covariates);
+  structure.design = std::move(compiled.design);
+  check_response_forms(structure);
+  const Problem problem(structure, Scaling::none(structure.design), Storage(structure), compiled.sums,
+                        Precision::float64);
+
+  const Vector undefined(description.k, NAN);
+  Summary summary{.k = description.k,
+                  .df = static_cast<double>(problem.map.size()),
+                  .loglik = NAN,
+                  .aic = NAN,
+                  .bic = NAN,
+                  .icl = NAN,
+                  .mixing_weights = undefined,
+                  .cluster_sizes = undefined,
+                  .coefficients = list_coefficients(problem, Vector(problem.layout.coefficients)),
+                  .separation = undefined};
+  set_values(summary.coefficients, values);
+  Vector coefficients = match_coefficients(problem, summary.coefficients);
+  return Model(std::make_shared<Fitted>(Fitted{description, structure, std::move(coefficients), std::move(summary)}));
+}
+
+}  // namespace cumix

@@ -1,0 +1,137 @@
+#include "host/inference/bootstrap.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "host/inference/coefficients.hpp"
+#include "host/search/draws.hpp"
+#include "host/solvers/refit.hpp"
+#include "host/solvers/solver.hpp"
+#include "kernels/math/samplers.hpp"
+
+namespace cumix {
+namespace {
+
+/// Whole weights count copies, and each copy is resampled on its own: as a Poisson count, which costs the same for any
+/// weight. Otherwise n units are drawn from the n, and keep their weights.
+void resample(const Engine& engine, RandomKey key, std::span<double> weights) {
+  const auto whole = [](double weight) { return weight == std::floor(weight); };
+  if (std::ranges::all_of(weights, whole) && std::ranges::max(weights) > 1) {
+    Draws draws(key);
+    auto uniform = [&] { return draws.uniform(); };
+    weigh_units(engine, weights, [&](Row /*unit*/, double weight) { return draw_poisson(weight, uniform); });
+    return;
+  }
+  const Row units = unit_count(engine);
+  std::vector<std::int32_t> counts(units);
+  for (Row draw = 0; draw < units; ++draw) {
+    ++counts[static_cast<Row>(key.uniform(draw) * static_cast<double>(units))];
+  }
+  weigh_units(engine, weights, [&](Row unit, double weight) { return weight * counts[unit]; });
+}
+
+/// By linear interpolation between the order statistics.
+double percentile(std::span<const double> sorted, double probability) {
+  const double place = probability * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - std::floor(place));
+}
+
+/// `estimates` has a vector of the replicates for each coefficient.
+void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double level, Fitted& fitted) {
+  std::vector<Coefficient>& coefficients = fitted.summary.coefficients;
+  const double divisor = fitted.summary.bootstrap_replicates - 1;
+  fitted.covariance.clear();
+  for (std::size_t i = 0; i < coefficients.size(); ++i) {
+    Vector sorted = estimates[i];
+    std::ranges::sort(sorted);
+    const bool determined = coefficients[i].std_error || !had_errors;
+    const double mean = determined ? std::accumulate(sorted.begin(), sorted.end(), 0.0) / (divisor + 1) : NAN;
+    std::ranges::transform(estimates[i], estimates[i].begin(), [&](double estimate) { return estimate - mean; });
+    for (std::size_t j = 0; j <= i; ++j) {
+      fitted.covariance.push_back(dot(estimates[i], estimates[j]) / divisor);
+    }
+    if (determined) {
+      set_error(coefficients[i], norm(estimates[i]) / std::sqrt(divisor), level);
+      coefficients[i].lower = percentile(sorted, (1 - level) / 2);
+      coefficients[i].upper = percentile(sorted, (1 + level) / 2);
+    }
+  }
+}
+
+}  // namespace
+
+Vector align_labels(const Problem& problem, const Vector& replicate, const Vector& fit,
+                    std::span<const double> precisions) {
+  const Vector found = problem.map.to_engine(replicate);
+  const Vector wanted = problem.map.to_engine(fit);
+  Vector gap(found.size());
+  // How far the replicate's component `from` is from the fit's `to`, in that one's scale.
+  const auto distance = [&](int from, int to) {
+    double sum = 0;
+    for (int j = 0; j < problem.roles_of(to).size(); ++j) {
+      const int predictor = problem.first_predictor(to) + j;
+      std::ranges::transform(problem.layout.coefficients_of(problem.first_predictor(from) + j, std::span(found)),
+                             problem.layout.coefficients_of(predictor, std::span(wanted)),
+                             problem.layout.coefficients_of(predictor, std::span(gap)).begin(), std::minus());
+      sum += precisions[predictor] * std::pow(problem.size_of(predictor, gap), 2);
+    }
+    return sum;
+  };
+  std::vector<int> order(problem.components());
+  std::iota(order.begin(), order.end(), 0);
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (int a = 0; a < order.size(); ++a) {
+      for (int b = 0; b < a; ++b) {
+        if (problem.interchangeable(a, b) && distance(order[a], b) + distance(order[b], a) <
+                                                 (1 - 1e-9) * (distance(order[a], a) + distance(order[b], b))) {
+          std::swap(order[a], order[b]);
+          changed = true;
+        }
+      }
+    }
+  }
+  return std::ranges::is_sorted(order) ? replicate : problem.adopt(problem, replicate, order);
+}
+
+void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+  const Problem& problem = data.problem;
+  Summary& summary = fitted.summary;
+  const Refitter refitter(data, theta, Solver(options).finishing);
+  std::vector<Vector> estimates(problem.map.size());
+  const auto edit = [&](int replicate, std::span<double> weights) {
+    resample(data.engine, {options.seed, Purpose::bootstrap, static_cast<std::uint32_t>(replicate)}, weights);
+  };
+  for_each_batch(data, weight_slot(data.engine), options.bootstrap, edit, [&](Objective& batch, int first, int count) {
+    announce(options, 1.0 * first / options.bootstrap, "bootstrap");
+    for (const Ascent& ascent : refitter.run(batch, count)) {
+      if (ascent.status == Status::converged) {
+        const Vector aligned = align_labels(problem, ascent.theta, theta, refitter.health().precisions);
+        const Vector values = reported_values(problem, problem.map.to_user(aligned));
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          estimates[i].push_back(values[i]);
+        }
+        ++summary.bootstrap_replicates;
+      }
+    }
+  });
+  const int failed = options.bootstrap - summary.bootstrap_replicates;
+  if (summary.bootstrap_replicates < 2) {
+    summary.warnings.push_back(
+        fmt::format("{} of {} bootstrap replicates had no valid fit, so the errors are not the bootstrap's", failed,
+                    options.bootstrap));
+    return;
+  }
+  if (failed > 0) {
+    summary.warnings.push_back(fmt::format(
+        "{} of {} bootstrap replicates collapsed or did not converge, and are left out", failed, options.bootstrap));
+  }
+  summary.errors = "bootstrap";
+  summarise_replicates(std::move(estimates), !fitted.covariance.empty(), options.level, fitted);
+}
+
+}  // namespace cumix

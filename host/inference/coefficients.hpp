@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cumix/summary.hpp"
+#include "host/model/problem.hpp"
+
+namespace cumix {
+
+/// One for each free parameter, with its estimate from the user's coefficients, and no error yet.
+std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<const double> values);
+
+/// The values that list_coefficients takes for its estimates.
+Vector reported_values(const Problem& problem, std::span<const double> values);
+
+/// The user's coefficients, in the Layout's order, with the estimates of those in the list that have the same
+/// component, response, parameter and term. All others are 0.
+Vector match_coefficients(const Problem& problem, std::span<const Coefficient> list);
+
+/// Gives a coefficient its standard error, and the test and interval that follow from a normal distribution.
+void set_error(Coefficient& coefficient, double std_error, double level);
+
+}  // namespace cumix

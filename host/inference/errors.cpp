@@ -1,0 +1,105 @@
+#include "host/inference/errors.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/inference/coefficients.hpp"
+#include "host/solvers/finish.hpp"
+#include "host/solvers/refit.hpp"
+
+namespace cumix {
+namespace {
+
+/// Whether the log-likelihood falls on both sides, as it does by 1/2 a standard error away from a true maximum. Towards
+/// a maximum at infinity, or along a ridge, it does not.
+bool falls_both_ways(Objective& data, const Vector& theta, double peak, const Vector& step) {
+  return std::ranges::all_of(std::array{-1.0, 1.0}, [&](double sign) {
+    Vector moved = theta;
+    add_scaled(moved, sign, step);
+    const double noise = 16 * data.problem.epsilon() * (std::fabs(peak) + data.weighting.total);
+    return !(data.evaluate(moved, {}).log_likelihood() > peak - 0.02 * data.weighting.unit() - noise);
+  });
+}
+
+/// A density with a kink has no useful second derivative. Its information is that of the scores, and the bread of its
+/// sandwich comes from rounding the kink off, by less as the data grow.
+Information information_at(Objective& data, const Vector& theta, bool sandwich) {
+  const Problem& problem = data.problem;
+  const Health health = assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
+  const double smoothing = sandwich ? 0.5 * std::cbrt(problem.map.size() / static_cast<double>(data.engine.rows())) : 0;
+  const Curvature kind = problem.kinked() && !sandwich ? Curvature::outer : Curvature::observed;
+  Information information(problem, data.evaluate(theta, {kind}, smoothing).information(), health.precisions,
+                          data.weighting.mean, Information::flat);
+  if (!information.definite()) {
+    const double peak = data.evaluate(theta, {}).log_likelihood();
+    information.review([&](const Vector& step) { return falls_both_ways(data, theta, peak, step); });
+  }
+  return information;
+}
+
+void warn_of_undetermined(const Problem& problem, Summary& summary) {
+  std::vector<std::string> labels;
+  for (const Coefficient& coefficient : summary.coefficients) {
+    if (!coefficient.std_error) {
+      labels.push_back(coefficient.label);
+    }
+  }
+  if (!labels.empty()) {
+    const std::size_t shown = std::min<std::size_t>(labels.size(), 20);
+    summary.warnings.push_back(fmt::format(
+        "no standard error for {}{}: unidentified or on a boundary, where the likelihood is flat or highest at "
+        "infinity{}",
+        fmt::join(std::span(labels).first(shown), ", "),
+        shown < labels.size() ? fmt::format(" and {} more", labels.size() - shown) : "",
+        problem.precision == Precision::float32 ? "; or beyond single precision, so try --precision double" : ""));
+  }
+}
+
+}  // namespace
+
+void add_standard_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+  const Problem& problem = data.problem;
+  const int count = problem.map.size();
+  const bool sandwich = options.errors == "sandwich";
+  std::vector<std::optional<Vector>> roots(count);
+  Matrix meat;
+  {
+    const Information information = information_at(data, theta, sandwich);
+    for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
+      roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
+    });
+    if (sandwich) {
+      meat = information.in_root_coordinates(data.evaluate(theta, {Curvature::outer}).information());
+    }
+  }
+  fitted.covariance.assign(static_cast<std::size_t>(count) * (count + 1) / 2, NAN);
+  for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
+    const std::optional<Vector>& own = roots[i];
+    if (!own) {
+      return;
+    }
+    // A variance may overflow or underflow where its root does not.
+    const double length = norm(*own);
+    Vector unit = *own;
+    scale(unit, 1 / length);
+    Vector weighted = unit;
+    for (int j = 0; j < meat.size(); ++j) {
+      weighted[j] = dot(meat.column(j), unit);
+    }
+    set_error(fitted.summary.coefficients[i], length * std::sqrt(dot(weighted, unit)), options.level);
+    for (std::size_t j = 0; j <= i; ++j) {
+      const std::optional<Vector>& other = roots[j];
+      fitted.covariance[i * (i + 1) / 2 + j] = other ? length * dot(weighted, *other) : NAN;
+    }
+  });
+  warn_of_undetermined(problem, fitted.summary);
+  if (sandwich && unit_count(data.engine) <= count) {
+    fitted.summary.warnings.push_back(fmt::format(
+        "sandwich errors from {} independent units are too small for {} parameters", unit_count(data.engine), count));
+  }
+}
+
+}  // namespace cumix

@@ -1,0 +1,189 @@
+#include "host/model/specification.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <sstream>
+
+#include "cumix/error.hpp"
+#include "host/table/suggest.hpp"
+
+namespace cumix {
+namespace {
+
+std::vector<const Family*> families_of(const Response& response, int components) {
+  if (response.families.size() != 1 && response.families.size() != components) {
+    throw InputError(fmt::format("--family names {} families for {} component{}; give one for all, or one for each",
+                                 response.families.size(), components, components == 1 ? "" : "s"));
+  }
+  std::vector<const Family*> families;
+  for (int k = 0; k < components; ++k) {
+    families.push_back(&find_family(response.families[k % response.families.size()]));
+    const FamilyTraits& first = families.front()->traits;
+    const FamilyTraits& latest = families.back()->traits;
+    if (first.continuous() != latest.continuous()) {
+      throw InputError(fmt::format(
+          "families {} and {} cannot be mixed: one gives a density and the other a probability, and these do not add",
+          first.name, latest.name));
+    }
+  }
+  return families;
+}
+
+/// What an option is about: `sigma` in `sigma ~ x`, or `mu[1,2]` in `mu[1,2]=log`.
+struct Target {
+  std::string option;  ///< For messages: `--param 'sigma ~ x'`.
+  std::string name;
+  std::vector<int> components;  ///< From 0; empty for all.
+
+  [[noreturn]] void refuse(std::string_view cause) const { throw InputError(fmt::format("{}: {}", option, cause)); }
+};
+
+Target parse_target(std::string_view option, const std::string& text, std::string_view example, int components) {
+  const std::size_t end = text.find(example.find('~') == std::string_view::npos ? '=' : '~');
+  std::string left = text.substr(0, end);
+  std::erase_if(left, [](unsigned char c) { return std::isspace(c) != 0; });
+  Target target{fmt::format("{} '{}'", option, text), left.substr(0, left.find('['))};
+  if (target.name.empty() || end == std::string::npos) {
+    target.refuse(fmt::format("expected a form such as '{}'", example));
+  }
+  std::istringstream list(left.substr(target.name.size()));
+  for (char mark = 0; list >> mark;) {
+    int number = 0;
+    if (mark == ']' && !target.components.empty() && !(list >> mark)) {
+      return target;
+    }
+    if (mark != (target.components.empty() ? '[' : ',') || !(list >> number) || list.eof()) {
+      target.refuse(fmt::format("expected components in brackets, as in {}[1,2]", target.name));
+    }
+    if (number < 1 || number > components) {
+      target.refuse(fmt::format("there is no component {}; they are numbered from 1 to {}", number, components));
+    }
+    target.components.push_back(number - 1);
+  }
+  return target;
+}
+
+/// Applies options of one kind to the predictors that they name. One for some components outranks one for all.
+class Assigner {
+ public:
+  explicit Assigner(Structure& structure) : structure_(structure), rank_(structure.roles.size()) {}
+
+  void assign(const Target& target, int response, const std::function<void(Role&)>& apply) {
+    const int rank = target.components.empty() ? 1 : 2;
+    std::vector<std::string> known;
+    for (std::size_t index = 0; index < rank_.size(); ++index) {
+      Role& role = structure_.roles[index];
+      if (role.response != response || (rank == 2 && std::ranges::count(target.components, role.component) == 0)) {
+        continue;
+      }
+      const std::string name = structure_.parameter(role).name;
+      if (std::ranges::count(known, name) == 0) {
+        known.push_back(name);
+      }
+      if (name == target.name && rank_[index] == rank) {
+        target.refuse(fmt::format("an earlier option already does that for {}", name));
+      }
+      if (name == target.name && rank_[index] < rank) {
+        apply(role);
+        rank_[index] = rank;
+      }
+    }
+    if (std::ranges::count(known, target.name) == 0) {
+      target.refuse(fmt::format("there is no parameter '{}' here, only {}{}", target.name, fmt::join(known, " and "),
+                                did_you_mean(target.name, known)));
+    }
+  }
+
+ private:
+  Structure& structure_;
+  std::vector<int> rank_;
+};
+
+int add_predictor(DesignRequest& request, const std::string& formula) {
+  request.predictors.push_back(formula);
+  return static_cast<int>(request.formulas.size() + request.predictors.size()) - 1;
+}
+
+/// A predictor for several components has a pool of its own. One for a single component stays in the pool of those that
+/// it would otherwise have been among, so that `shared` in it still ties it to them.
+void assign_predictors(const Description& description, Specification& result) {
+  Assigner assigner(result.structure);
+  const auto assign = [&](std::string_view option, std::string_view example, const std::string& text, int response) {
+    const Target target = parse_target(option, text, example, result.structure.components);
+    const int terms = add_predictor(result.request, text);
+    assigner.assign(target, response, [&](Role& role) {
+      if (role.terms == Role::baseline) {
+        target.refuse("component 1 is the baseline, and has no logit; name others, as in 'logit[2] ~ w'");
+      }
+      if (target.components.empty() && role.parameter == 0) {
+        target.refuse(fmt::format("the predictor of {} is the right side of --formula", target.name));
+      }
+      role.terms = terms;
+      role.pool = target.components.size() > 1 ? terms : 0;
+    });
+  };
+  for (int response = 0; response < description.responses.size(); ++response) {
+    for (const std::string& param : description.responses[response].params) {
+      assign("--param", "sigma ~ x", param, response);
+    }
+  }
+  for (const std::string& logit : description.logits) {
+    assign("--gate", "logit[2] ~ w", logit, Role::gate);
+  }
+}
+
+void assign_links(const Description& description, Structure& structure) {
+  Assigner assigner(structure);
+  for (int response = 0; response < description.responses.size(); ++response) {
+    for (const std::string& text : description.responses[response].links) {
+      const Target target = parse_target("--link", text, "mu=identity", structure.components);
+      std::string name;
+      std::istringstream(text.substr(text.find('=') + 1)) >> name;
+      assigner.assign(target, response, [&](Role& role) {
+        const Parameter& own = structure.family(role).traits.parameters[role.parameter];
+        const Link link = find_link(name, own);
+        role.link = link == own.link ? std::nullopt : std::optional(link);
+      });
+    }
+  }
+}
+
+}  // namespace
+
+Specification specify(const Description& description, int components) {
+  if (description.responses.empty()) {
+    throw InputError("the model has no response; give a formula such as 'y ~ x'");
+  }
+  if (components < 1 || components > max_components) {
+    throw InputError(fmt::format("-k is {}, but must be from 1 to {}", components, max_components));
+  }
+  const std::size_t first = description.gate.find_first_not_of(" \t");
+  if (first == std::string::npos || description.gate[first] != '~') {
+    throw InputError(fmt::format("--gate '{}': expected a formula such as '~ w'", description.gate));
+  }
+  Specification result{{.components = components, .group = description.group},
+                       {.weights = description.weights, .group = description.group}};
+  Structure& structure = result.structure;
+  for (const Response& response : description.responses) {
+    structure.families.push_back(families_of(response, components));
+    result.request.formulas.push_back(response.formula);
+  }
+  structure.roles = blank_roles(structure.families);
+  const int constant = add_predictor(result.request, "~ 1");
+  const int gate = add_predictor(result.request, description.gate);
+  for (Role& role : structure.roles) {
+    if (role.response != Role::gate) {
+      role.terms = role.parameter == 0 ? role.response : constant;
+    } else if (role.component > 0) {
+      role.terms = gate;
+    }
+  }
+  assign_predictors(description, result);
+  assign_links(description, structure);
+  return result;
+}
+
+}  // namespace cumix

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cumix/description.hpp"
+#include "host/formula/compile.hpp"
+#include "host/model/structure.hpp"
+
+namespace cumix {
+
+/// A description, checked as far as is possible without data. The structure's design is still empty: it is what
+/// compiling the request gives.
+struct Specification {
+  Structure structure;
+  DesignRequest request;
+};
+
+/// With so many components, whatever the description's `k`. The request is the same for any number.
+Specification specify(const Description& description, int components);
+
+}  // namespace cumix

@@ -1,0 +1,35 @@
+#include "host/search/no_fit.hpp"
+
+#include <fmt/format.h>
+
+namespace cumix {
+
+std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& failure, int starts) {
+  std::string names;
+  for (const ResponseColumns& response : problem.structure.design.responses) {
+    names += (names.empty() ? "" : " and ") + response.name;
+  }
+  const std::string_view single = problem.precision == Precision::float32 ? ", or try --precision double" : "";
+  if (!failure) {
+    return fmt::format(
+        "no valid fit for {}: the likelihood was not finite at any start; look for extreme values, or a link that lets "
+        "a parameter leave its range{}",
+        names, single);
+  }
+  if (problem.components() == 1) {
+    return fmt::format(
+        "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
+        "likelihood has no maximum; use fewer terms{}",
+        names, single);
+  }
+  const std::string cause =
+      failure->health.collapse == Collapse::few_rows
+          ? fmt::format("too few distinct rows for its {} parameters", own_parameters(problem, failure->health.suspect))
+          : "rows that it fits exactly";
+  return fmt::format(
+      "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
+      "outliers or too little data cause this; use a smaller -k, another family or more --starts{}",
+      problem.components(), names, starts, cause, single);
+}
+
+}  // namespace cumix

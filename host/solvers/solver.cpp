@@ -1,0 +1,77 @@
+#include "host/solvers/solver.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cumix/error.hpp"
+#include "host/solvers/finish.hpp"
+#include "host/table/suggest.hpp"
+
+namespace cumix {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  Method racing;
+  Method finishing;
+  Assignment assignment;
+  int racing_iterations;
+};
+
+constexpr Entry solvers[] = {
+    {"auto", Method::accelerated_em, Method::newton, Assignment::posterior, 200},
+    {"em", Method::accelerated_em, Method::accelerated_em, Assignment::posterior, 200},
+    {"plain_em", Method::em, Method::em, Assignment::posterior, 1000},
+    {"cem", Method::em, Method::em, Assignment::best, 200},
+    {"sem", Method::em, Method::em, Assignment::drawn, 64},
+    {"lbfgs", Method::lbfgs, Method::lbfgs, Assignment::posterior, 1000},
+};
+
+/// SEM does not converge. Its chain has this many steps, unless the limit on iterations is lower.
+constexpr int sem_iterations = 200;
+
+}  // namespace
+
+Solver::Solver(const Options& options) {
+  const auto* const entry = std::ranges::find(solvers, options.solver, &Entry::name);
+  if (entry == std::end(solvers)) {
+    std::vector<std::string> names;
+    std::ranges::transform(solvers, std::back_inserter(names),
+                           [](const Entry& known) { return std::string(known.name); });
+    throw InputError(fmt::format("unknown solver '{}' (the solvers are {}){}", options.solver, fmt::join(names, ", "),
+                                 did_you_mean(options.solver, names)));
+  }
+  finishing = {.method = entry->finishing,
+               .tolerance = options.tolerance,
+               .max_iterations = options.max_iterations,
+               .smoothing = search_smoothing,
+               .assignment = entry->assignment,
+               .seed = options.seed};
+  if (entry->assignment == Assignment::drawn) {
+    finishing.max_iterations = std::min(options.max_iterations, sem_iterations);
+  }
+  racing = finishing;
+  racing.method = entry->racing;
+  racing.tolerance = std::fmax(1e-4, options.tolerance);
+  racing.max_iterations = std::min(options.max_iterations, entry->racing_iterations);
+  moves = entry->finishing == Method::newton;
+}
+
+std::string Solver::stop_reason(const Ascent& ascent, const Problem& problem) const {
+  if (ascent.status == Status::iteration_limit) {
+    return fmt::format("it reached the limit of {} iterations", finishing.max_iterations);
+  }
+  if (ascent.status == Status::stalled) {
+    return "no step raised the log-likelihood further, though its gradient was not yet zero";
+  }
+  return finishing.assignment == Assignment::drawn  ? "the chain ended, and this is its best iterate"
+         : finishing.assignment == Assignment::best ? "the classification and its estimates stopped changing"
+         : problem.kinked()                         ? "the log-likelihood stopped changing at an exact vertex"
+         : problem.map.size() > dense_parameters    ? "the gain expected of another step fell below the tolerance"
+                                                    : "the Newton decrement fell below the tolerance";
+}
+
+}  // namespace cumix
