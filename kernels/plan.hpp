@@ -4,9 +4,12 @@
 #include <variant>
 #include <vector>
 
+#include "kernels/distribution/stage.hpp"
 #include "kernels/layout.hpp"
+#include "kernels/stages/assignment.hpp"
 #include "kernels/stages/curvature.hpp"
 #include "kernels/stages/factor.hpp"
+#include "kernels/stages/links.hpp"
 #include "kernels/stages/mixing.hpp"
 
 // A pass as a list of steps, worked out once for every engine. An engine runs the steps in order on each tile of rows,
@@ -56,9 +59,59 @@ struct CrossStep {
   int out_stride = 0;
 };
 
-using Step = std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, StageStep<GateStage>,
-                          StageStep<MixStage>, StageStep<GradientStage>, StageStep<LikelihoodStage>,
-                          StageStep<ClusterStage>, StageStep<TallyStage>, StageStep<MomentStage>, StageStep<PairStage>>;
+/// Copies `count` slots to lines. A negative slot stands for ones.
+struct LoadStep {
+  int first_slot = 0;
+  int count = 0;
+  int first_line = 0;
+};
+
+/// Writes the set's key.uniform(index), where the index is that of the row, or of its group if the layout is grouped.
+struct UniformStep {
+  int line = 0;
+};
+
+/// Adds a product to one slot of the table, for each row of a group.
+struct GroupSum {
+  static constexpr int none = -1;
+  int table_slot = 0;
+  int line = none;   ///< None stands for the row's weight.
+  int slot = none;   ///< None stands for 1.
+  int guard = none;  ///< Rows in which this line is not positive add nothing, whatever the product.
+  bool first_row_only = false;
+
+  /// For one row, in plain numbers.
+  template <class Data, class Work, class Real>
+  [[nodiscard]] CUMIX_LANE Real term(Data data, Work work, Real weight) const {
+    const Real product = (line == none ? weight : work[line]) * (slot == none ? Real(1) : data[slot]);
+    return guard == none || work[guard] > 0 ? product : 0;
+  }
+};
+
+/// Sums are in double and in an order that the rows fix. The table starts at zero.
+struct ScatterStep {
+  std::vector<GroupSum> sums;
+};
+
+/// Copies the first `count` slots of each row's group from the table to lines. Writes 1 to line `lead` in the first row
+/// of a group, and 0 in the others.
+struct GatherStep {
+  int count = 0;
+  int first_line = 0;
+  int lead = 0;
+};
+
+struct DistributionStep {
+  DistributionStage stage;
+  std::vector<DistributionPart> parts;
+};
+
+using Step =
+    std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
+                 GatherStep, DistributionStep, StageStep<GateStage>, StageStep<MixStage>, StageStep<GradientStage>,
+                 StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>, StageStep<MomentStage>,
+                 StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>, StageStep<KnownStage>,
+                 StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>>;
 
 enum class Tallies : std::uint8_t { none, brief, all };
 
@@ -67,16 +120,17 @@ struct SumRequest {
   Curvature curvature = Curvature::none;
   Tallies tallies = Tallies::none;
   bool intercepts_only = false;  ///< For scoring: each block is cut to its first entry, the sum of the weights.
+  Assignment assignment = Assignment::posterior;  ///< Any other rules out observed and outer curvature.
 
   auto operator<=>(const SumRequest&) const = default;
 };
 
-/// The curvature between predictors a and b, with 1 + columns rows for a. If both read one block it is symmetric, and
-/// holds the lower triangle row by row; otherwise all of it, row by row.
+/// A term of the curvature between predictors a and b, with 1 + columns rows for a, stored row by row.
 struct CurvatureBlock {
   int a = 0;
   int b = 0;
   int offset = 0;
+  bool symmetric = false;  ///< If so, only its lower triangle is stored.
 };
 
 /// Where the sums of one coefficient set are. The log-likelihood is at 0.
@@ -86,7 +140,7 @@ struct SumIndex {
   int tallies = 0;
   int tallies_per_component = 0;
   /// Scoring has one block for each predictor, in order. There a gate's first logit, if it has no columns, is given
-  /// the block of the second. Other kinds have each unordered pair once.
+  /// the block of the second. Other kinds have each unordered pair once, or with groups in two terms.
   std::vector<CurvatureBlock> curvature;
 
   [[nodiscard]] int tally(int component, Tally which) const {
@@ -97,20 +151,32 @@ struct SumIndex {
 /// A number to write for each row.
 struct Output {
   enum class Kind : std::uint8_t {
-    log_density,
+    log_density,  ///< In a grouped layout, that of the row's group; and so on for the next two.
     cluster,
-    posterior,  ///< Of component `index`.
-    gate,       ///< Likewise.
-    parameter,  ///< Of predictor `index`, on its natural scale.
-    mean,       ///< Of response `index`, over the whole mixture.
-    variance,   ///< Likewise.
+    posterior,           ///< Of component `index`.
+    gate,                ///< Likewise.
+    drawn_cluster,       ///< A component drawn from the gate, for the row or its group. Functional::draw uses it.
+    parameter,           ///< Of predictor `index`, on its natural scale.
+    component_mean,      ///< Of factor `index`.
+    component_variance,  ///< Likewise.
+    mean,                ///< Of response `index`, over the whole mixture.
+    variance,            ///< Likewise.
+    functional,          ///< Likewise.
   };
   Kind kind = Kind::log_density;
   int index = 0;
+  Functional functional = Functional::cdf;
+  double probability = 0;
 
-  [[nodiscard]] bool needs_response() const { return kind <= Kind::posterior; }
+  [[nodiscard]] bool needs_posterior() const { return kind <= Kind::posterior; }
+  [[nodiscard]] bool needs_response() const {
+    return needs_posterior() || (kind == Kind::functional && functional <= Functional::crps);
+  }
 };
 
+/// With groups, an engine takes some whole groups at a time, with a table of `table_slots` sums for each. It runs
+/// `first_sweep` on their rows, then `steps` on their rows, and then `table_steps` on the table, as if its slots were
+/// stored rows with their weights in slot `table_weight`.
 struct PassPlan {
   Layout layout;
   int lines = 0;
@@ -118,6 +184,10 @@ struct PassPlan {
   SumRequest request;             ///< For a plan of sums.
   SumIndex sums;                  ///< Likewise; its size is 0 in a plan of outputs.
   std::vector<int> output_lines;  ///< For a plan of outputs: where each is once the steps have run.
+  std::vector<Step> first_sweep;
+  std::vector<Step> table_steps;  ///< Only loads, pairs, totals and crosses.
+  int table_slots = 0;
+  int table_weight = 0;
 };
 
 PassPlan plan_sums(const Layout& layout, SumRequest request);

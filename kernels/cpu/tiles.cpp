@@ -1,5 +1,7 @@
 #include <variant>
 
+#include "kernels/cpu/distribution.hpp"
+#include "kernels/cpu/groups.hpp"
 #include "kernels/cpu/products.hpp"
 #include "kernels/cpu/target.hpp"
 
@@ -14,33 +16,21 @@ class TileRunner {
       : job_(job),
         layout_(job.plan->layout),
         coefficients_(static_cast<const Real*>(job.coefficients)),
-        work_(static_cast<V*>(job.work)) {}
+        work_(static_cast<V*>(job.work)),
+        variant_(job.variant),
+        groups_(job) {}
 
   void run() {
-    const std::ptrdiff_t tile_bytes = static_cast<std::ptrdiff_t>(job_.slots) * line_bytes;
-    const std::byte* tile = job_.tiles;
-    for (Row first = 0; first < job_.rows; first += rows_per_tile, tile += tile_bytes) {
-      const Row left = job_.rows - first;
-      const int rows = left < rows_per_tile ? static_cast<int>(left) : rows_per_tile;
-      data_ = reinterpret_cast<const V*>(tile);
-      vectors_ = divide_up(rows, V::size * Blocks::row_block) * Blocks::row_block;
-      prefetcher_ = {tile + tile_bytes, tile + (left > rows_per_tile ? 2 : 1) * tile_bytes};
-      if (job_.weighted) {
-        weights_ = data_ + (job_.slots - 1) * line;
-      } else if (first == 0 || rows < rows_per_tile) {
-        write_unit_weights(rows);
-      }
-      for (const Step& step : job_.plan->steps) {
-        dispatch(step, std::make_index_sequence<std::variant_size_v<Step>>());
-      }
-      write_outputs(first, rows);
-    }
+    sweep_rows(job_.plan->first_sweep);
+    sweep_rows(job_.plan->steps);
+    sweep_table();
   }
 
  private:
   using V = TargetLane<Real>;
   using Blocks = Products<V>;
   static constexpr std::ptrdiff_t line = Lines<V>::vectors;
+  static constexpr Precision precision = sizeof(Real) == 4 ? Precision::float32 : Precision::float64;
   static constexpr int rows_per_tile = line_bytes / sizeof(Real);
 
   [[nodiscard]] V* work_line(int index) const { return work_ + index * line; }
@@ -51,27 +41,99 @@ class TileRunner {
     ((step.index() == kinds ? run_step(*std::get_if<kinds>(&step)) : void()), ...);
   }
 
-  void write_unit_weights(int rows) {
-    V* weights = work_line(job_.plan->lines);
-    for (int v = 0; v < vectors_; ++v) {
-      weights[v] = V(1);
+  [[nodiscard]] Real* cells(int index) const { return reinterpret_cast<Real*>(work_line(index)); }
+  [[nodiscard]] int varied(int slot) const { return job_.variants.slot(slot, variant_); }
+
+  void run_steps(const std::vector<Step>& steps) {
+    vectors_ = divide_up(end_, V::size * Blocks::row_block) * Blocks::row_block;
+    for (const Step& step : steps) {
+      dispatch(step, std::make_index_sequence<std::variant_size_v<Step>>());
     }
-    for (int row = rows; row < vectors_ * V::size; ++row) {
-      reinterpret_cast<Real*>(weights)[row] = 0;
+  }
+
+  void sweep_rows(const std::vector<Step>& steps) {
+    const std::ptrdiff_t tile_bytes = static_cast<std::ptrdiff_t>(job_.stored_slots) * line_bytes;
+    const int common_slots = job_.variants.count > 1 ? job_.variants.first_slot : job_.stored_slots;
+    bool unit_weights = false;
+    groups_.start_sweep();
+    for (origin_ = job_.first_row / rows_per_tile * rows_per_tile; origin_ < job_.end_row && !steps.empty();
+         origin_ += rows_per_tile) {
+      const std::byte* tile = job_.tiles + origin_ / rows_per_tile * tile_bytes;
+      const bool last = job_.end_row - origin_ <= rows_per_tile;
+      data_ = reinterpret_cast<const V*>(tile);
+      first_ = origin_ < job_.first_row ? static_cast<int>(job_.first_row - origin_) : 0;
+      end_ = last ? static_cast<int>(job_.end_row - origin_) : rows_per_tile;
+      prefetcher_ = {tile + tile_bytes, tile + tile_bytes + (last ? 0 : common_slots) * std::ptrdiff_t{line_bytes}};
+      const bool whole = end_ - first_ == rows_per_tile;
+      if (whole && job_.weight_slot >= 0) {
+        weights_ = data_ + varied(job_.weight_slot) * line;
+      } else if (!whole || !unit_weights) {
+        write_weights();
+        unit_weights = whole;
+      }
+      run_steps(steps);
+      if (&steps == &job_.plan->steps) {
+        write_outputs();
+      }
     }
+  }
+
+  /// Rows of the tile that are not the job's get weight 0.
+  void write_weights() {
+    V* const weights = work_line(job_.plan->lines);
+    for (int v = 0; v < line; ++v) {
+      weights[v] = job_.weight_slot < 0 ? V(1) : data_[varied(job_.weight_slot) * line + v];
+    }
+    __builtin_memset(cells(job_.plan->lines), 0, first_ * sizeof(Real));
+    __builtin_memset(cells(job_.plan->lines) + end_, 0, (rows_per_tile - end_) * sizeof(Real));
     weights_ = weights;
   }
 
-  void write_outputs(Row first, int rows) const {
-    double* out = job_.outputs + first;
-    for (const int index : job_.plan->output_lines) {
-      const auto* values = reinterpret_cast<const Real*>(work_line(index));
-#pragma omp simd
-      for (int row = 0; row < rows; ++row) {
-        out[row] = values[row];
-      }
-      out += job_.output_stride;
+  void sweep_table() {
+    const PassPlan& plan = *job_.plan;
+    variant_ = 0;
+    for (Row first = job_.first_group; first < job_.end_group && !plan.table_steps.empty(); first += rows_per_tile) {
+      end_ = job_.end_group - first < rows_per_tile ? static_cast<int>(job_.end_group - first) : rows_per_tile;
+      groups_.table_as_rows(first, end_, plan.lines + 1);
+      data_ = work_line(plan.lines + 1);
+      weights_ = data_ + plan.table_weight * line;
+      run_steps(plan.table_steps);
     }
+  }
+
+  void write_outputs() const {
+    const Row shift = origin_ - job_.first_output;
+    const Row first = first_ + shift < 0 ? -shift : first_;
+    const Row end = end_ + shift > job_.output_rows ? job_.output_rows - shift : end_;
+    double* out = job_.outputs;
+    for (const int index : job_.plan->output_lines) {
+      const Real* values = cells(index);
+#pragma omp simd
+      for (Row row = first; row < end; ++row) {
+        out[shift + row] = values[row];
+      }
+      out += job_.output_rows;
+    }
+  }
+
+  void run_step(const ScatterStep& step) {
+    groups_.scatter(step, {origin_, first_, end_}, reinterpret_cast<const Real*>(data_),
+                    reinterpret_cast<const Real*>(weights_));
+  }
+  void run_step(const GatherStep& step) { groups_.gather(step, {origin_, first_, end_}); }
+  void run_step(const UniformStep& step) { groups_.draw(step, {origin_, first_, end_}); }
+
+  void run_step(const LoadStep& step) const {
+    for (int j = 0; j < step.count; ++j) {
+      for (int v = 0; v < vectors_; ++v) {
+        work_line(step.first_line + j)[v] = step.first_slot < 0 ? V(1) : data_[varied(step.first_slot + j) * line + v];
+      }
+    }
+  }
+
+  void run_step(const DistributionStep& step) const {
+    const int data = step.parts.front().data;
+    run_distribution(step, precision, data_, varied(data) - data, work_, origin_, first_, end_, job_.key);
   }
 
   void run_step(const ForwardStep& step) {
@@ -141,15 +203,15 @@ class TileRunner {
   }
 
   void run_step(const FactorStep& step) const {
-    constexpr Precision precision = sizeof(Real) == 4 ? Precision::float32 : Precision::float64;
     FactorStage stage = step.stage;
     stage.smoothing = job_.smoothing;
+    stage.data = varied(stage.data);
     step.family->cpu[static_cast<int>(target_set)][static_cast<int>(precision)](stage, data_, work_, vectors_);
   }
 
   template <class Stage>
   [[gnu::flatten]] void run_step(const StageStep<Stage>& step) {
-    constexpr int width = Blocks::row_block;
+    constexpr int width = std::is_same_v<Stage, LinkStage> ? 1 : Blocks::row_block;
     using Wide = typename V::template Resized<width>;
     auto* const work = reinterpret_cast<Wide*>(work_);
     const auto* const weights = reinterpret_cast<const Wide*>(weights_);
@@ -168,8 +230,13 @@ class TileRunner {
   const Layout& layout_;
   const Real* coefficients_;
   V* work_;
+  int variant_;  ///< The table has only one.
+  GroupSteps<Real, V> groups_;
   const V* data_ = nullptr;
   const V* weights_ = nullptr;
+  Row origin_ = 0;  ///< The tile's row 0.
+  int first_ = 0;   ///< The job's rows within it.
+  int end_ = 0;
   int vectors_ = 0;
   Prefetcher<V> prefetcher_;
 };

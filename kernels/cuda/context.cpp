@@ -123,6 +123,12 @@ const std::byte* Context::upload_coefficients(std::vector<double> values, Precis
   return coefficients_.data<std::byte>();
 }
 
+void Context::copy(const void* from, std::size_t bytes, void* to) const {
+  if (bytes > 0) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_), "copying within the GPU");
+  }
+}
+
 void Context::zero(void* memory, std::size_t bytes) const {
   check(cudaMemsetAsync(memory, 0, bytes, stream_), "clearing GPU memory");
 }

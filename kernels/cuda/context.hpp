@@ -99,10 +99,17 @@ class Context {
   /// Queues a copy. The host's values must stay as they are until `wait`.
   void upload(const void* from, std::size_t bytes, void* to) const;
 
+  /// Likewise, into a buffer. Returns null if there are no values.
+  template <class T>
+  const T* upload(std::span<const T> values, Buffer& buffer) const {
+    upload(values.data(), values.size_bytes(), buffer.reserve<T>(values.size()));
+    return values.empty() ? nullptr : buffer.data<T>();
+  }
+
   /// Copies into the buffer, and waits.
   template <class T>
   T* send(std::span<const T> values, Buffer& buffer) const {
-    upload(values.data(), values.size_bytes(), buffer.reserve<T>(values.size()));
+    upload(values, buffer);
     wait();
     return buffer.data<T>();
   }
@@ -113,10 +120,14 @@ class Context {
   /// Copies once the queued work is done, and waits.
   template <class T>
   void fetch(const T* from, std::span<T> to) const {
-    check(cudaMemcpyAsync(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost, stream_), "reading from the GPU");
+    if (!to.empty()) {
+      check(cudaMemcpyAsync(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost, stream_), "reading from the GPU");
+    }
     wait();
   }
 
+  /// Queues a copy within the device.
+  void copy(const void* from, std::size_t bytes, void* to) const;
   void zero(void* memory, std::size_t bytes) const;
   void wait() const;
 
@@ -129,6 +140,10 @@ class Context {
   Buffer work;
   Buffer partials;
   Buffer results;
+  Buffer table;
+  Buffer table_rows;
+  Buffer variants;
+  Buffer keys;
 
  private:
   friend class Turn;

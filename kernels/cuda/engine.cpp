@@ -17,6 +17,8 @@ class CudaEngine final : public Engine {
   [[nodiscard]] int slots() const override { return store_.slots; }
   [[nodiscard]] bool weighted() const override { return store_.weighted; }
 
+  [[nodiscard]] std::span<const Row> group_starts() const override { return store_.group_starts(); }
+
   [[nodiscard]] std::unique_ptr<Pass> prepare(PassPlan plan) const override {
     const Turn turn(context_);
     if (std::unique_ptr<Pass> fused = make_fused_pass(store_, plan)) {
@@ -27,17 +29,19 @@ class CudaEngine final : public Engine {
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
     const Turn turn(context_);
-    return lowest_rows(context_, rows(), count, [&](Row first, Row draws, double* keys) {
+    const Row units = group_starts().empty() ? rows() : std::ssize(group_starts()) - 1;
+    return lowest_rows(context_, units, count, [&](Row first, Row draws, double* keys) {
       draw_uniform(key, first, draws, keys, context_.stream());
     });
   }
 
-  [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows,
-                                               std::span<const double> multipliers) const override {
+  [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows, std::span<const double> multipliers,
+                                               std::span<const Row> group_starts) const override {
     const Turn turn(context_);
     const bool adds_weight = !multipliers.empty() && !weighted();
     Store copy(store_.context, store_.precision, std::ssize(rows), slots() + (adds_weight ? 1 : 0),
                weighted() || adds_weight);
+    copy.set_groups(group_starts);
     const Row* chosen = context_.send(rows, context_.work);
     for (int slot = 0; slot < slots(); ++slot) {
       gather_slot(copy.precision, store_.at(slot), chosen, copy.rows, copy.at(slot), context_.stream());
@@ -50,20 +54,59 @@ class CudaEngine final : public Engine {
     return std::make_unique<CudaEngine>(std::move(copy));
   }
 
-  [[nodiscard]] std::vector<double> read() const override {
+  /// The editor runs outside any Turn, so it may use this engine.
+  [[nodiscard]] std::unique_ptr<Engine> vary(int first_slot, int count, const VariantEditor& edit) const override {
+    const int width = slots() + (weighted() ? 0 : 1) - first_slot;
+    Store copy = copy_common_slots({count, first_slot, width});
+    std::vector<double> plain = read_slots(first_slot, slots());
+    plain.resize(width * rows(), 1);
+    for (int variant = 0; variant < count; ++variant) {
+      std::vector<double> values = plain;
+      edit(variant, values);
+      write_variant(copy, variant, values);
+    }
+    return std::make_unique<CudaEngine>(std::move(copy));
+  }
+
+  [[nodiscard]] std::vector<double> read() const override { return read_slots(0, slots()); }
+
+ private:
+  [[nodiscard]] Store copy_common_slots(Variants variants) const {
     const Turn turn(context_);
-    std::vector<double> values(rows() * slots());
+    Store copy(store_.context, store_.precision, rows(), variants.first_slot + variants.width, true, variants);
+    copy.set_groups(group_starts());
+    context_.copy(store_.at(0), store_.at(variants.first_slot) - store_.at(0), copy.at(0));
+    context_.wait();
+    return copy;
+  }
+
+  void write_variant(const Store& copy, int variant, std::span<const double> values) const {
+    const Turn turn(context_);
+    const Variants& variants = copy.variants;
+    with_real(copy.precision, [&]<class Real>(Real /*type*/) {
+      std::vector<Real> padded(copy.stride * variants.width);
+      for (int j = 0; j < variants.width; ++j) {
+        std::copy_n(values.begin() + j * rows(), rows(), padded.begin() + j * copy.stride);
+      }
+      context_.upload(padded.data(), padded.size() * sizeof(Real),
+                      copy.at(variants.slot(variants.first_slot, variant)));
+      context_.wait();
+    });
+  }
+
+  [[nodiscard]] std::vector<double> read_slots(int first, int end) const {
+    const Turn turn(context_);
+    std::vector<double> values(rows() * (end - first));
     with_real(store_.precision, [&]<class Real>(Real /*type*/) {
-      std::vector<Real> padded(store_.stride * slots());
-      context_.fetch<Real>(reinterpret_cast<const Real*>(store_.at(0)), padded);
-      for (int slot = 0; slot < slots(); ++slot) {
-        std::copy_n(padded.begin() + slot * store_.stride, rows(), values.begin() + slot * rows());
+      std::vector<Real> padded(store_.stride * (end - first));
+      context_.fetch<Real>(reinterpret_cast<const Real*>(store_.at(first)), padded);
+      for (int j = 0; j < end - first; ++j) {
+        std::copy_n(padded.begin() + j * store_.stride, rows(), values.begin() + j * rows());
       }
     });
     return values;
   }
 
- private:
   Store store_;
   Context& context_;
 };

@@ -12,6 +12,8 @@ namespace cumix::cuda {
 
 inline constexpr int max_fused_components = 8;
 inline constexpr int max_fused_slots = 48;
+/// In one launch. Their variants are among the kernel's parameters, which may take 4 KB.
+inline constexpr int max_fused_sets = 512;
 
 /// The padded model that a kernel is compiled for. Every predictor but the first logit reads every column.
 /// Device code cannot take the address of a constant, so it calls the functions on a copy.
@@ -52,6 +54,8 @@ struct FusedJob {
   Row rows = 0;
   const void* coefficients = nullptr;
   double smoothing = 0;
+  Variants variants;
+  int set_variants[max_fused_sets] = {};
   double* partials = nullptr;                 ///< By set, then sum, then block.
   int slots[max_fused_slots] = {};            ///< The store's slot for each of the shape's, or -1.
   int families[max_fused_components] = {};    ///< Index in families::Builtin, or -1.

@@ -81,12 +81,14 @@ class FusedWarp {
     }
     CUMIX_ROLLED
     for (int slot = lane_; slot <= slots; slot += warp_lanes) {
-      shared_.offsets[slot] = job_.slots[slot] * job_.data_stride * Row{sizeof(Real)};
+      const int stored = job_.variants.slot(job_.slots[slot], job_.set_variants[blockIdx.y]);
+      shared_.offsets[slot] = stored * job_.data_stride * Row{sizeof(Real)};
     }
     CUMIX_ROLLED
     for (int sum = lane_; sum < sums; sum += warp_lanes) {
       shared_.totals[sum] = 0;
     }
+    CUMIX_ROLLED
     for (int slot = 0; slot < slots; ++slot) {
       const Real value = slot == slots - 1 ? 1 : 0;
       Pair{value, value}.store(shared_.tiles[0][slot] + lane_ * lane_rows);

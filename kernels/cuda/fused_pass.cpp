@@ -12,12 +12,26 @@ namespace {
 
 /// A warp's set-up and its last flush cost about as much as a tile, so it should get several.
 constexpr Row min_warp_tiles = 4;
-constexpr Row max_sets = 4096;
 
 template <class... Families>
 constexpr bool is_normal(int builtin_index, families::List<Families...> /*list*/) {
   constexpr bool normal[] = {std::is_same_v<Families, families::Normal>...};
   return normal[builtin_index];
+}
+
+template <class... Kinds>
+bool holds_any(const Step& step) {
+  return (std::holds_alternative<Kinds>(step) || ...);
+}
+
+/// The kernels have the stages of a plain gradient built in. The steps themselves are checked, so that a plan with any
+/// further kind, such as those of groups, links and known labels, takes the general path.
+bool has_only_fused_steps(const PassPlan& plan) {
+  const auto is_fused = [](const Step& step) {
+    return holds_any<ForwardStep, FactorStep, StageStep<MixStage>, StageStep<LikelihoodStage>, TotalStep,
+                     StageStep<GradientStage>, BackwardStep>(step);
+  };
+  return plan.sums.size > 0 && plan.request == SumRequest{} && std::ranges::all_of(plan.steps, is_fused);
 }
 
 int position(const std::vector<int>& sorted, int value) {
@@ -42,14 +56,12 @@ class FusedPass final : public Pass {
   void sum(Coefficients coefficients, std::span<double> sums) override {
     const Turn turn(context_);
     const Row size = plan().sums.size;
-    const Row length = plan().layout.coefficients;
     const Row sets = std::ssize(sums) / size;
     const Row fitting = context_.scratch_bytes / sizeof(double) / kernel_.shape.sums() / blocks_;
-    const Row batch = std::clamp<Row>(fitting, 1, max_sets);
-    job_.smoothing = coefficients.smoothing;
+    const Row batch = std::clamp<Row>(fitting, 1, max_fused_sets);
     for (Row first = 0; first < sets; first += batch) {
       const Row count = std::min(batch, sets - first);
-      run(coefficients.values.subspan(first * length, count * length), count, sums.data() + first * size);
+      run(some_sets(coefficients, plan().layout, first, count), count, sums.data() + first * size);
     }
   }
 
@@ -85,6 +97,7 @@ class FusedPass final : public Pass {
     job_.data = store_.at(0);
     job_.data_stride = store_.stride;
     job_.rows = store_.rows;
+    job_.variants = store_.variants;
     std::ranges::fill(job_.slots, -1);
     std::ranges::copy(model.columns, job_.slots);
     std::ranges::copy(model.data, job_.slots + shape.columns);
@@ -122,11 +135,14 @@ class FusedPass final : public Pass {
     return packed;
   }
 
-  void run(std::span<const double> coefficients, Row sets, double* sums) {
+  void run(Coefficients coefficients, Row sets, double* sums) {
     const Row size = kernel_.shape.sums();
     auto* totals = context_.results.reserve<double>(sets * size);
     job_.partials = context_.partials.reserve<double>(sets * size * blocks_);
-    job_.coefficients = context_.upload_coefficients(pack(coefficients, sets), store_.precision);
+    job_.coefficients = context_.upload_coefficients(pack(coefficients.values, sets), store_.precision);
+    job_.smoothing = coefficients.smoothing;
+    std::ranges::fill(job_.set_variants, 0);
+    std::ranges::copy(coefficients.variants, job_.set_variants);
     kernel_.launch({dim3(blocks_, sets), warp_lanes, kernel_.shared_bytes, context_.stream()}, job_);
     sum_runs(Precision::float64, job_.partials, sets * size, blocks_, totals, context_.stream());
     std::vector<double> padded(sets * size);
@@ -151,8 +167,8 @@ class FusedPass final : public Pass {
 
 std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
   const Layout& layout = plan.layout;
-  if (plan.sums.size == 0 || plan.request.curvature != Curvature::none || plan.request.tallies != Tallies::none ||
-      layout.factors.size() != layout.components || !layout.columns(layout.first_logit()).empty()) {
+  if (!has_only_fused_steps(plan) || layout.factors.size() != layout.components ||
+      !layout.columns(layout.first_logit()).empty()) {
     return std::nullopt;
   }
   std::set<int> columns;

@@ -11,6 +11,8 @@ constexpr Row max_tile_slices = 512;
 /// Sets are the grid's second dimension, which ends at 65,535.
 constexpr Row max_sets = 4096;
 
+void ignore(const Tile& /*tile*/) {}
+
 class GeneralPass final : public Pass {
  public:
   GeneralPass(const Store& store, PassPlan plan)
@@ -19,27 +21,27 @@ class GeneralPass final : public Pass {
   void sum(Coefficients coefficients, std::span<double> sums) override {
     const Turn turn(context_);
     const Row size = plan().sums.size;
-    const Row length = plan().layout.coefficients;
     const Row sets = std::ssize(sums) / size;
     const Row batch = std::clamp<Row>(slices_in_scratch(), 1, max_sets);
     for (Row first = 0; first < sets; first += batch) {
       const Row count = std::min(batch, sets - first);
       const std::span<double> part = sums.subspan(first * size, count * size);
-      TileJob job = start({coefficients.values.subspan(first * length, count * length), coefficients.smoothing});
+      TileJob job = start(some_sets(coefficients, plan().layout, first, count));
       job.sums = context_.results.reserve<double>(part.size());
       context_.zero(job.sums, part.size_bytes());
-      sweep(job, 0, store_.rows, [](const Tile& /*tile*/, int /*skipped*/, int /*rows*/, Row /*done*/) {});
+      run(job, 0, store_.rows, ignore);
       context_.fetch(job.sums, part);
     }
   }
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
     const Turn turn(context_);
-    sweep(start(coefficients), first, count, [&](const Tile& tile, int skipped, int rows, Row done) {
+    run(start(coefficients), first, first + count, [&](const Tile& tile) {
       auto* exported = context_.results.reserve<double>(tile.rows);
       for (std::size_t j = 0; j < plan().output_lines.size(); ++j) {
-        export_line(tile, plan().output_lines[j], skipped, rows, Export::values, exported);
-        context_.fetch(exported, values.subspan(j * count + done, rows));
+        export_line(tile, plan().output_lines[j], Export::values, exported);
+        context_.fetch(exported,
+                       values.subspan(j * count + tile.origin + tile.first_row - first, tile.end_row - tile.first_row));
       }
     });
     context_.wait();
@@ -51,8 +53,8 @@ class GeneralPass final : public Pass {
     context_.wait();
     const Export order = highest ? Export::highest_first : Export::lowest_first;
     return lowest_rows(context_, store_.rows, count, [&](Row first, Row batch, double* keys) {
-      sweep(job, first, batch, [&](const Tile& tile, int skipped, int rows, Row done) {
-        export_line(tile, plan().output_lines.front(), skipped, rows, order, keys + done);
+      run(job, first, first + batch, [&](const Tile& tile) {
+        export_line(tile, plan().output_lines.front(), order, keys + (tile.origin + tile.first_row - first));
       });
     });
   }
@@ -62,7 +64,8 @@ class GeneralPass final : public Pass {
 
   /// For one set.
   [[nodiscard]] Row slices_in_scratch() const {
-    return context_.scratch_bytes / std::max<Row>(slice_bytes(plan().lines), schedule_.partials() * sizeof(double));
+    const Row doubles = std::max(schedule_.partials(), plan().table_slots * store_.slice_rows);
+    return context_.scratch_bytes / std::max<Row>(slice_bytes(plan().lines), doubles * sizeof(double));
   }
 
   /// A tile's rows and scratch fill half the cache, unless that would leave multiprocessors without a slice.
@@ -72,15 +75,24 @@ class GeneralPass final : public Pass {
     return std::clamp<Row>(wanted, 1, std::min(max_tile_slices, store_.stride / store_.slice_rows));
   }
 
-  /// Uploads the coefficients and reserves scratch. Tile::rows is then the most that a tile may have.
+  /// Uploads the coefficients and reserves scratch. Tile::rows is then the most rows that a tile may have, and the most
+  /// groups that the table may.
   TileJob start(Coefficients coefficients) {
     const Row sets = std::ssize(coefficients.values) / plan().layout.coefficients;
     const Row slices = tile_slices(sets);
+    const Row table_cells = plan().table_slots * slices * store_.slice_rows;
+    context_.table_rows.reserve<std::byte>(plan().table_steps.empty() ? 0 : table_cells * real_bytes(store_.precision));
     return {.tile = {.precision = store_.precision,
                      .data_stride = store_.stride,
                      .weight_slot = store_.weighted ? store_.slots - 1 : -1,
+                     .variants = store_.variants,
                      .rows = static_cast<int>(slices * store_.slice_rows),
+                     .groups = {.starts = plan().layout.grouped ? store_.group_starts_on_device() : nullptr,
+                                .table = context_.table.reserve<double>(table_cells * sets),
+                                .table_slots = plan().table_slots},
                      .sets = static_cast<int>(sets),
+                     .set_variants = context_.upload(coefficients.variants, context_.variants),
+                     .keys = context_.upload(coefficients.keys, context_.keys),
                      .work = context_.work.reserve<std::byte>(slices * slice_bytes(plan().lines * sets)),
                      .places = schedule_.places(),
                      .stream = context_.stream()},
@@ -89,22 +101,72 @@ class GeneralPass final : public Pass {
             .partials = context_.partials.reserve<double>(schedule_.partials() * slices * sets)};
   }
 
-  /// Runs the steps on the slices that hold the given rows. After each tile it calls after(tile, skipped, rows, done):
-  /// past its first `skipped` rows the tile has `rows` of the given ones, and `done` came in earlier tiles.
+  [[nodiscard]] Row whole_slices(Row rows) const { return divide_up(rows, store_.slice_rows) * store_.slice_rows; }
+
+  /// Runs the plan for the rows from `first` to `end`, and calls after(tile) as each tile is queued.
   template <class After>
-  void sweep(TileJob job, Row first, Row count, After after) const {
-    const Row slice = store_.slice_rows;
-    const Row tile_rows = job.tile.rows;
-    for (Row done = 0; done < count;) {
-      const Row skipped = (first + done) % slice;
-      const Row origin = first + done - skipped;
-      const Row rows = std::min(count - done, tile_rows - skipped);
-      job.tile.data = store_.at(0, origin);
-      job.tile.rows = static_cast<int>(divide_up(skipped + rows, slice) * slice);
-      job.tile.real_rows = static_cast<int>(skipped + rows);
-      schedule_.run(job);
-      after(job.tile, static_cast<int>(skipped), static_cast<int>(rows), done);
-      done += rows;
+  void run(TileJob job, Row first, Row end, After after) const {
+    if (plan().table_slots == 0) {
+      sweep(Sweep::main, job, first, end, after);
+      return;
+    }
+    const std::span<const Row> starts = store_.group_starts();
+    TileGroups& groups = job.tile.groups;
+    while (first < end) {
+      groups.table_first = store_.group_of(first);
+      const Row end_group = end_of_range(groups.table_first, end, job.tile.rows);
+      groups.table_stride = whole_slices(end_group - groups.table_first);
+      context_.zero(groups.table, groups.table_stride * groups.table_slots * job.tile.sets * sizeof(double));
+      sweep(Sweep::first, job, starts[groups.table_first], starts[end_group], ignore);
+      sweep(Sweep::main, job, first, std::min(end, starts[end_group]), after);
+      sweep_table(job, end_group - groups.table_first);
+      first = starts[end_group];
+    }
+  }
+
+  /// How far one table reaches. If only rows read it, it ends with the tile, whose rows are then still in the cache for
+  /// their second sweep. Steps on the table are many small launches, so for those it is filled.
+  [[nodiscard]] Row end_of_range(Row first_group, Row end_row, Row tile_rows) const {
+    const Row most = std::min(first_group + tile_rows, store_.group_of(end_row - 1) + 1);
+    const Row tile_end = store_.group_starts()[first_group] / store_.slice_rows * store_.slice_rows + tile_rows;
+    return plan().table_steps.empty() ? std::clamp(store_.group_of(tile_end), first_group + 1, most) : most;
+  }
+
+  /// Runs one list of steps on the slices that hold the given rows.
+  template <class After>
+  void sweep(Sweep steps, TileJob job, Row first, Row end, After after) const {
+    Tile& tile = job.tile;
+    for (const Row most_rows = tile.rows; first < end; first = tile.origin + tile.end_row) {
+      tile.origin = first / store_.slice_rows * store_.slice_rows;
+      tile.data = store_.at(0, tile.origin);
+      tile.first_row = static_cast<int>(first - tile.origin);
+      tile.end_row = static_cast<int>(std::min(end - tile.origin, most_rows));
+      tile.rows = static_cast<int>(whole_slices(tile.end_row));
+      tile.groups.first = store_.group_of(first);
+      tile.groups.end = store_.group_of(tile.origin + tile.end_row - 1) + 1;
+      schedule_.run(steps, job);
+      after(tile);
+    }
+  }
+
+  /// One set at a time, because unlike stored columns the table's slots differ between sets.
+  void sweep_table(const TileJob& job, Row groups) const {
+    const Tile& rows = job.tile;
+    for (int set = 0; set < rows.sets && !plan().table_steps.empty(); ++set) {
+      table_as_rows(rows, set, context_.table_rows.data<std::byte>());
+      const Tile table{.precision = rows.precision,
+                       .data = context_.table_rows.data<std::byte>(),
+                       .data_stride = rows.groups.table_stride,
+                       .weight_slot = plan().table_weight,
+                       .rows = static_cast<int>(rows.groups.table_stride),
+                       .end_row = static_cast<int>(groups),
+                       .sets = 1,
+                       .work = rows.work,
+                       .places = rows.places,
+                       .stream = rows.stream};
+      schedule_.run(
+          Sweep::table,
+          {.tile = table, .partials = job.partials, .sums = job.sums + static_cast<Row>(set) * plan().sums.size});
     }
   }
 

@@ -52,36 +52,42 @@ std::vector<int> progression(int first, int count, int step) {
 }  // namespace
 
 template <class T>
-std::size_t Schedule::tabulate(const std::vector<T>& values) {
-  const std::size_t offset = divide_up(table_.size(), alignof(T)) * alignof(T);
+std::size_t Schedule::add_list(const std::vector<T>& values) {
+  const std::size_t offset = divide_up(lists_.size(), alignof(T)) * alignof(T);
   const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
-  table_.resize(offset + bytes.size());
-  std::copy(bytes.begin(), bytes.end(), table_.data() + offset);
+  lists_.resize(offset + bytes.size());
+  std::copy(bytes.begin(), bytes.end(), lists_.data() + offset);
   return offset;
 }
 
 Schedule::Schedule(const Store& store, const PassPlan& plan) : store_(store), plan_(plan), places_(place_lines(plan)) {
-  tabulate(places_);
-  for (std::size_t next = 0; next < plan.steps.size();) {
-    const auto add_step = [&]<class Known>(const Known& step) {
-      if constexpr (requires { step.stages; }) {
-        for (const auto& stage : step.stages) {
-          waiting_stages_.push_back(AnyStage::of(stage));
-        }
-        return next + 1;
-      } else if constexpr (std::is_same_v<Known, FactorStep>) {
-        flush_stages();
-        return add_factors(next);
-      } else {
-        flush_stages();
-        add(step);
-        return next + 1;
+  add_list(places_);
+  sweeps_ = {translate(plan.first_sweep), translate(plan.steps), translate(plan.table_steps)};
+  store.context->send<std::byte>(lists_, device_lists_);
+}
+
+Schedule::Actions Schedule::translate(std::span<const Step> steps) {
+  const auto add_step = [&]<class Kind>(const Kind& step) -> std::size_t {
+    if constexpr (requires { step.stages; }) {
+      for (const auto& stage : step.stages) {
+        waiting_stages_.push_back(AnyStage::of(stage));
       }
-    };
-    next = std::visit(add_step, plan.steps[next]);
+    } else if constexpr (RowStep<Kind>) {
+      waiting_stages_.push_back(AnyStage::of(step));
+    } else if constexpr (std::is_same_v<Kind, FactorStep>) {
+      flush_stages();
+      return add_factors(steps);
+    } else {
+      flush_stages();
+      add(step);
+    }
+    return 1;
+  };
+  while (!steps.empty()) {
+    steps = steps.subspan(std::visit(add_step, steps.front()));
   }
   flush_stages();
-  store.context->send<std::byte>(table_, device_table_);
+  return std::exchange(actions_, {});
 }
 
 std::vector<double> Schedule::pack(std::span<const double> coefficients) const {
@@ -99,16 +105,16 @@ std::vector<double> Schedule::pack(std::span<const double> coefficients) const {
   return packed;
 }
 
-void Schedule::run(const TileJob& job) const {
-  for (const auto& action : actions_) {
+void Schedule::run(Sweep sweep, const TileJob& job) const {
+  for (const auto& action : sweeps_[static_cast<int>(sweep)]) {
     action(job);
   }
 }
 
-std::size_t Schedule::add_factors(std::size_t first) {
-  const auto& head = std::get<FactorStep>(plan_.steps[first]);
+std::size_t Schedule::add_factors(std::span<const Step> steps) {
+  const auto& head = std::get<FactorStep>(steps.front());
   std::vector<FactorStage> stages;
-  for (const Step& step : std::span(plan_.steps).subspan(first)) {
+  for (const Step& step : steps) {
     const auto* factor = std::get_if<FactorStep>(&step);
     if (factor == nullptr || factor->family != head.family || factor->stage.work != head.stage.work) {
       break;
@@ -116,16 +122,16 @@ std::size_t Schedule::add_factors(std::size_t first) {
     stages.push_back(factor->stage);
   }
   actions_.emplace_back([this, launch = launchers(*head.family).run_factors, work = head.stage.work,
-                         table = tabulate(stages), count = static_cast<int>(stages.size())](const TileJob& job) {
-    launch(job.tile, {work, on_device<FactorStage>(table), count, job.smoothing});
+                         list = add_list(stages), count = static_cast<int>(stages.size())](const TileJob& job) {
+    launch(job.tile, {work, on_device<FactorStage>(list), count, job.smoothing});
   });
-  return first + stages.size();
+  return stages.size();
 }
 
 void Schedule::flush_stages() {
   if (const auto count = static_cast<int>(waiting_stages_.size()); count > 0) {
-    actions_.emplace_back([this, count, table = tabulate(waiting_stages_)](const TileJob& job) {
-      run_stages(job.tile, on_device<AnyStage>(table), count);
+    actions_.emplace_back([this, count, list = add_list(waiting_stages_)](const TileJob& job) {
+      run_stages(job.tile, on_device<AnyStage>(list), count);
     });
     waiting_stages_.clear();
   }
@@ -183,22 +189,37 @@ void Schedule::add(const TotalStep& step) { add_totals(step.first_line, progress
 
 void Schedule::add(const CrossStep& step) {
   const auto count = static_cast<int>(step.products.size());
-  actions_.emplace_back([this, count, table = tabulate(step.products)](const TileJob& job) {
-    run_products(job.tile, on_device<ProductStage>(table), count);
+  actions_.emplace_back([this, count, list = add_list(step.products)](const TileJob& job) {
+    run_products(job.tile, on_device<ProductStage>(list), count);
   });
   add_cross(step.products.front().out, false, count, step.first_weight,
             progression(step.out, step.weights, step.out_stride));
 }
 
+void Schedule::add(const ScatterStep& step) {
+  const auto count = static_cast<int>(step.sums.size());
+  partials_ = std::max<Row>(partials_, count);
+  actions_.emplace_back([this, count, list = add_list(step.sums)](const TileJob& job) {
+    add_to_groups(job.tile, static_cast<int>(store_.slice_rows), on_device<GroupSum>(list), count,
+                  static_cast<double*>(job.partials));
+  });
+}
+
+void Schedule::add(const DistributionStep& step) {
+  actions_.emplace_back([this, stage = step.stage, list = add_list(step.parts)](const TileJob& job) {
+    run_distribution(job.tile, stage, on_device<DistributionPart>(list));
+  });
+}
+
 void Schedule::add_totals(int first_place, const std::vector<int>& targets) {
   const auto lines = static_cast<int>(targets.size());
   partials_ = std::max<Row>(partials_, lines);
-  actions_.emplace_back([=, this, table = tabulate(targets)](const TileJob& job) {
+  actions_.emplace_back([=, this, list = add_list(targets)](const TileJob& job) {
     const Tile& tile = job.tile;
     const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
     sum_runs(tile.precision, tile.line_at(first_place), static_cast<Row>(lines) * tile.sets * slices, store_.slice_rows,
              static_cast<double*>(job.partials), tile.stream);
-    add_slices(tile, {Precision::float64, job.partials, slices, 1, lines, 1, slices}, on_device<int>(table), job.sums,
+    add_slices(tile, {Precision::float64, job.partials, slices, 1, lines, 1, slices}, on_device<int>(list), job.sums,
                plan_.sums.size);
   });
 }
@@ -210,7 +231,7 @@ void Schedule::add_cross(int first_left, bool left_is_data, int lefts, int first
   const auto lines = static_cast<int>(targets.size());
   const Row stride = aligned(lefts);
   partials_ = std::max(partials_, stride * lines);
-  actions_.emplace_back([=, this, table = tabulate(targets), blas = &store_.context->blas()](const TileJob& job) {
+  actions_.emplace_back([=, this, list = add_list(targets), blas = &store_.context->blas()](const TileJob& job) {
     const Tile& tile = job.tile;
     const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
     const Row rights = static_cast<Row>(lines) * tile.sets;
@@ -219,7 +240,7 @@ void Schedule::add_cross(int first_left, bool left_is_data, int lefts, int first
     blas->cross_slices(tile.precision, slices, store_.slice_rows, lefts, left, rights,
                        {tile.line_at(first_right), tile.rows}, job.partials, stride);
     add_slices(tile, {tile.precision, job.partials, slices, lefts, lines, rights * stride, stride},
-               on_device<int>(table), job.sums, plan_.sums.size);
+               on_device<int>(list), job.sums, plan_.sums.size);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct TileJob {
   double* sums = nullptr;    ///< Added to.
 };
 
+/// A plan's lists of steps.
+enum class Sweep : std::uint8_t { first, main, table };
+
 /// The steps of a plan as kernel launches and cuBLAS calls. It is made and used inside a Turn.
 class Schedule {
  public:
@@ -32,7 +36,7 @@ class Schedule {
   [[nodiscard]] Row partials() const { return partials_; }
 
   /// Queues the work.
-  void run(const TileJob& job) const;
+  void run(Sweep sweep, const TileJob& job) const;
 
  private:
   /// Coefficients that are packed as one matrix, with a column for each predictor and set.
@@ -43,24 +47,29 @@ class Schedule {
     Row offset = 0;  ///< If there is one set.
   };
 
-  /// Returns the index of the first step that it leaves.
-  std::size_t add_factors(std::size_t first);
+  using Actions = std::vector<std::function<void(const TileJob&)>>;
+
+  Actions translate(std::span<const Step> steps);
+  /// Returns how many steps it takes from the front.
+  std::size_t add_factors(std::span<const Step> steps);
   void flush_stages();
   void add(const ForwardStep& step);
   void add(const BackwardStep& step);
   void add(const TotalStep& step);
   void add(const CrossStep& step);
+  void add(const ScatterStep& step);
+  void add(const DistributionStep& step);
   void add_totals(int first_place, const std::vector<int>& targets);
   void add_cross(int first_left, bool left_is_data, int lefts, int first_right, const std::vector<int>& targets);
   Row add_segment(const std::vector<int>& firsts, int length, int stride);
   [[nodiscard]] std::vector<int> coefficients_at(const std::vector<int>& predictors, int shift) const;
 
-  /// Returns where in the table the values will be.
+  /// Returns where among the lists the values will be.
   template <class T>
-  std::size_t tabulate(const std::vector<T>& values);
+  std::size_t add_list(const std::vector<T>& values);
   template <class T>
   [[nodiscard]] const T* on_device(std::size_t offset) const {
-    return reinterpret_cast<const T*>(device_table_.data<std::byte>() + offset);
+    return reinterpret_cast<const T*>(device_lists_.data<std::byte>() + offset);
   }
 
   const Store& store_;
@@ -70,9 +79,10 @@ class Schedule {
   Row packed_size_ = 0;
   Row partials_ = 0;
   std::vector<AnyStage> waiting_stages_;
-  std::vector<std::byte> table_;  ///< Every list that a kernel reads, for one upload.
-  Buffer device_table_;
-  std::vector<std::function<void(const TileJob&)>> actions_;
+  std::vector<std::byte> lists_;  ///< Every list that a kernel reads, for one upload.
+  Buffer device_lists_;
+  Actions actions_;  ///< Of the list that is being translated.
+  std::array<Actions, 3> sweeps_;
 };
 
 }  // namespace cumix::cuda

@@ -7,25 +7,60 @@
 namespace cumix::cuda {
 namespace {
 
-template <class StepType>
-struct StageRunner {
-  template <class Real>
-  static __device__ void run(const AnyStage& /*any*/, Placed<Real> /*work*/, Real /*weight*/) {}
+template <class Stage, class Real>
+__device__ void run_stage(const Stage& stage, const Tile& /*tile*/, const TileThread<Real>& thread, Real weight) {
+  stage(thread.work, weight);
+}
+
+template <class Real>
+__device__ void run_stage(const LoadStep& step, const Tile& /*tile*/, const TileThread<Real>& thread, Real /*weight*/) {
+  for (int j = 0; j < step.count; ++j) {
+    thread.work[step.first_line + j] = step.first_slot < 0 ? Real(1) : thread.data[step.first_slot + j];
+  }
+}
+
+template <class Real>
+__device__ void run_stage(const UniformStep& step, const Tile& tile, const TileThread<Real>& thread, Real /*weight*/) {
+  const Row row = tile.origin + thread.row;
+  const Row index = tile.groups.starts != nullptr && thread.real ? tile.groups.of(row) : row;
+  thread.work[step.line] = static_cast<Real>(thread.key(tile).uniform(index));
+}
+
+template <class Real>
+__device__ void run_stage(const GatherStep& step, const Tile& tile, const TileThread<Real>& thread, Real /*weight*/) {
+  const Row row = tile.origin + thread.row;
+  const Row group = thread.real ? tile.groups.of(row) : tile.groups.first;
+  thread.work[step.lead] = Real(tile.groups.starts[group] == row ? 1 : 0);
+  for (int j = 0; j < step.count; ++j) {
+    thread.work[step.first_line + j] = static_cast<Real>(tile.groups.sum(thread.set, j, group));
+  }
+}
+
+/// What an AnyStage holds for a kind of step; void if it never holds that kind.
+template <class Kind>
+struct Held {
+  using Type = std::conditional_t<RowStep<Kind>, Kind, void>;
 };
 
 template <class Stage>
-struct StageRunner<StageStep<Stage>> {
-  template <class Real>
-  static __device__ void run(const AnyStage& any, Placed<Real> work, Real weight) {
-    Stage stage;
-    memcpy(static_cast<void*>(&stage), any.words, sizeof(Stage));
-    stage(work, weight);
-  }
+struct Held<StageStep<Stage>> {
+  using Type = Stage;
 };
 
+template <std::size_t kind, class Real>
+__device__ void run_kind(const AnyStage& any, const Tile& tile, const TileThread<Real>& thread, Real weight) {
+  using Stage = typename Held<std::variant_alternative_t<kind, Step>>::Type;
+  if constexpr (!std::is_void_v<Stage>) {
+    Stage stage;
+    memcpy(static_cast<void*>(&stage), any.words, sizeof(Stage));
+    run_stage(stage, tile, thread, weight);
+  }
+}
+
 template <class Real, std::size_t... kinds>
-__device__ void run_any(const AnyStage& any, Placed<Real> work, Real weight, std::index_sequence<kinds...> /*all*/) {
-  ((any.kind == kinds ? StageRunner<std::variant_alternative_t<kinds, Step>>::run(any, work, weight) : void()), ...);
+__device__ void run_any(const AnyStage& any, const Tile& tile, const TileThread<Real>& thread, Real weight,
+                        std::index_sequence<kinds...> /*all*/) {
+  ((any.kind == kinds ? run_kind<kinds>(any, tile, thread, weight) : void()), ...);
 }
 
 template <class Real>
@@ -34,11 +69,11 @@ __global__ void __launch_bounds__(block_threads, 1) stage_kernel(const Tile tile
   if (!thread.active) {
     return;
   }
-  const Real weight = tile.weight_slot >= 0 ? thread.data[tile.weight_slot] : Real(thread.row < tile.real_rows ? 1 : 0);
+  const Real weight = thread.weight(tile);
   CUMIX_ROLLED
   for (int index = 0; index < count; ++index) {
     const AnyStage any = stages[index];
-    run_any(any, thread.work, weight, std::make_index_sequence<std::variant_size_v<Step>>());
+    run_any(any, tile, thread, weight, std::make_index_sequence<std::variant_size_v<Step>>());
   }
 }
 
@@ -59,13 +94,13 @@ __global__ void intercept_kernel(const Tile tile, int first, int count, const Re
 }
 
 template <class Real>
-__global__ void export_kernel(const Tile tile, int line, int first, int count, Export kind, double* out) {
+__global__ void export_kernel(const Tile tile, int line, Export kind, double* out) {
   const Row index = thread_index();
-  if (index >= count) {
+  if (index >= tile.end_row - tile.first_row) {
     return;
   }
   const Row start = static_cast<Row>(tile.places[line]) * tile.sets * tile.rows;
-  double value = static_cast<const Real*>(tile.work)[start + first + index];
+  double value = static_cast<const Real*>(tile.work)[start + tile.first_row + index];
   if (kind != Export::values) {
     // Adding 0 turns -0 into 0, which a radix sort might tell apart.
     value = std::isnan(value) ? -HUGE_VAL : (kind == Export::highest_first ? -value : value) + 0.0;
@@ -127,9 +162,9 @@ void write_intercepts(const Tile& tile, int first, int count, const void* interc
   });
 }
 
-void export_line(const Tile& tile, int line, int first, int count, Export kind, double* out) {
+void export_line(const Tile& tile, int line, Export kind, double* out) {
   with_real(tile.precision, [&]<class Real>(Real /*type*/) {
-    launch(export_kernel<Real>, thread_each(count, 1, tile.stream), tile, line, first, count, kind, out);
+    launch(export_kernel<Real>, thread_each(tile.end_row - tile.first_row, 1, tile.stream), tile, line, kind, out);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstring>
 #include <type_traits>
 #include <variant>
@@ -7,11 +8,15 @@
 #include "kernels/cuda/tile.hpp"
 #include "kernels/plan.hpp"
 
-// The general path's kernels that no family enters. All pointers are to device memory.
+// The general path's kernels that need no family's launchers. All pointers are to device memory.
 
 namespace cumix::cuda {
 
-/// The stage of any StageStep, so that one launch can run a list of different ones.
+/// Steps that, like a stage, write only the lines of a thread's own row.
+template <class Kind>
+concept RowStep = std::same_as<Kind, LoadStep> || std::same_as<Kind, UniformStep> || std::same_as<Kind, GatherStep>;
+
+/// A RowStep or the stage of any StageStep, so that one launch can run a list of different ones.
 struct AnyStage {
   int kind = 0;  ///< The index of its step's type in Step.
   int words[11] = {};
@@ -19,7 +24,8 @@ struct AnyStage {
   template <class Stage>
   static AnyStage of(const Stage& stage) {
     static_assert(std::is_trivially_copyable_v<Stage> && sizeof(Stage) <= sizeof(words));
-    AnyStage any{static_cast<int>(Step(StageStep<Stage>{}).index())};
+    using Kind = std::conditional_t<RowStep<Stage>, Stage, StageStep<Stage>>;
+    AnyStage any{static_cast<int>(Step(Kind{}).index())};
     std::memcpy(any.words, &stage, sizeof(Stage));
     return any;
   }
@@ -27,6 +33,15 @@ struct AnyStage {
 
 /// Runs the stages in order on each row.
 void run_stages(const Tile& tile, const AnyStage* stages, int count);
+
+/// Runs the stage on each row that is not padding.
+void run_distribution(const Tile& tile, const DistributionStage& stage, const DistributionPart* parts);
+
+/// Adds the tile's rows to the table. `partials` has room for `count` numbers for each slice and set.
+void add_to_groups(const Tile& tile, int slice_rows, const GroupSum* sums, int count, double* partials);
+
+/// Writes one set's part of the table in the tile's precision, as slots of stored rows.
+void table_as_rows(const Tile& tile, int set, void* rows);
 
 /// Products of columns are the same for every set, so only the first set's lines are written.
 void run_products(const Tile& tile, const ProductStage* products, int count);
@@ -40,8 +55,8 @@ enum class Export : std::uint8_t {
   highest_first,  ///< Likewise.
 };
 
-/// out[i] = the first set's line in row first + i.
-void export_line(const Tile& tile, int line, int first, int count, Export kind, double* out);
+/// out[i] = the first set's line in row Tile::first_row + i.
+void export_line(const Tile& tile, int line, Export kind, double* out);
 
 /// totals[i] = the sum of the i-th run of `length` values.
 void sum_runs(Precision precision, const void* values, Row runs, int length, double* totals, cudaStream_t stream);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "kernels/cuda/context.hpp"
 #include "kernels/engine.hpp"
@@ -15,15 +17,18 @@ inline constexpr int fused_tile_rows = 64;
 class Store {
  public:
   /// Inside a Turn.
-  Store(std::shared_ptr<Context> shared_context, Precision precision, Row rows, int slots, bool weighted)
+  Store(std::shared_ptr<Context> shared_context, Precision precision, Row rows, int slots, bool weighted,
+        Variants variants = {})
       : context(std::move(shared_context)),
         precision(precision),
         rows(rows),
         slots(slots),
         weighted(weighted),
+        variants(variants),
         slice_rows(std::clamp<Row>(divide_up<Row>(rows, fused_tile_rows), 1, 8) * fused_tile_rows),
         stride(std::max<Row>(divide_up(rows, slice_rows), 1) * slice_rows) {
-    const std::size_t bytes = stride * std::max(slots, 1) * real_bytes(precision);
+    const std::size_t bytes =
+        stride * std::max(slots + (variants.count - 1) * variants.width, 1) * real_bytes(precision);
     context->zero(buffer_.reserve<std::byte>(bytes), bytes);
   }
 
@@ -31,17 +36,40 @@ class Store {
     return buffer_.data<std::byte>() + (slot * stride + row) * real_bytes(precision);
   }
 
+  /// Inside a Turn.
+  void set_groups(std::span<const Row> starts) {
+    group_starts_.assign(starts.begin(), starts.end());
+    context->send(starts, device_starts_);
+  }
+
+  /// As Engine::group_starts.
+  [[nodiscard]] std::span<const Row> group_starts() const { return group_starts_; }
+  [[nodiscard]] const Row* group_starts_on_device() const { return device_starts_.data<Row>(); }
+  [[nodiscard]] Row group_of(Row row) const {
+    return std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1;
+  }
+
   const std::shared_ptr<Context> context;
   const Precision precision;
   const Row rows;
-  const int slots;
+  const int slots;  ///< With one variant.
   const bool weighted;
+  const Variants variants;
   const Row slice_rows;  ///< The general path sums so many rows in the engine's precision, and the slices in double.
   const Row stride;      ///< Between slots.
 
  private:
   Buffer buffer_;
+  std::vector<Row> group_starts_;
+  Buffer device_starts_;
 };
+
+/// `count` of the sets, from `first` on.
+inline Coefficients some_sets(Coefficients all, const Layout& layout, Row first, Row count) {
+  return {all.values.subspan(first * layout.coefficients, count * layout.coefficients), all.smoothing,
+          all.variants.empty() ? all.variants : all.variants.subspan(first, count),
+          all.keys.empty() ? all.keys : all.keys.subspan(first, count)};
+}
 
 // These three are called inside a Turn.
 

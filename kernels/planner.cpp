@@ -1,0 +1,96 @@
+#include "kernels/planner.hpp"
+
+#include <algorithm>
+
+namespace cumix {
+
+Planner::Planner(const Layout& layout, bool mixes)
+    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.first_logit()) {
+  take_lines(static_cast<int>(layout.predictors.size()));
+  joint = take_lines(components);
+  log_density = take_lines(1);
+  for (int f = 0; f < layout.factors.size(); ++f) {
+    const Factor& factor = layout.factors[f];
+    for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
+      factor_of[factor.first_predictor + j] = f;
+      const Link own = factor.family->traits.parameters[j].link;
+      if (const Link link = layout.predictors[factor.first_predictor + j].link.value_or(own); link != own) {
+        links_.push_back({link, own, factor.first_predictor + j, take_lines(2)});
+      }
+    }
+  }
+  if (layout.grouped && mixes) {
+    lead = take_lines(1);
+    add_predictors();
+    add_factors(FactorWork::score);
+    ScatterStep scatter;
+    for (int k = 0; k < components; ++k) {
+      scatter.sums.push_back({plan.table_slots++, joint + k});
+    }
+    plan.steps.emplace_back(scatter);
+    plan.first_sweep = std::exchange(plan.steps, {});
+  }
+  add_predictors();
+}
+
+void Planner::add_predictors() {
+  add_products<ForwardStep>();
+  if (!links_.empty()) {
+    plan.steps.emplace_back(StageStep<LinkStage>{links_});
+  }
+}
+
+void Planner::add_factors(FactorWork work) {
+  extra.clear();
+  int previous_component = -1;
+  for (const Factor& factor : layout.factors) {
+    const int parameters = factor.family->traits.parameter_count;
+    bool constant_shape = true;
+    for (int j = 1; j < parameters; ++j) {
+      constant_shape = constant_shape && layout.columns(factor.first_predictor + j).empty();
+    }
+    extra.push_back(take_lines(work == FactorWork::scoring   ? parameters
+                               : work == FactorWork::second  ? parameters * (parameters + 1) / 2
+                               : work == FactorWork::moments ? parameters + 2
+                                                             : 0));
+    plan.steps.emplace_back(FactorStep{factor.family,
+                                       {work, factor.component != previous_component, constant_shape, factor.first_data,
+                                        factor.first_predictor, joint + factor.component, extra.back()}});
+    previous_component = factor.component;
+  }
+}
+
+void Planner::add_chain_rule(FactorWork work) {
+  for (const LinkStage& link : links_) {
+    const Factor& factor = layout.factors[factor_of[link.eta]];
+    add_stage(ChainStage{work, link.eta - factor.first_predictor, factor.family->traits.parameter_count, link.eta,
+                         extra[factor_of[link.eta]], link.slope});
+  }
+}
+
+void Planner::add_mixing() {
+  if (layout.grouped) {
+    plan.steps.emplace_back(GatherStep{components, joint, lead});
+  }
+  if (layout.known_slot >= 0) {
+    const int label = take_lines(1);
+    plan.steps.emplace_back(LoadStep{layout.known_slot, 1, label});
+    add_stage(KnownStage{components, joint, label});
+  }
+  add_stage(MixStage{components, layout.first_logit(), joint, log_density});
+}
+
+int Planner::add_cluster() {
+  const int cluster = take_lines(1);
+  add_stage(ClusterStage{components, joint, cluster});
+  return cluster;
+}
+
+int Planner::add_draw(int shares) {
+  const int line = take_lines(1);
+  plan.steps.emplace_back(UniformStep{line});
+  add_stage(DrawStage{components, shares, line, line});
+  return line;
+}
+
+}  // namespace cumix
