@@ -171,13 +171,78 @@ TEST_F(CudaEngine, OutputsAndOrdersOverSeveralTiles) {
   EXPECT_EQ(engines[0]->shuffled_rows({5}, 300), engines[1]->shuffled_rows({5}, 300));
 }
 
+TEST(CudaBackend, FusesOnlyWhatItsKernelsImplement) {
+  const Problem problem({.families = repeated(2, "normal"), .spare_columns = 2});
+  const auto fused = [](const Layout& layout, SumRequest request = {}) {
+    return cuda::fuse(plan_sums(layout, request), Precision::float32).has_value();
+  };
+  std::vector<Layout> layouts(4, problem.layout);
+  layouts[0].grouped = true;
+  layouts[1].known_slot = 3;
+  layouts[2].predictors[0].link = Link::log;
+  layouts[3].given_slots = 3;
+  EXPECT_FALSE(fused(layouts[0]));
+  EXPECT_FALSE(fused(layouts[1]));
+  EXPECT_FALSE(fused(layouts[2]));
+  EXPECT_TRUE(fused(layouts[3]));
+  for (const Assignment assignment : {Assignment::best, Assignment::drawn, Assignment::given}) {
+    EXPECT_FALSE(fused(layouts[3], {.assignment = assignment}));
+  }
+}
+
+TEST_F(CudaEngine, VariantsAndKeysFollowTheirSetsAcrossBatches) {
+  constexpr int sets = cuda::max_fused_sets + 3;
+  const Problem problem({repeated(2, "normal"), 9, 1}, sets);
+  std::vector<int> variants;
+  std::vector<RandomKey> keys;
+  for (std::uint32_t set = 0; set < sets; ++set) {
+    variants.push_back(static_cast<int>(set % 7));
+    keys.push_back({3, Purpose::labels, set});
+  }
+  const auto edit = [](int variant, std::span<double> weights) { weights[variant] = 0; };
+  for (const Assignment assignment : {Assignment::posterior, Assignment::drawn}) {
+    const auto sums_on = [&](const std::unique_ptr<Engine>& plain) {
+      const std::unique_ptr<Engine> engine = plain->vary(plain->slots(), 7, edit);
+      const std::unique_ptr<Pass> pass = engine->prepare(plan_sums(problem.layout, {.assignment = assignment}));
+      std::vector<double> sums(sets * pass->plan().sums.size, NAN);
+      pass->sum({problem.coefficients, 0, variants, keys}, sums);
+      return sums;
+    };
+    expect_close(sums_on(on_gpu(problem)), sums_on(on_cpu(problem)), Precision::float64, 9);
+  }
+}
+
+TEST_F(CudaEngine, FunctionalsAreThoseOfTheCpu) {
+  using enum Functional;
+  constexpr Row first = 530;
+  constexpr Row rows = 24;
+  std::vector<Output> outputs;
+  for (const Functional functional : {cdf, residual, crps, quantile, mode, draw}) {
+    outputs.push_back({Output::Kind::functional, 0, functional, 0.8});
+  }
+  const RandomKey key{11, Purpose::simulation};
+  for (const Family& family : builtin_families()) {
+    SCOPED_TRACE(family.traits.name);
+    const Problem problem({repeated(2, family.traits.name), 600, 2});
+    const auto values_of = [&](const std::unique_ptr<Engine>& engine) {
+      std::vector<double> values(outputs.size() * rows, NAN);
+      engine->prepare(plan_outputs(problem.layout, outputs))
+          ->write({.values = problem.coefficients, .keys = {&key, 1}}, first, rows, values);
+      return values;
+    };
+    const std::vector<double> expected = values_of(on_cpu(problem));
+    expect_close(values_of(on_gpu(problem)), expected, Precision::float64, 1);
+    expect_close(values_of(on_gpu(problem, Precision::float32)), expected, Precision::float32, 1);
+  }
+}
+
 TEST_F(CudaEngine, AGatheredEngineOutlivesItsParent) {
   const Problem problem({repeated(2, "gamma"), 200, 2});
   std::vector<Row> rows(90);
   std::iota(rows.rbegin(), rows.rend(), 50);
-  const std::unique_ptr<Engine> part = on_gpu(problem)->gather(rows, {});
+  const std::unique_ptr<Engine> part = on_gpu(problem)->gather(rows, {}, {});
   expect_close(sums_of(*part, problem, {Curvature::outer}),
-               sums_of(*on_cpu(problem)->gather(rows, {}), problem, {Curvature::outer}), Precision::float64, 90);
+               sums_of(*on_cpu(problem)->gather(rows, {}, {}), problem, {Curvature::outer}), Precision::float64, 90);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ TEST(Devices, TheCallersDeviceStaysCurrentAndMemoryIsReturned) {
   const Problem problem({repeated(2, "normal")});
   std::unique_ptr<Engine> engine = cuda::make_engine(problem.source, problem.recipe, Precision::float64, 1);
   EXPECT_EQ(engine->device(), "cuda:1");
-  sums_of(*engine->gather(engine->shuffled_rows({1}, 10), {}), problem, {Curvature::outer});
+  sums_of(*engine->gather(engine->shuffled_rows({1}, 10), {}, {}), problem, {Curvature::outer});
   EXPECT_EQ(current(), 0);
   EXPECT_EQ(executor::allocated_bytes(0), 0);
   EXPECT_LT(cuda::free_memory(1), executor::memory_bytes);

@@ -73,7 +73,7 @@ Problem::Problem(const Shape& shape, int sets) {
     return variable(static_cast<int>(source.columns.size()) - 1);
   };
   recipe.rows = shape.rows;
-  for (int j = 0; j < shape.columns; ++j) {
+  for (int j = 0; j < shape.columns + shape.spare_columns; ++j) {
     recipe.columns.push_back(add_column(-1.5, 1.5));
   }
   std::vector<std::vector<std::string>> responses{shape.families};
@@ -103,7 +103,7 @@ Problem::Problem(const Shape& shape, int sets) {
     for (int r = 0; r < responses.size(); ++r) {
       const Family& family = family_named(responses[r][k]);
       layout.factors.push_back(
-          {&family, k, r, slot_of(recipe, family, shape.columns + 2 * r), layout.add_predictor(location)});
+          {&family, k, r, slot_of(recipe, family, static_cast<int>(width()) + 2 * r), layout.add_predictor(location)});
       for (int j = 1; j < family.traits.parameter_count; ++j) {
         layout.add_predictor(shape.all_linear ? all : std::vector<int>{});
       }
@@ -119,6 +119,28 @@ Problem::Problem(const Shape& shape, int sets) {
       coefficients.push_back(predictor == layout.first_logit() ? 0 : draws.between(-0.5, 1));
       std::generate_n(std::back_inserter(coefficients), layout.columns(predictor).size(),
                       [&] { return draws.between(-slope, slope); });
+    }
+  }
+}
+
+void Problem::group(const std::vector<Row>& sizes) {
+  layout.grouped = true;
+  std::vector<int> constant = layout.columns(static_cast<int>(layout.predictors.size()) - 1);
+  if (recipe.weight) {
+    constant.push_back(static_cast<int>(source.columns.size()) - 1);
+  }
+  if (layout.known_slot >= 0) {
+    constant.push_back(layout.known_slot);
+  }
+  for (int k = 0; layout.given_slots >= 0 && k < layout.components; ++k) {
+    constant.push_back(layout.given_slots + k);
+  }
+  group_starts = {0};
+  for (Row first = 0; first < recipe.rows; first = group_starts.back()) {
+    group_starts.push_back(std::min(recipe.rows, first + sizes[(group_starts.size() - 1) % sizes.size()]));
+    for (const int index : constant) {
+      std::vector<double>& column = source.columns[index];
+      std::fill(column.begin() + first + 1, column.begin() + group_starts.back(), column[first]);
     }
   }
 }

@@ -29,6 +29,7 @@ struct Shape {
   /// If not, shapes are constant, the gate reads every other column, and the first component lacks the last one.
   bool all_linear = true;
   std::string second_response;  ///< A family for one more factor in every component.
+  int spare_columns = 0;        ///< Stored after the others, and read by no predictor.
 };
 
 /// Seeded random data and coefficients for a model. Every value is exact in float.
@@ -41,6 +42,10 @@ struct Problem {
   Layout layout;
   std::vector<double> coefficients;
   double smoothing = 0.125;
+  std::vector<Row> group_starts;
+
+  /// Cuts the rows into groups, whose sizes cycle through `sizes`. What must be constant in a group becomes so.
+  void group(const std::vector<Row>& sizes);
 
   [[nodiscard]] double y(int response, Row row) const { return source.columns[width() + 2 * response][row]; }
   [[nodiscard]] double trials(int response, Row row) const { return source.columns[width() + 2 * response + 1][row]; }

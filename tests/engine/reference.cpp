@@ -8,11 +8,6 @@
 namespace cumix::testing {
 namespace {
 
-TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row row, const std::vector<Exact>& eta) {
-  return textbook_density(factor.family->traits.name, problem.y(factor.response, row),
-                          problem.trials(factor.response, row), &eta[factor.first_predictor], problem.smoothing);
-}
-
 /// Each component's density.
 std::vector<Exact> densities(const Problem& problem, Row row, const std::vector<Exact>& eta, int only = -1) {
   std::vector<Exact> result(problem.layout.components, 1);
@@ -71,7 +66,45 @@ class RowFunction {
   std::vector<Exact> odds_;
 };
 
-/// For each coefficient, its predictor and what multiplies it in the row.
+Exact textbook_link(Link own, Exact parameter) {
+  return own == Link::identity ? parameter : std::log(own == Link::log ? parameter : parameter / (1 - parameter));
+}
+
+}  // namespace
+
+Exact textbook_parameter(Link link, Exact eta) {
+  switch (link) {
+    case Link::identity:
+      return eta;
+    case Link::log:
+      return std::exp(eta);
+    case Link::logit:
+      return 1 / (1 + std::exp(-eta));
+    case Link::probit:
+      return std::erfc(-eta / std::numbers::sqrt2_v<Exact>) / 2;
+    case Link::cloglog:
+      return -std::expm1(-std::exp(eta));
+    case Link::inverse:
+      return 1 / eta;
+    case Link::sqrt:
+      return eta * eta;
+  }
+  throw std::invalid_argument("no textbook form for this link");
+}
+
+TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row row, const std::vector<Exact>& eta) {
+  const FamilyTraits& traits = factor.family->traits;
+  Exact own[max_family_parameters] = {};
+  for (int j = 0; j < traits.parameter_count; ++j) {
+    const int predictor = factor.first_predictor + j;
+    const std::optional<Link>& link = problem.layout.predictors[predictor].link;
+    own[j] =
+        link ? textbook_link(traits.parameters[j].link, textbook_parameter(*link, eta[predictor])) : eta[predictor];
+  }
+  return textbook_density(traits.name, problem.y(factor.response, row), problem.trials(factor.response, row), own,
+                          problem.smoothing);
+}
+
 std::vector<std::pair<int, Exact>> multipliers(const Problem& problem, Row row) {
   std::vector<std::pair<int, Exact>> result;
   for (int predictor = 0; predictor < problem.layout.predictors.size(); ++predictor) {
@@ -91,8 +124,6 @@ std::vector<Exact> predictors(const Problem& problem, int set, Row row) {
   }
   return eta;
 }
-
-}  // namespace
 
 TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing) {
   if (family == "binomial" || family == "bernoulli") {

@@ -19,6 +19,17 @@ struct TextbookDensity {
 
 TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing);
 
+/// The inverse link.
+Exact textbook_parameter(Link link, Exact eta);
+
+/// For each coefficient, its predictor and what multiplies it in the row.
+std::vector<std::pair<int, Exact>> multipliers(const Problem& problem, Row row);
+
+std::vector<Exact> predictors(const Problem& problem, int set, Row row);
+
+/// `eta` holds all of the row's predictors, under the layout's links.
+TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row row, const std::vector<Exact>& eta);
+
 struct ReferenceRow {
   std::vector<Exact> eta;
   Exact log_density = 0;
@@ -37,7 +48,7 @@ struct ReferenceSums {
   std::vector<Exact> curvature;  ///< Square, over all coefficients.
 };
 
-/// `curvature` is none, observed or outer.
+/// For a layout without groups or known labels. `curvature` is none, observed or outer.
 ReferenceSums reference_sums(const Problem& problem, int set, Curvature curvature);
 
 }  // namespace cumix::testing

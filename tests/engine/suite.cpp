@@ -1,21 +1,14 @@
 // What every engine must do, in both precisions.
 
-#include <gtest/gtest.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 
-#include "tests/engine/backend.hpp"
-#include "tests/engine/reference.hpp"
+#include "tests/engine/suite.hpp"
 
 namespace cumix::testing {
 namespace {
-
-std::vector<std::string> times(int count, const std::string& family) {
-  return {static_cast<std::size_t>(count), family};
-}
 
 /// References take longer than engines, so all back ends share them.
 const ReferenceSums& known_sums(const Problem& problem, int set, Curvature curvature) {
@@ -32,65 +25,17 @@ const ReferenceSums& known_sums(const Problem& problem, int set, Curvature curva
   return entry->second;
 }
 
-class EngineSuite : public ::testing::TestWithParam<std::tuple<Backend, Precision>> {
- protected:
-  static const Backend& backend() { return std::get<0>(GetParam()); }
-  static bool single() { return std::get<1>(GetParam()) == Precision::float32; }
-  static double tolerance() { return single() ? 2e-5 : 1e-10; }
-
-  static std::unique_ptr<Engine> load(const Problem& problem) {
-    return backend().make_engine(problem.source, problem.recipe, std::get<1>(GetParam()));
+void check_sums(const Shape& shape, Curvature curvature = Curvature::none, int sets = 1) {
+  SCOPED_TRACE(::testing::PrintToString(std::tuple(shape.families, shape.rows, shape.columns, shape.weighted)));
+  const Problem problem(shape, sets);
+  const std::unique_ptr<Engine> engine = EngineSuite::load(problem);
+  const std::unique_ptr<Pass> pass = engine->prepare(plan_sums(problem.layout, {curvature}));
+  const std::vector<double> all = EngineSuite::run(*pass, problem);
+  for (int set = 0; set < sets; ++set) {
+    EngineSuite::expect_sums(pass->plan(), &all[set * pass->plan().sums.size], known_sums(problem, set, curvature),
+                             shape.rows);
   }
-
-  static std::vector<double> run(Pass& pass, const Problem& problem) {
-    std::vector<double> sums(problem.coefficients.size() / problem.layout.coefficients * pass.plan().sums.size, NAN);
-    pass.sum({problem.coefficients, problem.smoothing}, sums);
-    return sums;
-  }
-
-  static std::vector<double> run(const Engine& engine, const Problem& problem, SumRequest request = {}) {
-    return run(*engine.prepare(plan_sums(problem.layout, request)), problem);
-  }
-
-  /// Errors are measured against the size that a sum of so many terms of order 1 has by chance.
-  static void expect_sum(double found, Exact expected, Row rows, double allowed = tolerance()) {
-    EXPECT_NEAR(found, static_cast<double>(expected),
-                allowed * (std::fabs(static_cast<double>(expected)) + 3 * std::sqrt(rows)));
-  }
-
-  static void check_sums(const Shape& shape, Curvature curvature = Curvature::none, int sets = 1) {
-    SCOPED_TRACE(::testing::PrintToString(std::tuple(shape.families, shape.rows, shape.columns, shape.weighted)));
-    const Problem problem(shape, sets);
-    const std::unique_ptr<Engine> engine = load(problem);
-    const std::unique_ptr<Pass> pass = engine->prepare(plan_sums(problem.layout, {curvature}));
-    const std::vector<double> all = run(*pass, problem);
-    for (int set = 0; set < sets; ++set) {
-      const double* sums = &all[set * pass->plan().sums.size];
-      const ReferenceSums& expected = known_sums(problem, set, curvature);
-      expect_sum(sums[0], expected.log_likelihood, shape.rows, single() ? 1e-6 : 1e-13);
-      for (int i = 0; i < problem.layout.coefficients && !HasFailure(); ++i) {
-        expect_sum(sums[SumIndex::gradient + i], expected.gradient[i], shape.rows);
-      }
-      for (const CurvatureBlock& block : pass->plan().sums.curvature) {
-        check_block(problem, block, sums + block.offset, expected);
-      }
-    }
-  }
-
-  static void check_block(const Problem& problem, const CurvatureBlock& block, const double* found,
-                          const ReferenceSums& expected) {
-    const Layout& layout = problem.layout;
-    const Predictor& a = layout.predictors[block.a];
-    const Predictor& b = layout.predictors[block.b];
-    for (int i = 0; i <= layout.columns(block.a).size() && !HasFailure(); ++i) {
-      for (int j = 0; j <= (a.block == b.block ? i : layout.columns(block.b).size()); ++j) {
-        expect_sum(*found++,
-                   expected.curvature[(a.first_coefficient + i) * layout.coefficients + b.first_coefficient + j],
-                   problem.recipe.rows, single() ? 1e-4 : 1e-6);
-      }
-    }
-  }
-};
+}
 
 TEST_P(EngineSuite, AwkwardRowCounts) {
   for (const Row rows : {1, 2, 31, 63, 65, 127, 129, 257, 2047, 2049, 4500, 9001}) {
@@ -167,7 +112,7 @@ TEST_P(EngineSuite, ScoringBlocksAndTallies) {
         const Exact tau = values.posterior[k];
         const Exact pi = values.gate[k];
         const Exact own = values.cluster == k ? w : 0;
-        const Exact terms[] = {w * tau, tau, w * pi, own, own * std::log(tau)};
+        const Exact terms[] = {w * tau, tau, w * pi, own, own * std::log(tau), tau > 1e-4 ? w : 0};
         std::transform(terms, terms + tally_count, expected, expected, std::plus());
         const Exact x = problem.source.columns[0][row];
         slope_information += w * tau * x * x * std::exp(-2 * values.eta[2 * k + 1]);
@@ -271,7 +216,7 @@ TEST_P(EngineSuite, ShufflesAndGathers) {
       for (const Row row : order) {
         expected += (multipliers.empty() ? 1 : 2.5) * problem.weight(row) * reference_row(problem, 0, row).log_density;
       }
-      const std::unique_ptr<Engine> part = engine->gather(order, multipliers);
+      const std::unique_ptr<Engine> part = engine->gather(order, multipliers, {});
       EXPECT_EQ(part->weighted(), weighted || !multipliers.empty());
       expect_sum(run(*part, problem)[0], expected, 70);
     }
