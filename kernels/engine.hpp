@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,7 +45,9 @@ struct RowRecipe {
 /// Coefficients for a pass: one or more sets of Layout::coefficients numbers, one after the other.
 struct Coefficients {
   std::span<const double> values;
-  double smoothing = 0;  ///< For kinked families.
+  double smoothing = 0;             ///< For kinked families.
+  std::span<const int> variants;    ///< For each set, the engine's variant that it reads; if empty, the first.
+  std::span<const RandomKey> keys;  ///< For each set, if the plan draws.
 };
 
 /// One PassPlan, ready to run on an engine's rows. It must not outlive the engine, and serves one thread at a time.
@@ -71,6 +74,23 @@ class Pass {
   PassPlan plan_;
 };
 
+/// The last slots of an engine, from `first_slot` on and with the weight among them, may be stored in several variants:
+/// the weights of folds and bootstrap replicates, or simulated responses. Variant v of such a slot is v * width further
+/// on.
+struct Variants {
+  int count = 1;
+  int first_slot = 0;
+  int width = 0;
+
+  [[nodiscard]] CUMIX_LANE int slot(int plain, int variant) const {
+    return plain < first_slot ? plain : plain + variant * width;
+  }
+};
+
+/// Changes one variant. `values` holds its slots, one after the other, each with a number for every row. Calls for
+/// different variants may run at the same time.
+using VariantEditor = std::function<void(int variant, std::span<double> values)>;
+
 /// Stored rows on one device.
 class Engine {
  public:
@@ -79,21 +99,30 @@ class Engine {
   /// "cpu" or "cuda:0".
   [[nodiscard]] virtual std::string device() const = 0;
   [[nodiscard]] virtual Row rows() const = 0;
+  /// With one variant.
   [[nodiscard]] virtual int slots() const = 0;
   /// Whether the last slot is a weight.
   [[nodiscard]] virtual bool weighted() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Pass> prepare(PassPlan plan) const = 0;
 
-  /// The first `count` rows in the order of `key.uniform(row)`: the same on every engine.
+  /// The first row of each group, and then the number of rows; empty if there are no groups.
+  [[nodiscard]] virtual std::span<const Row> group_starts() const = 0;
+
+  /// The first `count` rows, or groups if there are any, in the order of `key.uniform(index)`: the same on every
+  /// engine.
   [[nodiscard]] virtual std::vector<Row> shuffled_rows(RandomKey key, Row count) const = 0;
 
-  /// An engine on the same device with copies of the given rows. If `multipliers` is not empty the copy is weighted,
-  /// and each row's weight is multiplied by its entry.
-  [[nodiscard]] virtual std::unique_ptr<Engine> gather(std::span<const Row> rows,
-                                                       std::span<const double> multipliers) const = 0;
+  /// An engine on the same device with copies of the given rows, of the first variant, in the given groups. If
+  /// `multipliers` is not empty the copy is weighted, and each row's weight is multiplied by its entry.
+  [[nodiscard]] virtual std::unique_ptr<Engine> gather(std::span<const Row> rows, std::span<const double> multipliers,
+                                                       std::span<const Row> group_starts) const = 0;
 
-  /// All stored values, with slot j of row i at j * rows() + i. Meant for subsamples.
+  /// A weighted copy, with the same groups, that has `count` variants of the slots from `first_slot` on. Each starts as
+  /// this engine's first, with weights of 1 if it has none. A weight may be changed to 0.
+  [[nodiscard]] virtual std::unique_ptr<Engine> vary(int first_slot, int count, const VariantEditor& edit) const = 0;
+
+  /// All values of the first variant, with slot j of row i at j * rows() + i. Meant for subsamples.
   [[nodiscard]] virtual std::vector<double> read() const = 0;
 };
 

@@ -38,6 +38,7 @@ struct Family {
   void (*observe)(double y, double trials, double* data) = nullptr;
   double (*link_response)(const double* data) = nullptr;
   double (*start_shape)(double variance) = nullptr;
+  double (*trials)(const double* data) = nullptr;
   cpu::FactorFunction cpu[cpu::instruction_set_count][precision_count] = {};
   const cuda::FamilyLaunchers* cuda = nullptr;  ///< Null if it was not compiled for CUDA.
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ColumnBlock {
 struct Predictor {
   int block = 0;
   int first_coefficient = 0;  ///< The intercept. One slope for each column of the block follows.
+  std::optional<Link> link;   ///< If it is not the family's own.
 };
 
 /// One response's density in one component.
@@ -37,6 +39,9 @@ struct Layout {
   std::vector<ColumnBlock> blocks;
   std::vector<Predictor> predictors;
   std::vector<Factor> factors;
+  bool grouped = false;  ///< The rows of each of the engine's groups share a component.
+  int known_slot = -1;   ///< If there is one: each row's component, from 1, or 0 where it is not known.
+  int given_slots = -1;  ///< If there are any: the first of one for each component, for Assignment::given.
 
   [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
   [[nodiscard]] const std::vector<int>& columns(int predictor) const {

@@ -6,6 +6,7 @@
 #include "kernels/cpu/interpreter.hpp"
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/cpu/store.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -22,19 +23,22 @@ class CpuEngine final : public Engine {
   [[nodiscard]] int slots() const override { return store_.slots; }
   [[nodiscard]] bool weighted() const override { return store_.weighted; }
 
+  [[nodiscard]] std::span<const Row> group_starts() const override { return store_.group_starts; }
+
   [[nodiscard]] std::unique_ptr<Pass> prepare(PassPlan plan) const override {
     return make_pass(store_, std::move(plan));
   }
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
+    const Row units = store_.group_starts.empty() ? rows() : std::ssize(store_.group_starts) - 1;
     // Fewer than `count` draws fall under this bound with a probability below 1e-30.
-    const double bound = (static_cast<double>(count) + 12 * std::sqrt(count) + 100) / static_cast<double>(rows());
+    const double bound = (static_cast<double>(count) + 12 * std::sqrt(count) + 100) / static_cast<double>(units);
     LowestRows all(count, bound);
-#pragma omp parallel num_threads(store_.settings.threads) if (rows() > parallel_rows)
+#pragma omp parallel num_threads(store_.settings.threads) if (units > parallel_rows)
     {
       LowestRows own(count, bound);
 #pragma omp for nowait
-      for (Row row = 0; row < rows(); ++row) {
+      for (Row row = 0; row < units; ++row) {
         own.offer(key.uniform(row), row);
       }
 #pragma omp critical(cumix_shuffle)
@@ -43,11 +47,12 @@ class CpuEngine final : public Engine {
     return all.sorted();
   }
 
-  [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows,
-                                               std::span<const double> multipliers) const override {
+  [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows, std::span<const double> multipliers,
+                                               std::span<const Row> group_starts) const override {
     const bool adds_weight = !multipliers.empty() && !weighted();
     Store copy(static_cast<Row>(rows.size()), slots() + (adds_weight ? 1 : 0), weighted() || adds_weight,
                store_.settings);
+    copy.group_starts.assign(group_starts.begin(), group_starts.end());
     std::vector<double> values(rows.size());
     for (int slot = 0; slot < copy.slots; ++slot) {
       const bool multiplied = !multipliers.empty() && slot == copy.slots - 1;
@@ -59,17 +64,40 @@ class CpuEngine final : public Engine {
     return std::make_unique<CpuEngine>(std::move(copy));
   }
 
-  [[nodiscard]] std::vector<double> read() const override {
-    std::vector<double> values(rows() * slots());
-    for (int slot = 0; slot < slots(); ++slot) {
+  [[nodiscard]] std::unique_ptr<Engine> vary(int first_slot, int count, const VariantEditor& edit) const override {
+    const int weighted_slots = slots() + (weighted() ? 0 : 1);
+    Store copy(rows(), weighted_slots, true, store_.settings, {count, first_slot, weighted_slots - first_slot});
+    copy.group_starts = store_.group_starts;
+    for (int slot = 0; slot < first_slot; ++slot) {
+      copy.put(slot, 0, read_slots(slot, slot + 1));
+    }
+    std::vector<double> plain = read_slots(first_slot, slots());
+    plain.resize(copy.variants.width * rows(), 1);
+    for_each_index(count, 20.0 * static_cast<double>(plain.size()), store_.settings.threads, [&](std::size_t variant) {
+      std::vector<double> values = plain;
+      edit(static_cast<int>(variant), values);
+      for (int j = 0; j < copy.variants.width; ++j) {
+        copy.put(copy.variants.slot(first_slot + j, static_cast<int>(variant)), 0,
+                 std::span(values).subspan(j * rows(), rows()));
+      }
+    });
+    return std::make_unique<CpuEngine>(std::move(copy));
+  }
+
+  [[nodiscard]] std::vector<double> read() const override { return read_slots(0, slots()); }
+
+ private:
+  [[nodiscard]] std::vector<double> read_slots(int first, int end) const {
+    std::vector<double> values;
+    values.reserve(rows() * (end - first));
+    for (int slot = first; slot < end; ++slot) {
       for (Row row = 0; row < rows(); ++row) {
-        values[slot * rows() + row] = store_.get(slot, row);
+        values.push_back(store_.get(slot, row));
       }
     }
     return values;
   }
 
- private:
   Store store_;
 };
 

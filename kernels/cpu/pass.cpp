@@ -11,10 +11,36 @@ namespace {
 
 /// Each block of rows is summed on its own, and the blocks are added in order, so threads do not change the result.
 constexpr Row block_rows = 2048;
+/// This bounds the table of a block.
+constexpr Row block_groups = 512;
 /// The most memory for block sums that wait to be added, unless each thread needs more for one.
 constexpr std::size_t waiting_bytes = std::size_t{8} << 20;
 /// Rows x sums below which starting threads costs more than it saves.
 constexpr double parallel_work = 40'000;
+
+/// Rows for one job. In a grouped layout they are whole groups.
+struct Block {
+  Row first_row = 0;
+  Row end_row = 0;
+  Row first_group = 0;
+  Row end_group = 0;
+};
+
+std::vector<Block> cut_blocks(const Store& store, bool grouped) {
+  std::vector<Block> blocks;
+  for (Row first = 0; first < store.rows; first = blocks.back().end_row) {
+    Block block{first, std::min(first + block_rows, store.rows)};
+    if (grouped) {
+      const std::vector<Row>& starts = store.group_starts;
+      block.first_group = blocks.empty() ? 0 : blocks.back().end_group;
+      block.end_group = std::min<Row>(std::ranges::lower_bound(starts, block.end_row) - starts.begin(),
+                                      block.first_group + block_groups);
+      block.end_row = starts[block.end_group];
+    }
+    blocks.push_back(block);
+  }
+  return blocks;
+}
 
 class CpuPass final : public Pass {
  public:
@@ -22,13 +48,15 @@ class CpuPass final : public Pass {
       : Pass(std::move(plan)),
         store_(store),
         run_tiles_(tile_function(store.settings.instruction_set, store.settings.precision)),
-        work_(static_cast<std::size_t>(store.settings.threads) * work_lines()) {}
+        blocks_(cut_blocks(store, this->plan().layout.grouped)),
+        work_(static_cast<std::size_t>(store.settings.threads) * work_lines()),
+        tables_(store.settings.threads) {}
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     load(coefficients);
     const std::size_t size = plan().sums.size;
     const std::size_t stride = divide_up<std::size_t>(size, 8) * 8 + 8;  // No cache line serves two blocks.
-    const Row blocks = divide_up(store_.rows, block_rows);
+    const Row blocks = std::ssize(blocks_);
     const Row jobs = blocks * static_cast<Row>(sums.size() / size);
     const Row wave = std::min(jobs, std::max<Row>(store_.settings.threads, waiting_bytes / sizeof(double) / stride));
     waiting_.resize(std::max(waiting_.size(), wave * stride));
@@ -37,9 +65,7 @@ class CpuPass final : public Pass {
     for (Row first = 0; first < jobs; first += wave) {
       const Row count = std::min(wave, jobs - first);
       in_parallel(count, threads, [&](Row index, int thread) {
-        const Row first_row = (first + index) % blocks * block_rows;
-        TileJob job =
-            job_for(first_row, std::min(block_rows, store_.rows - first_row), (first + index) / blocks, thread);
+        TileJob job = job_for(blocks_[(first + index) % blocks], (first + index) / blocks, thread);
         job.sums = waiting_.data() + index * stride;
         std::fill_n(job.sums, size, 0.0);
         run_tiles_(job);
@@ -57,26 +83,23 @@ class CpuPass final : public Pass {
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
     load(coefficients);
-    const Row skipped = first % store_.tile_rows;
-    if (skipped == 0) {
-      write_from_tile(first, count, values.data());
-      return;
-    }
-    const std::size_t outputs = plan().output_lines.size();
-    std::vector<double> whole(outputs * (skipped + count));
-    write_from_tile(first - skipped, skipped + count, whole.data());
-    for (std::size_t j = 0; j < outputs; ++j) {
-      std::copy_n(whole.data() + j * (skipped + count) + skipped, count, values.data() + j * count);
-    }
+    const auto begin = std::ranges::upper_bound(blocks_, first, {}, &Block::end_row);
+    const auto end = std::ranges::lower_bound(blocks_, first + count, {}, &Block::first_row);
+    in_parallel(end - begin, store_.settings.threads, [&](Row index, int thread) {
+      TileJob job = job_for(begin[index], 0, thread);
+      job.outputs = values.data();
+      job.first_output = first;
+      job.output_rows = count;
+      run_tiles_(job);
+    });
   }
 
   std::vector<Row> extreme_rows(Coefficients coefficients, Row count, bool highest) override {
-    load(coefficients);
     LowestRows lowest(count);
     std::vector<double> values(std::min(store_.rows, 128 * block_rows));
     for (Row first = 0; first < store_.rows; first += std::ssize(values)) {
       const Row rows = std::min<Row>(std::ssize(values), store_.rows - first);
-      write_from_tile(first, rows, values.data());
+      write(coefficients, first, rows, values);
       for (Row i = 0; i < rows; ++i) {
         lowest.offer(highest ? -values[i] : values[i], first + i);
       }
@@ -85,7 +108,7 @@ class CpuPass final : public Pass {
   }
 
  private:
-  [[nodiscard]] std::size_t work_lines() const { return plan().lines + 1; }
+  [[nodiscard]] std::size_t work_lines() const { return plan().lines + 1 + plan().table_slots; }
 
   [[nodiscard]] int threads_for(double work) const { return work < parallel_work ? 1 : store_.settings.threads; }
 
@@ -111,34 +134,35 @@ class CpuPass final : public Pass {
     }
   }
 
-  [[nodiscard]] TileJob job_for(Row first_row, Row rows, Row set, int thread) const {
+  TileJob job_for(const Block& block, Row set, int thread) {
     const Row at = set * plan().layout.coefficients;
     const bool single = store_.settings.precision == Precision::float32;
-    return {&plan(),
-            store_.tile_of(first_row),
-            store_.slots,
-            store_.weighted,
-            rows,
-            single ? static_cast<const void*>(rounded_.data() + at) : coefficients_.values.data() + at,
-            coefficients_.smoothing,
-            work_.data() + thread * work_lines() * line_bytes};
-  }
-
-  /// `first` starts a tile.
-  void write_from_tile(Row first, Row count, double* values) const {
-    const int threads = threads_for(static_cast<double>(count) * plan().layout.coefficients);
-    in_parallel(divide_up(count, block_rows), threads, [&](Row block, int thread) {
-      const Row done = block * block_rows;
-      TileJob job = job_for(first + done, std::min(block_rows, count - done), 0, thread);
-      job.outputs = values + done;
-      job.output_stride = count;
-      run_tiles_(job);
-    });
+    if (plan().table_slots > 0) {
+      tables_[thread].assign((block.end_group - block.first_group) * plan().table_slots, 0);
+    }
+    return {.plan = &plan(),
+            .tiles = store_.tile_of(0),
+            .stored_slots = store_.stored_slots,
+            .weight_slot = store_.weighted ? store_.slots - 1 : -1,
+            .variants = store_.variants,
+            .variant = coefficients_.variants.empty() ? 0 : coefficients_.variants[set],
+            .first_row = block.first_row,
+            .end_row = block.end_row,
+            .group_starts = store_.group_starts.data(),
+            .first_group = block.first_group,
+            .end_group = block.end_group,
+            .table = tables_[thread].data(),
+            .coefficients = single ? static_cast<const void*>(rounded_.data() + at) : coefficients_.values.data() + at,
+            .smoothing = coefficients_.smoothing,
+            .key = coefficients_.keys.empty() ? RandomKey() : coefficients_.keys[set],
+            .work = work_.data() + thread * work_lines() * line_bytes};
   }
 
   const Store& store_;
   TileFunction run_tiles_;
+  std::vector<Block> blocks_;
   LineBuffer work_;
+  std::vector<std::vector<double>> tables_;  ///< By thread.
   Coefficients coefficients_;
   std::vector<float> rounded_;
   std::vector<double> waiting_;

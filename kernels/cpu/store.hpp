@@ -8,6 +8,7 @@
 #include <memory>
 #include <new>
 #include <span>
+#include <vector>
 
 #include "kernels/cpu/engine.hpp"
 
@@ -43,17 +44,21 @@ class LineBuffer {
 /// Rows in tiles. Those that pad the last tile are all zero, their weight too.
 class Store {
  public:
-  Store(Row rows, int slots, bool weighted, const Settings& settings)
+  Store(Row rows, int slots, bool weighted, const Settings& settings, Variants variants = {})
       : rows(rows),
         slots(slots),
         weighted(weighted),
         settings(settings),
+        variants(variants),
+        stored_slots(slots + (variants.count - 1) * variants.width),
         tile_rows(cpu::tile_rows(settings.precision)),
-        buffer_(divide_up<Row>(rows, tile_rows) * slots) {
-    std::memset(tile_of(rows - 1), 0, static_cast<std::size_t>(slots) * line_bytes);
+        buffer_(divide_up<Row>(rows, tile_rows) * stored_slots) {
+    std::memset(tile_of(rows - 1), 0, static_cast<std::size_t>(stored_slots) * line_bytes);
   }
 
-  [[nodiscard]] std::byte* tile_of(Row row) const { return buffer_.data() + row / tile_rows * slots * line_bytes; }
+  [[nodiscard]] std::byte* tile_of(Row row) const {
+    return buffer_.data() + row / tile_rows * stored_slots * line_bytes;
+  }
 
   [[nodiscard]] double get(int slot, Row row) const {
     return single() ? *cell<float>(slot, row) : *cell<double>(slot, row);
@@ -77,7 +82,10 @@ class Store {
   const int slots;
   const bool weighted;
   const Settings settings;
+  const Variants variants;
+  const int stored_slots;
   const int tile_rows;
+  std::vector<Row> group_starts;
 
  private:
   [[nodiscard]] bool single() const { return settings.precision == Precision::float32; }
@@ -85,7 +93,7 @@ class Store {
   template <class Real>
   [[nodiscard]] Real* cell(int slot, Row row) const {
     constexpr Row length = line_bytes / sizeof(Real);
-    return reinterpret_cast<Real*>(buffer_.data()) + (row / length * slots + slot) * length + row % length;
+    return reinterpret_cast<Real*>(buffer_.data()) + (row / length * stored_slots + slot) * length + row % length;
   }
 
   LineBuffer buffer_;

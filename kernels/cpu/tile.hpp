@@ -2,8 +2,7 @@
 
 #include <cstddef>
 
-#include "kernels/family_table.hpp"
-#include "kernels/plan.hpp"
+#include "kernels/engine.hpp"
 
 // Rows are stored tile by tile, and within a tile slot by slot. Scratch has the same shape: line by line.
 
@@ -16,19 +15,32 @@ inline constexpr int line_bytes = 1024;
 constexpr int real_bytes(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
 constexpr int tile_rows(Precision precision) { return line_bytes / real_bytes(precision); }
 
-/// Consecutive tiles for one thread and one coefficient set.
+/// Consecutive rows for one thread and one coefficient set. In a grouped layout they are whole groups.
 struct TileJob {
   const PassPlan* plan = nullptr;
-  const std::byte* tiles = nullptr;
-  int slots = 0;
-  bool weighted = false;
-  Row rows = 0;
+  const std::byte* tiles = nullptr;  ///< All of the engine's.
+  int stored_slots = 0;              ///< With every variant.
+  int weight_slot = -1;
+  Variants variants;
+  int variant = 0;
+  Row first_row = 0;
+  Row end_row = 0;
+
+  const Row* group_starts = nullptr;  ///< All of the engine's.
+  Row first_group = 0;
+  Row end_group = 0;
+  double* table = nullptr;  ///< Zeroed: plan->table_slots for one group after another.
+
   const void* coefficients = nullptr;  ///< In the engine's precision.
   double smoothing = 0;
-  void* work = nullptr;       ///< plan->lines lines, and one more for the weights.
-  double* sums = nullptr;     ///< Added to.
-  double* outputs = nullptr;  ///< Output j of the job's row i goes to outputs[j * output_stride + i].
-  Row output_stride = 0;
+  RandomKey key;
+  void* work = nullptr;    ///< plan->lines lines, one for the weights, and one for each slot of the table.
+  double* sums = nullptr;  ///< Added to.
+
+  /// Output j of row first_output + i goes to outputs[j * output_rows + i], if there is such a place.
+  double* outputs = nullptr;
+  Row first_output = 0;
+  Row output_rows = 0;
 };
 
 using TileFunction = void (*)(const TileJob& job);

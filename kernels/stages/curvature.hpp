@@ -25,12 +25,16 @@ struct PairSide {
 ///     observed = -(tau_c [c = d] - tau_c tau_d) s_a s_b
 ///                - tau_c H_ab                      if both belong to one factor, whose second derivative is H
 ///                + pi_c [c = d] - pi_c pi_d        if both are logits.
+///
+/// With groups, s x is summed over a group's rows before it is multiplied. Those sums then take the place of the
+/// columns, and the same weights apply with s = 1.
 struct PairStage {
   Curvature kind = Curvature::none;
   PairSide a;
   PairSide b;
   int extra = -1;  ///< The line of the factor's M-step weight or second derivative, if there is one.
   int out = 0;
+  int lead = -1;  ///< With groups. Of the observed information a row then has only the term with H.
 
   template <class Work, class V>
   CUMIX_LANE void operator()(Work work, V weight) const {
@@ -44,6 +48,8 @@ struct PairStage {
     } else if (kind == Curvature::outer) {
       result = (a.logit ? tau_a - value_a : weighted(tau_a, value_a)) *
                (b.logit ? tau_b - value_b : weighted(tau_b, value_b));
+    } else if (lead >= 0) {
+      result = -weighted(tau_a, V(work[extra]));
     } else {
       const V same(a.posterior == b.posterior ? 1 : 0);
       const V score_b = b.logit ? V(1) : value_b;
@@ -56,7 +62,7 @@ struct PairStage {
         result = result + value_a * (same - value_b);
       }
     }
-    work[out] = weighted(weight, result);
+    work[out] = weighted(once_for_group(work, a.logit ? lead : -1, weight), result);
   }
 };
 

@@ -15,6 +15,9 @@ namespace cumix {
 template <class View>
 using LaneOf = std::remove_cvref_t<decltype(std::declval<View>()[0])>;
 
+/// Where entry (i, j) of a symmetric matrix is in its lower triangle, stored row by row.
+CUMIX_LANE constexpr int triangle_index(int i, int j) { return i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j; }
+
 enum class FactorWork : std::uint8_t {
   score,    ///< Adds the log density to the joint line, and replaces the predictors by their scores.
   scoring,  ///< Also writes each predictor's M-step weight to the extra lines.
@@ -96,7 +99,7 @@ struct FactorKernel {
       } else if constexpr (kind == FactorWork::second) {
         CUMIX_UNROLL
         for (int i = 0; i <= j; ++i) {
-          work[stage.extra + j * (j + 1) / 2 + i] = density.score[j].slope[i];
+          work[stage.extra + triangle_index(i, j)] = density.score[j].slope[i];
         }
       }
     }

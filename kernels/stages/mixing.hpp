@@ -71,6 +71,13 @@ CUMIX_LANE V weighted(V weight, V value) {
   return select(weight > V(0), weight * value, V(0));
 }
 
+/// The weight of what counts once for each group. Line `lead` is 1 in a group's first row and 0 in the others; without
+/// groups there is none.
+template <class Work, class V>
+CUMIX_LANE V once_for_group(Work work, int lead, V weight) {
+  return lead < 0 ? weight : weight * work[lead];
+}
+
 /// Turns one component's scores and mixing weight into the derivatives of the weighted log-likelihood by its
 /// predictors: w tau score, and w (tau - pi) for its logit.
 struct GradientStage {
@@ -78,6 +85,7 @@ struct GradientStage {
   int predictors = 0;
   int logit = 0;
   int posterior = 0;
+  int lead = -1;
 
   template <class Work, class V>
   CUMIX_LANE void operator()(Work work, V weight) const {
@@ -87,17 +95,18 @@ struct GradientStage {
     for (int j = 0; j < predictors; ++j) {
       work[first_predictor + j] = weighted(mass, V(work[first_predictor + j]));
     }
-    work[logit] = weighted(weight, tau - work[logit]);
+    work[logit] = weighted(once_for_group(work, lead, weight), tau - work[logit]);
   }
 };
 
 /// Turns the row's log density into its term of the log-likelihood.
 struct LikelihoodStage {
   int log_density = 0;
+  int lead = -1;
 
   template <class Work, class V>
   CUMIX_LANE void operator()(Work work, V weight) const {
-    work[log_density] = weighted(weight, V(work[log_density]));
+    work[log_density] = weighted(once_for_group(work, lead, weight), V(work[log_density]));
   }
 };
 
@@ -124,11 +133,12 @@ struct ClusterStage {
 enum class Tally : std::uint8_t {
   mass,            ///< sum w tau
   rows,            ///< sum tau
-  gate,            ///< sum w pi
+  gate,            ///< sum w pi, once for each group
   assigned,        ///< sum w over the rows of its cluster
-  classification,  ///< sum w log tau over those rows
+  classification,  ///< sum w log tau over those rows, once for each group
+  plausible,       ///< sum w over the rows with tau > 1e-4
 };
-inline constexpr int tally_count = 5;
+inline constexpr int tally_count = 6;
 
 /// Writes one component's terms of the tallies. Follows a ClusterStage, unless `brief` limits it to the first two.
 struct TallyStage {
@@ -137,6 +147,7 @@ struct TallyStage {
   int gate = 0;
   int cluster = 0;
   int out = 0;
+  int lead = -1;
   bool brief = false;
 
   template <class Work, class V>
@@ -147,9 +158,10 @@ struct TallyStage {
     line(Tally::rows) = select(weight > V(0), tau, V(0));
     if (!brief) {
       const V assigned = select(work[cluster] == V(component), weight, V(0));
-      line(Tally::gate) = weighted(weight, V(work[gate]));
+      line(Tally::gate) = weighted(once_for_group(work, lead, weight), V(work[gate]));
       line(Tally::assigned) = assigned;
-      line(Tally::classification) = weighted(assigned, log(tau));
+      line(Tally::classification) = weighted(once_for_group(work, lead, assigned), log(tau));
+      line(Tally::plausible) = select(tau > V(1e-4), weight, V(0));
     }
   }
 };

@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "kernels/planner.hpp"
+
+namespace cumix {
+namespace {
+
+/// Curvature is summed in slabs of at most so many pairs and products, which bounds the scratch.
+constexpr int slab_pairs = 48;
+constexpr int slab_products = 48;
+
+/// The slots that a predictor's coefficients multiply.
+using Slots = std::vector<int>;
+
+struct Pair {
+  int a = 0;
+  int b = 0;
+  PairStage stage;
+};
+
+std::vector<ProductStage> products_of(const Slots& left, const Slots& right) {
+  std::vector<ProductStage> result;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    for (std::size_t j = 0; j < (left == right ? i + 1 : right.size()); ++j) {
+      result.push_back({left[i], right[j]});
+    }
+  }
+  return result;
+}
+
+class CurvaturePlanner {
+ public:
+  CurvaturePlanner(Planner& planner, Curvature kind)
+      : planner_(planner),
+        plan_(planner.plan),
+        layout_(planner.layout),
+        kind_(kind),
+        count_(static_cast<int>(layout_.predictors.size())) {}
+
+  void run() {
+    const int ones = planner_.take_lines(1);
+    scratch_ = plan_.lines;
+    if (kind_ == Curvature::scoring) {
+      add_scoring();
+      return;
+    }
+    add_row_pairs();
+    if (layout_.grouped) {
+      add_group_pairs(ones);
+    }
+  }
+
+ private:
+  [[nodiscard]] int block(int predictor) const { return layout_.predictors[predictor].block; }
+  [[nodiscard]] bool same_factor(int a, int b) const {
+    return std::max(a, b) < layout_.first_logit() && planner_.factor_of[a] == planner_.factor_of[b];
+  }
+
+  [[nodiscard]] Slots slots_of(int block) const {
+    Slots slots{ProductStage::intercept};
+    if (!plan_.request.intercepts_only) {
+      slots.insert(slots.end(), layout_.blocks[block].columns.begin(), layout_.blocks[block].columns.end());
+    }
+    return slots;
+  }
+
+  [[nodiscard]] PairSide side(int predictor) const {
+    const bool logit = predictor >= layout_.first_logit();
+    const int component =
+        logit ? predictor - layout_.first_logit() : layout_.factors[planner_.factor_of[predictor]].component;
+    return {predictor, planner_.joint + component, logit};
+  }
+
+  [[nodiscard]] Pair row_pair(int a, int b) const {
+    PairStage stage{.kind = kind_, .a = side(a), .b = side(b), .lead = planner_.lead};
+    if (kind_ != Curvature::outer && same_factor(a, b)) {
+      const int first = layout_.factors[planner_.factor_of[a]].first_predictor;
+      stage.extra = planner_.extra[planner_.factor_of[a]] +
+                    (kind_ == Curvature::scoring ? a - first : triangle_index(a - first, b - first));
+    }
+    return {a, b, stage};
+  }
+
+  void add_scoring() {
+    std::map<int, std::vector<Pair>> by_block;
+    for (int a = 0; a < count_; ++a) {
+      const bool borrows = a == layout_.first_logit() && layout_.components > 1 && layout_.columns(a).empty();
+      by_block[plan_.request.intercepts_only ? 0 : block(borrows ? a + 1 : a)].push_back(row_pair(a, a));
+    }
+    for (const auto& [own, pairs] : by_block) {
+      add_pairs(plan_.steps, slots_of(own), slots_of(own), pairs);
+    }
+    std::ranges::sort(plan_.sums.curvature, {}, &CurvatureBlock::a);
+  }
+
+  /// Pairs of predictors that read the same two blocks share the products of those blocks' columns, so that their
+  /// curvature is one matrix product.
+  void add_row_pairs() {
+    std::map<std::pair<int, int>, std::vector<Pair>> by_blocks;
+    for (int a = 0; a < count_; ++a) {
+      for (int b = 0; b <= a; ++b) {
+        if (!layout_.grouped || (kind_ == Curvature::observed && same_factor(a, b))) {
+          const Pair pair = block(a) >= block(b) ? row_pair(a, b) : row_pair(b, a);
+          by_blocks[{block(pair.a), block(pair.b)}].push_back(pair);
+        }
+      }
+    }
+    for (const auto& [blocks, pairs] : by_blocks) {
+      add_pairs(plan_.steps, slots_of(blocks.first), slots_of(blocks.second), pairs);
+    }
+  }
+
+  /// The table gets each group's weight, mixing weights and posteriors, and for each coefficient its sum of s x.
+  void add_group_pairs(int ones) {
+    ScatterStep scatter;
+    const auto add_sum = [&](GroupSum sum) {
+      sum.table_slot = plan_.table_slots++;
+      scatter.sums.push_back(sum);
+      return sum.table_slot;
+    };
+    plan_.table_weight = add_sum({.first_row_only = true});
+    for (const int first : {layout_.first_logit(), planner_.joint}) {
+      plan_.table_steps.emplace_back(LoadStep{plan_.table_slots, layout_.components, first});
+      for (int k = 0; k < layout_.components; ++k) {
+        add_sum({.line = first + k, .first_row_only = true});
+      }
+    }
+    plan_.steps.emplace_back(LoadStep{-1, 1, ones});
+    plan_.table_steps.emplace_back(LoadStep{-1, 1, ones});
+    std::vector<Slots> sums(count_);
+    std::vector<PairSide> sides;
+    for (int a = 0; a < count_; ++a) {
+      PairSide own = side(a);
+      for (const int slot : slots_of(block(a))) {
+        sums[a].push_back(own.logit ? add_sum({.line = ones, .slot = slot, .first_row_only = true})
+                                    : add_sum({.line = a, .slot = slot, .guard = own.posterior}));
+      }
+      own.line = own.logit ? a : ones;
+      sides.push_back(own);
+      for (int b = 0; b <= a; ++b) {
+        const Pair pair{a, b, {kind_, sides[a], sides[b]}};
+        add_pairs(plan_.table_steps, sums[a], sums[b], {&pair, 1});
+      }
+    }
+    plan_.steps.emplace_back(std::move(scatter));
+  }
+
+  void add_pairs(std::vector<Step>& steps, const Slots& left, const Slots& right, std::span<const Pair> pairs) {
+    const std::vector<ProductStage> products = products_of(left, right);
+    const auto size = static_cast<int>(products.size());
+    for (std::size_t first_pair = 0; first_pair < pairs.size(); first_pair += slab_pairs) {
+      const int weights = std::min<int>(slab_pairs, pairs.size() - first_pair);
+      const int out = planner_.take_sums(weights * size);
+      StageStep<PairStage> step;
+      for (int j = 0; j < weights; ++j) {
+        const Pair& pair = pairs[first_pair + j];
+        step.stages.push_back(pair.stage);
+        step.stages.back().out = scratch_ + j;
+        plan_.sums.curvature.push_back({pair.a, pair.b, out + j * size, left == right});
+      }
+      steps.emplace_back(step);
+      plan_.lines = std::max(plan_.lines, scratch_ + weights + std::min(size, slab_products));
+      if (size == 1 && left[0] == ProductStage::intercept) {
+        steps.emplace_back(TotalStep{scratch_, weights, out});
+        continue;
+      }
+      for (int first = 0; first < size; first += slab_products) {
+        CrossStep cross{{}, scratch_, weights, out + first, size};
+        for (int i = first; i < std::min(size, first + slab_products); ++i) {
+          cross.products.push_back({products[i].left, products[i].right, scratch_ + weights + i - first});
+        }
+        steps.emplace_back(std::move(cross));
+      }
+    }
+  }
+
+  Planner& planner_;
+  PassPlan& plan_;
+  const Layout& layout_;
+  Curvature kind_;
+  int count_;
+  int scratch_ = 0;
+};
+
+}  // namespace
+
+void plan_curvature(Planner& planner, Curvature kind) { CurvaturePlanner(planner, kind).run(); }
+
+}  // namespace cumix

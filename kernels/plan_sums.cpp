@@ -1,0 +1,74 @@
+#include "kernels/planner.hpp"
+
+namespace cumix {
+namespace {
+
+void add_assignment(Planner& planner, Assignment assignment) {
+  const int components = planner.components;
+  if (assignment == Assignment::best) {
+    planner.add_stage(HardenStage{components, planner.joint, planner.add_cluster(), planner.log_density});
+  } else if (assignment == Assignment::drawn) {
+    planner.add_stage(HardenStage{components, planner.joint, planner.add_draw(planner.joint)});
+  } else if (assignment == Assignment::given) {
+    const int given = planner.take_lines(components);
+    planner.plan.steps.emplace_back(LoadStep{planner.layout.given_slots, components, given});
+    planner.add_stage(GivenStage{components, planner.joint, given});
+  }
+}
+
+void add_tallies(Planner& planner, bool brief) {
+  const int each = brief ? 2 : tally_count;
+  const int cluster = brief ? 0 : planner.add_cluster();
+  const int count = planner.components * each;
+  const int first = planner.take_lines(count);
+  StageStep<TallyStage> step;
+  for (int k = 0; k < planner.components; ++k) {
+    step.stages.push_back(
+        {k, planner.joint + k, planner.layout.first_logit() + k, cluster, first + k * each, planner.lead, brief});
+  }
+  PassPlan& plan = planner.plan;
+  plan.steps.emplace_back(step);
+  plan.sums.tallies = planner.take_sums(count);
+  plan.sums.tallies_per_component = each;
+  plan.steps.emplace_back(TotalStep{first, count, plan.sums.tallies});
+}
+
+void add_gradient(Planner& planner) {
+  StageStep<GradientStage> step;
+  for (const Factor& factor : planner.layout.factors) {
+    if (factor.component == step.stages.size()) {
+      step.stages.push_back({factor.first_predictor, 0, planner.layout.first_logit() + factor.component,
+                             planner.joint + factor.component, planner.lead});
+    }
+    step.stages.back().predictors += factor.family->traits.parameter_count;
+  }
+  planner.plan.steps.emplace_back(step);
+  planner.add_products<BackwardStep>();
+}
+
+}  // namespace
+
+PassPlan plan_sums(const Layout& layout, SumRequest request) {
+  Planner planner(layout, true);
+  planner.plan.request = request;
+  planner.take_sums(SumIndex::gradient + layout.coefficients);
+  const FactorWork work = request.curvature == Curvature::scoring    ? FactorWork::scoring
+                          : request.curvature == Curvature::observed ? FactorWork::second
+                                                                     : FactorWork::score;
+  planner.add_factors(work);
+  planner.add_chain_rule(work);
+  planner.add_mixing();
+  add_assignment(planner, request.assignment);
+  planner.add_stage(LikelihoodStage{planner.log_density, planner.lead});
+  planner.plan.steps.emplace_back(TotalStep{planner.log_density, 1, 0});
+  if (request.tallies != Tallies::none) {
+    add_tallies(planner, request.tallies == Tallies::brief);
+  }
+  if (request.curvature != Curvature::none) {
+    plan_curvature(planner, request.curvature);
+  }
+  add_gradient(planner);
+  return std::move(planner.plan);
+}
+
+}  // namespace cumix

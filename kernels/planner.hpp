@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/plan.hpp"
+
+namespace cumix {
+
+/// What plans of sums and of outputs have in common. It hands out lines of scratch while it lists the steps.
+class Planner {
+ public:
+  /// Starts with the predictors. If `mixes`, a grouped layout also gets its first sweep.
+  Planner(const Layout& layout, bool mixes);
+
+  const Layout& layout;
+  const int components;
+  PassPlan plan;
+  int joint = 0;  ///< Lines. The components' log densities, and after mixing their posteriors.
+  int log_density = 0;
+  int lead = -1;
+  std::vector<int> factor_of;  ///< By predictor.
+  std::vector<int> extra;      ///< By factor: its first extra line, as of the latest add_factors.
+
+  int take_lines(int count) { return std::exchange(plan.lines, plan.lines + count); }
+  int take_sums(int count) { return std::exchange(plan.sums.size, plan.sums.size + count); }
+
+  template <class Stage>
+  void add_stage(Stage stage) {
+    plan.steps.emplace_back(StageStep<Stage>{{stage}});
+  }
+
+  /// A ForwardStep or a BackwardStep for each block.
+  template <class ProductStep>
+  void add_products() {
+    std::vector<ProductStep> steps(layout.blocks.size());
+    for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
+      const int block = layout.predictors[predictor].block;
+      steps[block].block = block;
+      steps[block].predictors.push_back(predictor);
+    }
+    plan.steps.insert(plan.steps.end(), steps.begin(), steps.end());
+  }
+
+  void add_factors(FactorWork work);
+  /// Follows add_factors, where scores are wanted by the predictors as the user has them.
+  void add_chain_rule(FactorWork work);
+  void add_mixing();
+
+  /// These return the line that they write.
+  int add_cluster();
+  int add_draw(int shares);
+
+ private:
+  void add_predictors();
+
+  std::vector<LinkStage> links_;
+};
+
+/// Adds the steps that sum the curvature. They come after mixing and before the gradient.
+void plan_curvature(Planner& planner, Curvature kind);
+
+}  // namespace cumix
