@@ -9,12 +9,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
 
+#include "bench/timing.hpp"
 #include "host/model/device.hpp"
 #include "host/model/structure.hpp"
 
@@ -72,17 +71,10 @@ void run(const std::vector<std::string>& words) {
       make_engine(Hardware({.device = words.at(6), .precision = words.at(5)}), source, recipe, layout, 1);
   const auto pass = engine->prepare(plan_sums(layout, {}));
 
-  using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + std::chrono::duration<double>(std::stod(words.at(7)));
   std::vector<double> sums(pass->plan().sums.size);
-  std::vector<double> seconds;
-  while (seconds.size() < 5 || Clock::now() < deadline) {
-    const auto start = Clock::now();
-    pass->sum({std::span(file).first(layout.coefficients)}, sums);
-    seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
-  }
-  std::ranges::sort(seconds);
-  fmt::print("{{\"seconds\": {}, \"loglik\": {}, \"gradient\": [{}]}}\n", seconds[seconds.size() / 2], sums[0],
+  const double seconds =
+      median_seconds(std::stod(words.at(7)), [&] { pass->sum({std::span(file).first(layout.coefficients)}, sums); });
+  fmt::print("{{\"seconds\": {}, \"loglik\": {}, \"gradient\": [{}]}}\n", seconds, sums[0],
              fmt::join(std::span(sums).subspan(SumIndex::gradient), ", "));
 }
 

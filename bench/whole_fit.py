@@ -38,7 +38,7 @@ def output_of(*command: object) -> str:
     return subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def fit_command(cumix: Path, data: Path, k: int) -> list[object]:
+def fit_command(cumix: Path, data: Path, k: int | str) -> list[object]:
     return [cumix, "fit", data, "--formula", "y ~ .", "--gate", "~ .", "-k", k, "--device", "cpu", "--json"]
 
 

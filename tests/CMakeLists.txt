@@ -10,6 +10,7 @@ endfunction()
 
 add_subdirectory(table)
 add_subdirectory(formula)
+add_subdirectory(families)
 add_subdirectory(engine)
 if(CUMIX_HAS_CUDA)
   add_subdirectory(executor)
@@ -18,7 +19,8 @@ endif()
 
 # Fits through the public API, in one program because linking it takes longer than running it.
 cumix_test(fit
-  SOURCES api/predict_test.cpp api/reference_test.cpp model/equivalence_test.cpp search/search_test.cpp
+  SOURCES api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
+          model/structured_test.cpp search/options_test.cpp search/search_test.cpp
   USES cumix_api cumix_cuda_absent)
 
 add_test(NAME command COMMAND python3 -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/cli)

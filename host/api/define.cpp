@@ -31,10 +31,9 @@ void add_stand_ins(const std::vector<std::string>& names, Table& table) {
 
 bool learnt_from_data(const Design& design) {
   const auto learns = [](const Instruction& step) { return step.op == Op::standardise || step.op == Op::recurrence; };
-  return !design.numeric_factors.empty() ||
-         std::ranges::any_of(design.terms, [](const Terms& terms) { return !terms.aliased.empty(); }) ||
-         std::ranges::any_of(design.columns,
-                             [&](const DesignColumn& column) { return std::ranges::any_of(column.value, learns); });
+  return !design.numeric_factors.empty() || std::ranges::any_of(design.columns, [&](const DesignColumn& column) {
+    return std::ranges::any_of(column.value, learns);
+  });
 }
 
 CompiledDesign compile_without_responses(const DesignRequest& request, const Data* covariates) {
@@ -46,11 +45,30 @@ CompiledDesign compile_without_responses(const DesignRequest& request, const Dat
   }
   add_stand_ins(covariates != nullptr || !used ? columns_used(left_sides).value_or(std::vector<std::string>()) : *used,
                 table);
-  CompiledDesign compiled = compile_design(request, table, 1);
+  const auto needs_table = [] {
+    return InputError(
+        "these formulas have terms that depend on the data, such as ., factor, poly, a condition or a function with a "
+        "limited domain; give a table of covariates");
+  };
+  CompiledDesign compiled;
+  try {
+    compiled = compile_design(request, table, 1);
+  } catch (const InputError&) {
+    if (covariates == nullptr) {
+      throw needs_table();
+    }
+    throw;
+  }
   if (covariates == nullptr && (!used || learnt_from_data(compiled.design))) {
-    throw InputError(
-        "these formulas have terms that depend on the data, such as ., factor, poly or a condition; give a table of "
-        "covariates");
+    throw needs_table();
+  }
+  for (const Terms& terms : compiled.design.terms) {
+    if (!terms.aliased.empty()) {
+      throw covariates == nullptr
+          ? needs_table()
+          : InputError(fmt::format("in {}, other terms determine {}; give covariates that vary more", table.origin(),
+                                   terms.aliased.front()));
+    }
   }
   compiled.source.reset();
   return compiled;

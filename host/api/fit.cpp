@@ -39,22 +39,43 @@ void check_combination(const Description& description, const Options& options) {
             "--test-k simulates the rows afresh, so it cannot be used with --weights or --known");
   refuse_if(options.test_k > 0 && (options.solver == "cem" || options.solver == "sem"),
             "--test-k compares maxima of the likelihood, which cem and sem do not find");
+  const auto numbered = [](const std::string& text) { return text.find('[') < text.find_first_of("~="); };
+  const bool singles_out =
+      !description.logits.empty() || std::ranges::any_of(description.responses, [&](const Response& r) {
+        return std::ranges::any_of(r.params, numbered) || std::ranges::any_of(r.links, numbered);
+      });
+  refuse_if(options.min_weight > 0 && options.test_k > 0 && singles_out,
+            "--min-weight renumbers components, so --test-k could not tell which have their own predictors; use one");
   refuse_if(options.min_weight > 0 && !description.known.empty(),
             "--min-weight would renumber the components of --known; use one");
 }
 
 Vector start_from_model(const Problem& problem, const Fitted& saved, const std::filesystem::path& path) {
-  const std::vector<Coefficient> own = list_coefficients(problem, Vector(problem.layout.coefficients));
-  const auto related = [&](const Coefficient& ours) {
-    return ours.parameter == "logit" || std::ranges::any_of(saved.summary.coefficients, [&](const Coefficient& theirs) {
-             return theirs.response == ours.response && theirs.parameter == ours.parameter;
-           });
+  const Structure& ours = problem.structure;
+  const Structure& theirs = saved.structure;
+  const auto refuse = [&](const std::string& cause) {
+    return InputError(fmt::format("--start-model {} {}", path.string(), cause));
   };
-  if (saved.summary.k != problem.components() ||
-      std::ranges::none_of(own, [&](const Coefficient& c) { return c.parameter != "logit" && related(c); })) {
-    throw InputError(fmt::format("--start-model {} has {} components of {}, but this model has {} of {}", path.string(),
-                                 saved.summary.k, saved.structure.design.responses[0].name, problem.components(),
-                                 problem.structure.design.responses[0].name));
+  if (theirs.components != ours.components) {
+    throw refuse(fmt::format("has {} components, but this model has {}", theirs.components, ours.components));
+  }
+  bool related = false;
+  for (const Role& role : ours.roles) {
+    for (const Role& other : theirs.roles) {
+      const Parameter a = ours.parameter(role);
+      const Parameter b = theirs.parameter(other);
+      if (role.response != Role::gate && role.component == other.component && std::string_view(a.name) == b.name &&
+          ours.response_name(role) == theirs.response_name(other)) {
+        related = true;
+        if (a.link != b.link) {
+          throw refuse(fmt::format("has the {} link for {}, but this model has {}; start from its posteriors instead",
+                                   link_name(b.link), a.name, link_name(a.link)));
+        }
+      }
+    }
+  }
+  if (!related) {
+    throw refuse("has no parameter of any response in common with this model");
   }
   return problem.project(
       problem.map.standardised(problem.layout, match_coefficients(problem, saved.summary.coefficients)));
@@ -77,8 +98,10 @@ void remove_light_components(const Loaded& loaded, Options options, Found& found
   while (std::ranges::min(found.maximum.summary.mixing_weights) < options.min_weight) {
     const Vector& weights = found.maximum.summary.mixing_weights;
     const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
-    notes.push_back(fmt::format("removed component {} of {}, whose weight {:.3g} was under --min-weight {}",
-                                lightest + 1, weights.size(), weights[lightest], options.min_weight));
+    notes.push_back(
+        fmt::format("removed component {} of {}, whose weight {:.3g} was under --min-weight {}; the rest are numbered "
+                    "anew, but not in the options shown",
+                    lightest + 1, weights.size(), weights[lightest], options.min_weight));
     std::vector<int> order(weights.size());
     std::iota(order.begin(), order.end(), 0);
     order.erase(order.begin() + lightest);
@@ -109,6 +132,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
   std::vector<Found> fits;
   std::vector<SelectionRow> rows;
   std::vector<std::string> notes;
+  CrossValidation validated;
   std::size_t best = 0;
   double best_value = HUGE_VAL;
   for (int k = description.k; k <= std::max(description.k, description.k_max); ++k) {
@@ -135,7 +159,8 @@ Found select(const Loaded& loaded, const Description& description, const Options
         rows.emplace_back(SelectionRow{summary.k, summary.search.iterations, summary.converged, summary.df,
                                        summary.loglik, summary.aic, summary.bic, summary.icl});
     if (options.criterion == "cv") {
-      row.cv_loglik = cross_validated_loglik(*fits.back().posed.objective, fits.back().maximum.theta, options);
+      validated = cross_validate(*fits.back().posed.objective, validated, options);
+      row.cv_loglik = validated.loglik;
     }
     if (summary.k < k && description.k_max > description.k) {
       notes.push_back(fmt::format("the fit of {} components kept {} under --min-weight", k, summary.k));

@@ -39,6 +39,7 @@ Predictions Model::predict(const Data& data, const std::vector<std::string>& wha
   const std::vector<PredictedColumn> columns = predicted_columns(fitted_->structure, what);
   CsvOptions options = new_data_options(fitted_->structure, columns);
   options.threads = hardware.threads;
+  options.blank_rows = true;
   return cumix::predict(*fitted_, columns, *DataAccess::table(data, options), hardware, seed);
 }
 

@@ -122,6 +122,7 @@ BoundRows bind_design(const Design& design, std::span<const Expression> needed, 
   }
   auto view = std::make_unique<formula::TableView>(table, columns);
   BoundRows result{nullptr, formula::all_present(read)};
+  result.rows = formula::count_kept(*view, table.rows(), result.keep, threads);
   const Scanner scanner(*view, result.keep, threads);
   for (const std::size_t index : read) {
     if (const Variable& variable = design.variables[index]; table.columns()[columns[index].value()].text) {
@@ -138,7 +139,6 @@ BoundRows bind_design(const Design& design, std::span<const Expression> needed, 
     const Expression& value = needed[offence->expression];
     formula::refuse_non_finite(table, design.variables, {name_of(design, value), value}, *offence);
   }
-  result.rows = scanner.count();
   result.source = std::move(view);
   return result;
 }

@@ -103,6 +103,19 @@ class ColumnPool {
   std::map<std::string, std::vector<int>> by_name_;
 };
 
+/// Responses that start with the same variable go by their whole left sides.
+void name_apart(std::vector<ResponseColumns>& responses) {
+  Names first_names(responses.size());
+  std::ranges::transform(responses, first_names.begin(), &ResponseColumns::name);
+  std::set<std::string> taken;
+  for (ResponseColumns& response : responses) {
+    response.name = std::ranges::count(first_names, response.name) > 1 ? response.values[0].name : response.name;
+    if (!taken.insert(response.name).second) {
+      throw InputError("two formulas have the response " + response.name + "; give each response one");
+    }
+  }
+}
+
 void drop_aliased(Design& design, const ColumnSums& sums) {
   for (Terms& terms : design.terms) {
     const std::vector<int> all = std::exchange(terms.columns, {});
@@ -206,6 +219,7 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
       terms.offset = pool.index(std::move(*offset));
     }
   }
+  name_apart(design.responses);
   checked.insert(checked.end(), design.columns.begin(), design.columns.end());
   formula::require_finite(scanner, table, design.variables, checked);
 

@@ -76,8 +76,8 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
     apply_weights(table, *view, {weights, weight}, threads, result);
   }
 
+  result.rows = count_kept(*view, table.rows(), result.keep, threads);
   const Scanner scanner(*view, result.keep, threads);
-  result.rows = scanner.count();
   result.dropped_rows = table.rows() - result.rows - result.zero_weight_rows;
   if (result.rows == 0) {
     refuse_no_rows(table, *view, result, threads);

@@ -82,6 +82,12 @@ Expression all_present(std::span<const std::size_t> variables) {
   return keep;
 }
 
+Row count_kept(const RowSource& source, Row rows, Expression& keep, int threads) {
+  const Row kept = Scanner(source, keep, threads).count();
+  keep = kept == rows ? constant_expression(1) : keep;
+  return kept;
+}
+
 void refuse_non_finite(const Table& table, std::span<const Variable> variables, const DesignColumn& column,
                        const Offence& offence) {
   throw InputError(table.place(offence.row) + ": " + column.name + " is " + number_label(offence.value) +

@@ -36,6 +36,9 @@ inline Expression variable_expression(std::size_t index) { return {{Op::variable
 /// 1 in the rows in which none of these variables is missing.
 Expression all_present(std::span<const std::size_t> variables);
 
+/// How many of the source's `rows` are kept. If all are, `keep` becomes a constant, which spares later sweeps its work.
+Row count_kept(const RowSource& source, Row rows, Expression& keep, int threads);
+
 [[noreturn]] void refuse_non_finite(const Table& table, std::span<const Variable> variables, const DesignColumn& column,
                                     const Offence& offence);
 

@@ -1,6 +1,7 @@
 #include "host/inference/bootstrap.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,14 +17,15 @@
 namespace cumix {
 namespace {
 
-/// Whole weights count copies, and each copy is resampled on its own: as a Poisson count, which costs the same for any
-/// weight. Otherwise n units are drawn from the n, and keep their weights.
+/// Where weights count copies, each copy is resampled on its own: as a Poisson count, which costs the same for any
+/// weight. Otherwise n units are drawn from the n.
 void resample(const Engine& engine, RandomKey key, std::span<double> weights) {
-  const auto whole = [](double weight) { return weight == std::floor(weight); };
-  if (std::ranges::all_of(weights, whole) && std::ranges::max(weights) > 1) {
+  if (copies_of(std::ranges::max(weights)) > 1) {
     Draws draws(key);
     auto uniform = [&] { return draws.uniform(); };
-    weigh_units(engine, weights, [&](Row /*unit*/, double weight) { return draw_poisson(weight, uniform); });
+    weigh_units(engine, weights, [&](Row /*unit*/, double weight) {
+      return weight * draw_poisson(copies_of(weight), uniform) / copies_of(weight);
+    });
     return;
   }
   const Row units = unit_count(engine);
@@ -41,16 +43,34 @@ double percentile(std::span<const double> sorted, double probability) {
   return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - std::floor(place));
 }
 
+/// A replicate whose maximum is at infinity stops wherever the tolerance lets it, and would swamp a standard deviation.
+/// So values are held within 6 robust standard deviations of the median. Returns whether over 1% were not.
+bool winsorise(Vector& estimates, std::span<const double> sorted) {
+  const double median = percentile(sorted, 0.5);
+  const double reach = 3 * (percentile(sorted, 0.8413) - percentile(sorted, 0.1587));
+  const auto far =
+      std::ranges::count_if(estimates, [&](double estimate) { return std::fabs(estimate - median) > reach; });
+  for (double& estimate : estimates) {
+    estimate = reach > 0 ? std::clamp(estimate, median - reach, median + reach) : estimate;
+  }
+  return reach > 0 && 100 * far > std::ssize(estimates);
+}
+
 /// `estimates` has a vector of the replicates for each coefficient.
 void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double level, Fitted& fitted) {
   std::vector<Coefficient>& coefficients = fitted.summary.coefficients;
   const double divisor = fitted.summary.bootstrap_replicates - 1;
   fitted.covariance.clear();
+  std::vector<std::string> unstable;
   for (std::size_t i = 0; i < coefficients.size(); ++i) {
     Vector sorted = estimates[i];
     std::ranges::sort(sorted);
     const bool determined = coefficients[i].std_error || !had_errors;
-    const double mean = determined ? std::accumulate(sorted.begin(), sorted.end(), 0.0) / (divisor + 1) : NAN;
+    if (winsorise(estimates[i], sorted) && determined) {
+      unstable.push_back(coefficients[i].label);
+    }
+    const double mean =
+        determined ? std::accumulate(estimates[i].begin(), estimates[i].end(), 0.0) / (divisor + 1) : NAN;
     std::ranges::transform(estimates[i], estimates[i].begin(), [&](double estimate) { return estimate - mean; });
     for (std::size_t j = 0; j <= i; ++j) {
       fitted.covariance.push_back(dot(estimates[i], estimates[j]) / divisor);
@@ -60,6 +80,11 @@ void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double
       coefficients[i].lower = percentile(sorted, (1 - level) / 2);
       coefficients[i].upper = percentile(sorted, (1 + level) / 2);
     }
+  }
+  if (!unstable.empty()) {
+    fitted.summary.warnings.push_back(
+        fmt::format("some bootstrap replicates run far off in {}; go by the intervals there, not the errors",
+                    fmt::join(unstable, ", ")));
   }
 }
 

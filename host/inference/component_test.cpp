@@ -43,13 +43,13 @@ class Replicates {
       std::vector<std::vector<Candidate>> null(variants);
       std::vector<std::vector<Candidate>> alternative(variants);
       for (int variant = 0; variant < variants; ++variant) {
-        null[variant].push_back({on_variant(theta_, variant)});
+        null[variant].push_back({Ascent(theta_, variant)});
       }
       const std::vector<RaceResult> null_fits = race(std::move(null), batch, settings_, 1);
       for (int variant = 0; variant < variants; ++variant) {
         if (const std::vector<Candidate>& fits = null_fits[variant].finished; !fits.empty()) {
           for (Vector& start : starts_for(responses[done + variant], fits[0].ascent.theta)) {
-            alternative[variant].push_back({on_variant(std::move(start), variant)});
+            alternative[variant].push_back({Ascent(std::move(start), variant)});
           }
         }
       }
@@ -66,12 +66,6 @@ class Replicates {
   }
 
  private:
-  static Ascent on_variant(Vector start, int variant) {
-    Ascent ascent(std::move(start));
-    ascent.variant = variant;
-    return ascent;
-  }
-
   /// Puts simulated responses, if there are any, in the place of the stored ones.
   void observe(const Vector& responses, std::span<double> values) const {
     const Row rows = data_.engine.rows();

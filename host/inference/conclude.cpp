@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "cumix/error.hpp"
 #include "host/inference/bootstrap.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/errors.hpp"
@@ -124,11 +125,19 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
     summary.warnings.push_back(fmt::format(
         "a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
   }
+  const double units = static_cast<double>(unit_count(data.engine)) * copies_of(data.weighting.mean);
+  if ((options.bootstrap > 0 || options.errors == "sandwich") && units <= summary.df) {
+    throw InputError(fmt::format("{} needs more independent {} than the model has parameters, but there are {} for {}",
+                                 options.bootstrap > 0 ? "--bootstrap" : "--errors sandwich",
+                                 problem.layout.grouped ? "groups" : "rows", units, summary.df));
+  }
   if (options.bootstrap > 0) {
     add_bootstrap_errors(data, maximum.theta, options, fitted);
   } else if (Solver(options).finishing.assignment != Assignment::posterior) {
-    summary.warnings.push_back(fmt::format(
-        "{} does not end at the maximum of the likelihood, which these standard errors assume", options.solver));
+    summary.warnings.push_back(
+        fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide; "
+                    "--bootstrap gives its own",
+                    options.solver));
   }
   return fitted;
 }

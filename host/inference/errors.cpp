@@ -9,31 +9,35 @@
 #include "host/inference/coefficients.hpp"
 #include "host/solvers/finish.hpp"
 #include "host/solvers/refit.hpp"
+#include "host/solvers/solver.hpp"
 
 namespace cumix {
 namespace {
 
-/// Whether the log-likelihood falls on both sides, as it does by 1/2 a standard error away from a true maximum. Towards
-/// a maximum at infinity, or along a ridge, it does not.
+/// Whether the log-likelihood falls on both sides by about 1/2, as it does a standard error away from a true maximum.
+/// Towards a maximum at infinity it does not fall, and off a curved ridge it plunges.
 bool falls_both_ways(Objective& data, const Vector& theta, double peak, const Vector& step) {
   return std::ranges::all_of(std::array{-1.0, 1.0}, [&](double sign) {
     Vector moved = theta;
     add_scaled(moved, sign, step);
     const double noise = 16 * data.problem.epsilon() * (std::fabs(peak) + data.weighting.total);
-    return !(data.evaluate(moved, {}).log_likelihood() > peak - 0.02 * data.weighting.unit() - noise);
+    const double fall = (peak - data.evaluate(moved, {}).log_likelihood() - noise) / data.weighting.unit();
+    return fall > 0.02 && fall < 10;
   });
 }
 
-/// A density with a kink has no useful second derivative. Its information is that of the scores, and the bread of its
-/// sandwich comes from rounding the kink off, by less as the data grow.
-Information information_at(Objective& data, const Vector& theta, bool sandwich) {
+/// A density with a kink has no useful second derivative, and away from the maximum the observed information may be
+/// indefinite. The scores' outer products then stand in for it. But groups may be too few for those, and a sandwich
+/// needs other bread; there the kink is rounded off, by less as the data grow.
+Information information_at(Objective& data, const Vector& theta, bool sandwich, bool at_maximum) {
   const Problem& problem = data.problem;
   const Health health = assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
-  const double smoothing = sandwich ? 0.5 * std::cbrt(problem.map.size() / static_cast<double>(data.engine.rows())) : 0;
-  const Curvature kind = problem.kinked() && !sandwich ? Curvature::outer : Curvature::observed;
+  const bool outer = !problem.layout.grouped && ((problem.kinked() && !sandwich) || !at_maximum);
+  const double smoothing = outer ? 0 : 0.5 * std::cbrt(problem.map.size() / static_cast<double>(data.engine.rows()));
+  const Curvature kind = outer ? Curvature::outer : Curvature::observed;
   Information information(problem, data.evaluate(theta, {kind}, smoothing).information(), health.precisions,
                           data.weighting.mean, Information::flat);
-  if (!information.definite()) {
+  if (!information.definite() && at_maximum) {
     const double peak = data.evaluate(theta, {}).log_likelihood();
     information.review([&](const Vector& step) { return falls_both_ways(data, theta, peak, step); });
   }
@@ -67,7 +71,8 @@ void add_standard_errors(Objective& data, const Vector& theta, const Options& op
   std::vector<std::optional<Vector>> roots(count);
   Matrix meat;
   {
-    const Information information = information_at(data, theta, sandwich);
+    const Information information =
+        information_at(data, theta, sandwich, Solver(options).finishing.assignment == Assignment::posterior);
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
       roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
     });
@@ -96,10 +101,6 @@ void add_standard_errors(Objective& data, const Vector& theta, const Options& op
     }
   });
   warn_of_undetermined(problem, fitted.summary);
-  if (sandwich && unit_count(data.engine) <= count) {
-    fitted.summary.warnings.push_back(fmt::format(
-        "sandwich errors from {} independent units are too small for {} parameters", unit_count(data.engine), count));
-  }
 }
 
 }  // namespace cumix

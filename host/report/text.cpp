@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "host/report/grid.hpp"
 #include "host/table/csv.hpp"
@@ -59,6 +60,7 @@ std::string heading(const Fitted& fitted) {
 }
 
 std::string selection_table(const Summary& summary) {
+  bool marked = false;
   const bool cv = summary.criterion == "cv";
   Rows rows{{"k", "iterations", "converged", "df", "log-likelihood", "AIC", "BIC", "ICL", cv ? "held out" : ""}};
   for (const SelectionRow& row : summary.selection) {
@@ -68,7 +70,7 @@ std::string selection_table(const Summary& summary) {
                                            : "no",
                     number(row.df, "{:g}"), number(row.loglik, "{:.3f}"), number(row.aic, "{:.3f}"),
                     number(row.bic, "{:.3f}"), number(row.icl, "{:.3f}"), cv ? number(row.cv_loglik, "{:.7g}") : "",
-                    row.loglik == summary.loglik ? "<- best" : ""});
+                    row.loglik == summary.loglik && !std::exchange(marked, true) ? "<- best" : ""});
   }
   return fmt::format("\nComponents chosen by {}\n{}",
                      cv ? "cross-validated log-likelihood" : printable(summary.criterion), grid(rows, 0));

@@ -5,27 +5,25 @@
 #include <numeric>
 #include <set>
 
-#include "host/solvers/refit.hpp"
+#include "host/model/units.hpp"
 
 namespace cumix {
 namespace {
 
 struct Selection {
-  std::vector<Row> rows;
+  std::vector<Row> units;
   Vector multipliers;
-  std::vector<Row> group_starts;
 };
 
-/// A unit is a group, or else a single row. `certain` rows bring their whole units, up to a quarter as many rows again.
-Selection select_rows(const Engine& engine, Row count, RandomKey key, std::span<const Row> certain) {
+/// `certain` rows bring their whole units, up to a quarter as many again.
+Selection select_units(const Engine& engine, Row count, RandomKey key, std::span<const Row> certain) {
   const std::span<const Row> starts = engine.group_starts();
   const Row units = unit_count(engine);
-  const auto start_of = [&](Row unit) { return starts.empty() ? unit : starts[unit]; };
   const auto wanted = static_cast<Row>(
       std::ceil(static_cast<double>(count) * static_cast<double>(units) / static_cast<double>(engine.rows())));
   if (wanted >= units) {
-    Selection all{std::vector<Row>(engine.rows()), {}, {starts.begin(), starts.end()}};
-    std::iota(all.rows.begin(), all.rows.end(), 0);
+    Selection all{std::vector<Row>(units)};
+    std::iota(all.units.begin(), all.units.end(), 0);
     return all;
   }
   std::set<Row> taken;
@@ -34,26 +32,13 @@ Selection select_rows(const Engine& engine, Row count, RandomKey key, std::span<
       taken.insert(starts.empty() ? row : std::ranges::upper_bound(starts, row) - starts.begin() - 1);
     }
   }
-  std::vector<Row> drawn = engine.shuffled_rows(key, wanted);
-  std::erase_if(drawn, [&](Row unit) { return taken.contains(unit); });
-  std::ranges::sort(drawn);
-  Selection result;
-  const auto add = [&](const auto& chosen, double multiplier) {
-    for (const Row unit : chosen) {
-      if (!starts.empty()) {
-        result.group_starts.push_back(std::ssize(result.rows));
-      }
-      for (Row row = start_of(unit); row < start_of(unit + 1); ++row) {
-        result.rows.push_back(row);
-        result.multipliers.push_back(multiplier);
-      }
-    }
-  };
-  add(drawn, static_cast<double>(units - std::ssize(taken)) / static_cast<double>(drawn.size()));
-  add(taken, 1);
-  if (!starts.empty()) {
-    result.group_starts.push_back(std::ssize(result.rows));
-  }
+  Selection result{engine.shuffled_rows(key, wanted)};
+  std::erase_if(result.units, [&](Row unit) { return taken.contains(unit); });
+  std::ranges::sort(result.units);
+  result.multipliers.assign(result.units.size(),
+                            static_cast<double>(units - std::ssize(taken)) / static_cast<double>(result.units.size()));
+  result.units.insert(result.units.end(), taken.begin(), taken.end());
+  result.multipliers.resize(result.units.size(), 1);
   return result;
 }
 
@@ -75,11 +60,11 @@ Selection distinct_rows(const Engine& engine, const Vector& values) {
   std::ranges::stable_sort(order, before);
   Selection result;
   for (const Row row : order) {
-    if (result.rows.empty() || before(result.rows.back(), row)) {
-      result.rows.push_back(row);
+    if (result.units.empty() || before(result.units.back(), row)) {
+      result.units.push_back(row);
       result.multipliers.push_back(0);
     }
-    result.multipliers.back() += weight(row) / weight(result.rows.back());
+    result.multipliers.back() += weight(row) / weight(result.units.back());
   }
   return result;
 }
@@ -87,18 +72,17 @@ Selection distinct_rows(const Engine& engine, const Vector& values) {
 }  // namespace
 
 Sample::Sample(const Objective& data, Row count, RandomKey key, std::span<const Row> certain) {
-  const Selection selection = select_rows(data.engine, count, key, certain);
-  engine_ = data.engine.gather(selection.rows, selection.multipliers, selection.group_starts);
+  const Selection selection = select_units(data.engine, count, key, certain);
+  engine_ = gather_units(data.engine, selection.units, selection.multipliers);
   whole_ = selection.multipliers.empty();
   values_ = engine_->read();
-  const Selection distinct = selection.group_starts.empty() ? distinct_rows(*engine_, values_) : selection;
-  if (distinct.rows.size() < selection.rows.size()) {
+  Weighting weighting{0, data.weighting.mean, static_cast<double>(data.engine.rows()) / rows()};
+  const Selection distinct = group_starts().empty() ? distinct_rows(*engine_, values_) : selection;
+  if (distinct.units.size() < selection.units.size()) {
     values_ = {};
-    engine_ = engine_->gather(distinct.rows, distinct.multipliers, {});
+    engine_ = gather_units(*engine_, distinct.units, distinct.multipliers);
     values_ = engine_->read();
   }
-  Weighting weighting{0, data.weighting.mean,
-                      static_cast<double>(data.engine.rows()) / static_cast<double>(selection.rows.size())};
   for (int row = 0; row < rows(); ++row) {
     weighting.total += weight(row);
   }

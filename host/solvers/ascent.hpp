@@ -56,7 +56,7 @@ struct Ascent {
     double product = 0;
   };
 
-  explicit Ascent(Vector start) : trial(std::move(start)) {}
+  explicit Ascent(Vector start, int variant = 0) : trial(std::move(start)), variant(variant) {}
 
   Vector trial;  ///< Where the next evaluation is due.
   Status status = Status::running;

@@ -70,9 +70,9 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     const double rows = scoring.tally(factor.component, Tally::rows);
     const int parameters = own_parameters(problem, factor.component);
     // A component cannot shrink on its own if it shares its scale.
-    const bool own_scale =
-        problem.components() > 1 &&
-        !problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]).shared_intercept;
+    const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
+    const bool own_scale = problem.components() > 1 && ((scale.intercept && !scale.shared_intercept) ||
+                                                        std::ranges::count(scale.shared, false) > 0);
     const bool few_rows = own_scale && rows < parameters + 0.5;
     if (few_rows || 1 / std::sqrt(precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;

@@ -21,19 +21,6 @@ void for_each_batch(const Objective& data, int first_slot, int variants, const V
   }
 }
 
-Row unit_count(const Engine& engine) {
-  return engine.group_starts().empty() ? engine.rows() : std::ssize(engine.group_starts()) - 1;
-}
-
-void weigh_units(const Engine& engine, std::span<double> weights, const std::function<double(Row, double)>& change) {
-  const std::span<const Row> starts = engine.group_starts();
-  for (Row unit = 0, units = unit_count(engine); unit < units; ++unit) {
-    const std::span<double> own =
-        starts.empty() ? weights.subspan(unit, 1) : weights.subspan(starts[unit], starts[unit + 1] - starts[unit]);
-    std::ranges::fill(own, change(unit, own[0]));
-  }
-}
-
 // With many units every variant has nearly the data's own information, which then serves them all as a metric, and a
 // few gradients finish each. With few, they differ too much for that.
 Refitter::Refitter(Objective& data, const Vector& theta, AscentSettings settings)

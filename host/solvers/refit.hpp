@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/model/units.hpp"
 #include "host/solvers/ascent.hpp"
 
 // Fits to many variants of one data set: folds and bootstrap replicates.
@@ -17,13 +18,6 @@ void for_each_batch(const Objective& data, int first_slot, int variants, const V
 
 /// The slot of the weight in the variants of an engine.
 inline int weight_slot(const Engine& engine) { return engine.slots() - (engine.weighted() ? 1 : 0); }
-
-/// Gives the rows of each unit, a group or else a single row, the weight that `change` makes of theirs.
-void weigh_units(const Engine& engine, std::span<double> weights,
-                 const std::function<double(Row unit, double weight)>& change);
-
-/// Rows, or groups if there are any.
-Row unit_count(const Engine& engine);
 
 /// Refits each variant from a maximum of the data, all in the same passes.
 class Refitter {

@@ -64,6 +64,12 @@ std::string Solver::stop_reason(const Ascent& ascent, const Problem& problem) co
   if (ascent.status == Status::iteration_limit) {
     return fmt::format("it reached the limit of {} iterations", finishing.max_iterations);
   }
+  const bool linked =
+      std::ranges::any_of(problem.structure.roles, [](const Role& role) { return role.link.has_value(); });
+  if (ascent.status == Status::stalled && linked) {
+    return "it stopped at the edge of what --link allows, and the maximum may lie further along that edge; the "
+           "family's own link has no edge";
+  }
   if (ascent.status == Status::stalled) {
     return "no step raised the log-likelihood further, though its gradient was not yet zero";
   }

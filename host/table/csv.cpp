@@ -57,7 +57,7 @@ std::deque<Block> parse_blocks(csv::Input& input, const csv::Header& header, con
   std::exception_ptr failure;
 #pragma omp parallel num_threads(team) if (team > 1)
   try {
-    csv::BlockParser parser(header, uses);
+    csv::BlockParser parser(header, uses, options.blank_rows && uses.size() == 1);
     std::string text;
     std::unique_lock lock(turn);
     while (!stop) {

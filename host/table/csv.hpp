@@ -16,6 +16,9 @@ struct CsvOptions {
   std::optional<std::vector<std::string>> columns;
   std::vector<std::string> text_columns;  ///< Read as text whatever they look like.
   int threads = 1;
+  /// In a file of one column, a blank line is a row with a missing value. That keeps predictions aligned with their
+  /// rows.
+  bool blank_rows = false;
   std::size_t block_bytes = 0;  ///< How much of the file a thread takes at a time; 0 suits it to the file's width.
 };
 

@@ -17,14 +17,14 @@ bool is_missing(std::string_view cell) {
 
 }  // namespace
 
-BlockParser::BlockParser(const Header& header, const std::vector<Use>& uses)
-    : header_(&header), uses_(&uses), scratch_(uses.size()) {}
+BlockParser::BlockParser(const Header& header, const std::vector<Use>& uses, bool blank_rows)
+    : header_(&header), uses_(&uses), blank_rows_(blank_rows), scratch_(uses.size()) {}
 
 Block BlockParser::parse(std::string_view text) {
   Block block;
   Fields fields(text, header_->separator);
   try {
-    for (Row expected_line = -1; fields.next_record(); ++block.rows) {
+    for (Row expected_line = -1; blank_rows_ ? fields.position() != fields.end() : fields.next_record(); ++block.rows) {
       if (fields.line() != expected_line) {
         block.marks.push_back({block.rows, fields.line()});
       }

@@ -40,7 +40,7 @@ struct Block {
 class BlockParser {
  public:
   /// Both must outlive the parser.
-  BlockParser(const Header& header, const std::vector<Use>& uses);
+  BlockParser(const Header& header, const std::vector<Use>& uses, bool blank_rows);
 
   Block parse(std::string_view text);
 
@@ -58,6 +58,7 @@ class BlockParser {
 
   const Header* header_;
   const std::vector<Use>* uses_;
+  bool blank_rows_;
   std::vector<Scratch> scratch_;  ///< By field.
 };
 

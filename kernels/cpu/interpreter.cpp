@@ -33,6 +33,9 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   rows_ = static_cast<int>(std::min<Row>(strip_rows, chunk.rows - first));
   all_kept_ = true;
   std::iota(kept_.begin(), kept_.end(), 0);
+  if (keep.size() == 1 && keep[0].op == Op::constant && keep[0].a != 0) {
+    return rows_;
+  }
   const std::span<const double> flags = evaluate(keep);
   int count = 0;
   for (int row = 0; row < rows_; ++row) {
@@ -44,9 +47,14 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   return count;
 }
 
+const double* Interpreter::in_place(const StridedColumn& column) const {
+  const bool usable = all_kept_ && column.type == CellType::float64 && column.stride == 1;
+  return usable ? static_cast<const double*>(column.cells) + first_ : nullptr;
+}
+
 void Interpreter::load(const StridedColumn& column, double* values) const {
-  if (all_kept_ && column.type == CellType::float64 && column.stride == 1) {
-    std::copy_n(static_cast<const double*>(column.cells) + first_, rows_, values);
+  if (const double* cells = in_place(column)) {
+    std::copy_n(cells, rows_, values);
     return;
   }
   for (int row = 0; row < rows_; ++row) {
@@ -55,6 +63,11 @@ void Interpreter::load(const StridedColumn& column, double* values) const {
 }
 
 std::span<const double> Interpreter::evaluate(const Expression& expression) {
+  if (expression.size() == 1 && expression[0].op == Op::variable) {
+    if (const double* cells = in_place(chunk_->columns[expression[0].index])) {
+      return {cells, static_cast<std::size_t>(rows_)};
+    }
+  }
   int depth = 0;
   for (const Instruction& step : expression) {
     double* operands = stack_.data() + (depth - operand_count(step.op)) * strip_rows;

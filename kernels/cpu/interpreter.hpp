@@ -24,6 +24,8 @@ class Interpreter {
   [[nodiscard]] Row source_row(int kept) const { return chunk_->first_row + first_ + kept_[kept]; }
 
  private:
+  /// The strip's cells of the column, if they can be read where they are.
+  [[nodiscard]] const double* in_place(const StridedColumn& column) const;
   void load(const StridedColumn& column, double* values) const;
 
   const Chunk* chunk_ = nullptr;

@@ -33,7 +33,7 @@ TEST(Reference, PatentMixtureOfExperts) {
 }
 
 TEST(Reference, EverySolverAndPrecisionReachesTheMaximum) {
-  for (const char* solver : {"auto", "em", "lbfgs"}) {
+  for (const char* solver : {"auto", "em", "plain_em", "lbfgs"}) {
     for (const char* precision : {"double", "single"}) {
       Options options{{.precision = precision}, solver};
       const Summary summary = fit(data_set("patent"), patent_model(), options).summary();

@@ -65,6 +65,22 @@ class Workflow(CommandCase):
         self.assertAlmostEqual(sum(float(row["log_density"]) for row in rows), summary["loglik"], 8)
         self.assertEqual([row["cluster"] for row in rows].count("1"), 45)
 
+    def test_define_simulate_fit_and_test(self):
+        values = ["mu[1]:x = 2", "mu[2]:(Intercept) = 8", "logit[2]:(Intercept)=-1"]
+        self.succeeds("define", "--formula", "y ~ x", *(f"--set={value}" for value in values), "-o", self.model)
+        covariates = self.file("x\n" + "".join(f"{i / 10}\n" for i in range(-20, 21)))
+        drawn = self.file(self.succeeds("simulate", self.model, covariates, "-n", 2000, "--seed", 3), "drawn.csv")
+        fit = json.loads(self.succeeds("fit", drawn, "--formula", "y ~ x", "-k", "1:3", "--json", "-o", self.model))
+        self.assertEqual((fit["n"], fit["k"], [row["k"] for row in fit["selection"]]), (2000, 2, [1, 2, 3]))
+        self.assertGreater(json.loads(self.succeeds("test", self.model, *values, "--json"))["p_value"], 0.01)
+        self.assertIn("on 1 degree", self.succeeds("test", self.model, "mu[1]:x = mu[2]:x"))
+        matrix = rows_of(self.succeeds("summary", self.model, "--vcov"))
+        self.assertAlmostEqual(float(matrix[1]["mu[1]:x"]) ** 0.5, fit["coefficients"][1]["std_error"], 12)
+
+    def test_a_blank_line_in_one_column_keeps_its_place(self):
+        self.succeeds("define", "--formula", "y ~ x", "-k", 1, "--set", "mu[1]:x = 2", "-o", self.model)
+        self.assertEqual(self.succeeds("predict", self.model, self.file("x\r\n1\r\n\r\n3\r\n")), "mean\n2\n\n6\n")
+
     def test_help_and_devices(self):
         self.assertIn("predict", self.succeeds("--help"))
         self.assertIn("negbinomial", self.succeeds("fit", "--help"))
@@ -103,6 +119,18 @@ class BadInput(CommandCase):
             (["--precision", "half"], "'half'"),
             (["--device", "cuda:99"], "cuda:99"),
             (["--weights", "wt"], "'wt'"),
+            (["-o", ""], "-o is empty"),
+            (["-k", "5:2"], "upward"),
+            (["--param", "mu[3] ~ 1"], "no component 3"),
+            (["--link", "mu=probit"], "'probit'", "identity, log"),
+            (["--gate", "logit[1] ~ RDS"], "baseline"),
+            (["--param", "sigma ~ shared(RDS):lgRD"], "interaction"),
+            (["--param", "sigma ~ log(shared(RDS))"], "term of its own"),
+            (["--known", "Patents"], "line 2", "from 1 to 2"),
+            (["--group", "Patents", "--gate", "~ RDS"], "RDS", "constant within a group"),
+            (["--start-posteriors", "RDS"], "1 columns for 2"),
+            (["--criterion", "cv", "--folds", 100], "only 70 rows"),
+            (["--level", 95], "--level"),
         ]:
             with self.subTest(extra):
                 self.refuses([*fit, *extra], *parts)

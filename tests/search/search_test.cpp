@@ -86,6 +86,28 @@ TEST(Search, AComponentThatNearlyInterpolatesIsNotPreferred) {
   }
 }
 
+TEST(Search, ALevelTooRareForTheSubsampleStillGetsItsScale) {
+  Simulator draws;
+  std::vector<std::string> level(20'000, "common");
+  for (int i = 0; i < 80; ++i) {
+    level[i] = "rare" + std::to_string(i % 20);
+  }
+  const Model model =
+      fit(only(draws.normals(20'000)).add_text("g", level), model_of("y ~ g", 1, {"normal"}, {"sigma ~ g"}));
+  EXPECT_TRUE(model.summary().converged);
+  EXPECT_NEAR(sigma(model, 1), 1, 0.02);
+}
+
+TEST(Solvers, TheNegativeBinomialGainsNothingFromRoundingNearItsLimit) {
+  for (const char* precision : {"double", "single"}) {
+    const double loglik =
+        fit(data_set("patent"), model_of("Patents ~ lgRD", 3, {"negbinomial"}), {{.precision = precision}})
+            .summary()
+            .loglik;
+    EXPECT_NEAR(loglik, -200.924, 2e-3) << precision;
+  }
+}
+
 TEST(Search, SaysWhyNoFitExists) {
   const Data ratings = only(Simulator::column(300, [](int i) { return i % 3; }));
   EXPECT_THAT(refusal<NoFitError>([&] { fit(ratings, model_of("y ~ 1", 3)); }),
@@ -109,7 +131,7 @@ TEST(Solvers, AMaximumAtInfinityIsApproachedAndNamed) {
   EXPECT_FALSE(coefficient(model, 2, "logit", "w").std_error);
   EXPECT_NEAR(coefficient(model, 1, "mu", "(Intercept)").std_error.value_or(0),
               sigma(model, 1) / std::sqrt(model.summary().cluster_sizes[0]), 1e-6);
-  EXPECT_THAT(model.summary().warnings, Contains(HasSubstr("logit[2] w")));
+  EXPECT_THAT(model.summary().warnings, Contains(HasSubstr("logit[2]:w")));
 }
 
 TEST(Solvers, NegativeBinomialWithoutOverdispersionIsPoisson) {
@@ -144,7 +166,7 @@ TEST(Solvers, LaplaceEndsOnTheExactVertex) {
 
 TEST(Solvers, AFitThatIsCutShortSaysSo) {
   const Summary summary =
-      fit(TwoLines(300).data(), model_of("y ~ x", 3), {.solver = "em", .max_iterations = 3}).summary();
+      fit(TwoLines(300).data(), model_of("y ~ x", 3), {.solver = "plain_em", .max_iterations = 3}).summary();
   EXPECT_FALSE(summary.converged);
   EXPECT_THAT(summary.warnings, Contains(HasSubstr("limit of 3 iterations")));
 }
