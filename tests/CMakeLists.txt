@@ -19,7 +19,8 @@ endif()
 
 # Fits through the public API, in one program because linking it takes longer than running it.
 cumix_test(fit
-  SOURCES api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
+  SOURCES api/distribution_test.cpp
+          api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/structured_test.cpp search/options_test.cpp search/search_test.cpp
   USES cumix_api cumix_cuda_absent)
 

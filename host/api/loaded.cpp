@@ -57,25 +57,6 @@ void store_labels(const Table& table, const Description& description, const Opti
   }
 }
 
-/// The weight, and every column that a logit reads.
-std::vector<DesignColumn> group_level_columns(const Structure& structure) {
-  const Layout layout = make_layout(structure);
-  std::vector<bool> read(structure.design.columns.size());
-  std::vector<DesignColumn> columns;
-  for (int k = 0; k < structure.components; ++k) {
-    for (const int column : layout.columns(layout.first_logit() + k)) {
-      if (!read[column]) {
-        read[column] = true;
-        columns.push_back(structure.design.columns[column]);
-      }
-    }
-  }
-  if (structure.design.weight) {
-    columns.push_back(*structure.design.weight);
-  }
-  return columns;
-}
-
 }  // namespace
 
 Loaded::Loaded(const Data& data, const Description& description, const Options& options)
@@ -111,7 +92,11 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
 
   GroupOrder order;
   if (!description.group.empty()) {
-    require_constant_in_groups(*table, description.group, source, recipe.keep, group_level_columns(structure));
+    std::vector<DesignColumn> constant = structure.gate_columns();
+    if (design_.weight) {
+      constant.push_back(*design_.weight);
+    }
+    require_constant_in_groups(*table, description.group, source, recipe.keep, constant);
     order = order_groups(*table, description.group, source, recipe.keep);
   }
   // A fit takes some tens of gradients, and a few curvatures that are each worth one for every four parameters.

@@ -119,6 +119,18 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
   return layout;
 }
 
+Expression trials_of(const ResponseColumns& response) {
+  const Expression& successes = response.values.front().value;
+  const Expression& failures = response.values.back().value;
+  if (failures.size() > successes.size() + 1) {
+    Expression total(failures.begin(), failures.end() - std::ssize(successes) - 1);
+    if (binary(total, successes, Op::subtract) == failures) {
+      return total;
+    }
+  }
+  return binary(successes, failures, Op::add);
+}
+
 RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const Storage& storage) {
   const Design& design = structure.design;
   RowRecipe recipe;
@@ -131,7 +143,7 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const 
     Observation& observation = recipe.observations.emplace_back(
         Observation{family, standardised(values[0].value, scaling.responses[response])});
     if (values.size() == 2) {
-      observation.trials = binary(values[0].value, values[1].value, Op::add);
+      observation.trials = trials_of(design.responses[response]);
     }
   }
   if (design.weight) {

@@ -45,6 +45,9 @@ struct Storage {
 Layout make_layout(const Structure& structure, const Storage& storage);
 inline Layout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
 
+/// The trials of `cbind(successes, failures)`. For `cbind(y, n - y)` that is n, which new data can give without y.
+Expression trials_of(const ResponseColumns& response);
+
 /// All of the recipe but which rows to keep.
 RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const Storage& storage);
 inline RowRecipe make_recipe(const Structure& structure, const Scaling& scaling) {

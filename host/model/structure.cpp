@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cumix/error.hpp"
 #include "host/table/suggest.hpp"
@@ -40,6 +41,20 @@ std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& fam
     roles.push_back({k});
   }
   return roles;
+}
+
+std::vector<DesignColumn> Structure::gate_columns() const {
+  std::set<int> read;
+  for (int k = 0; k < components; ++k) {
+    const Terms& own = terms(logit(k));
+    read.insert(own.columns.begin(), own.columns.end());
+    if (own.offset) {
+      read.insert(*own.offset);
+    }
+  }
+  std::vector<DesignColumn> columns;
+  std::ranges::transform(read, std::back_inserter(columns), [&](int column) { return design.columns[column]; });
+  return columns;
 }
 
 Structure Structure::without(int component) const {

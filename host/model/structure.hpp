@@ -46,6 +46,9 @@ struct Structure {
   [[nodiscard]] const Terms& terms(const Role& role) const;
   [[nodiscard]] const Role& logit(int component) const { return roles[roles.size() - components + component]; }
 
+  /// Every column that some logit reads.
+  [[nodiscard]] std::vector<DesignColumn> gate_columns() const;
+
   /// The same with one component less.
   [[nodiscard]] Structure without(int component) const;
 };

@@ -11,7 +11,8 @@ namespace cumix {
 /// How to read a file of new data: only the variables that the columns may need, each with the type it had in the fit.
 CsvOptions new_data_options(const Structure& structure, std::span<const PredictedColumn> columns);
 
+/// The seed is for the residuals of counts.
 Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> columns, const Table& table,
-                    Hardware hardware);
+                    Hardware hardware, std::uint64_t seed);
 
 }  // namespace cumix

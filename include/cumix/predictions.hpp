@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,11 +11,25 @@
 
 namespace cumix {
 
+/// Leaves the numbers that `resize` adds unset, so that the threads which compute them are the first to touch them.
+template <class T>
+struct UnsetAllocator : std::allocator<T> {
+  template <class U>
+  void construct(U* place) noexcept {
+    ::new (static_cast<void*>(place)) U;
+  }
+};
+
+struct Numbers : std::vector<double, UnsetAllocator<double>> {
+  using vector::vector;
+  operator std::vector<double>() const { return {begin(), end()}; }
+};
+
 /// Named columns with one number for each row of the data, in its order. NaN marks a row with a missing value.
 struct Predictions {
   std::int64_t rows = 0;
   std::vector<std::string> names;
-  std::vector<double> values;  ///< Column after column.
+  Numbers values;  ///< Column after column.
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::span<const double> column(std::size_t index) const {

@@ -15,6 +15,9 @@ struct Bernoulli : NoShape {
 
   static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = 2 * y - 1; }
 
+  static CUMIX_LANE double response(const double* data) { return data[0] > 0 ? 1 : 0; }
+  static CUMIX_LANE double trials(const double* /*data*/) { return 1; }
+
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
     const V sign = data[0];
@@ -35,6 +38,18 @@ struct Bernoulli : NoShape {
   }
 
   static double link_response(const double* data) { return 1.5 * data[0]; }
+
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    const double p = law.parameter[0];
+    return y >= 1 ? Tail{Side::upper} : p < 0.5 ? Tail{Side::upper, p} : Tail{Side::lower, 1 - p};
+  }
+
+  static CUMIX_LANE double mode(const Law& law) { return law.parameter[0] > 0.5 ? 1 : 0; }
+
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    return uniform() < law.parameter[0] ? 1 : 0;
+  }
 };
 
 }  // namespace cumix::families

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/families/family.hpp"
+#include "kernels/math/incomplete.hpp"
+#include "kernels/math/samplers.hpp"
 #include "kernels/math/special.hpp"
 
 namespace cumix::families {
@@ -25,6 +27,9 @@ struct Binomial : NoShape {
     data[2] = y > 0 && failures > 0 ? log(y / failures) : 0;
     data[3] = saturated_count(y) + saturated_count(failures) - saturated_count(trials);
   }
+
+  static CUMIX_LANE double response(const double* data) { return data[0]; }
+  static CUMIX_LANE double trials(const double* data) { return data[0] + data[1]; }
 
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
@@ -57,6 +62,26 @@ struct Binomial : NoShape {
   }
 
   static double link_response(const double* data) { return log((data[0] + 0.3) / (data[1] + 0.3)); }
+
+  /// P(Y > y) = I_p(y + 1, n - y).
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    const double p = law.parameter[0];
+    if (y >= law.trials) {
+      return {Side::upper};
+    }
+    return beta_tail(y + 1, law.trials - y, p, 1 - p, std::fma(-(law.trials + 1), p, y + 1)).mirrored();
+  }
+
+  static CUMIX_LANE double mode(const Law& law) {
+    return std::fmin(std::floor((law.trials + 1) * law.parameter[0]), law.trials);
+  }
+
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    const double p = law.parameter[0];
+    const double rarer = draw_binomial(law.trials, std::fmin(p, 1 - p), uniform);
+    return p > 0.5 ? law.trials - rarer : rarer;
+  }
 };
 
 }  // namespace cumix::families

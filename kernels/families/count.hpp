@@ -25,6 +25,9 @@ struct Count {
     data[2] = saturated_count(y);
   }
 
+  static CUMIX_LANE double response(const double* data) { return data[0]; }
+  static CUMIX_LANE double trials(const double* /*data*/) { return 1; }
+
   template <class V>
   static CUMIX_LANE Fit<V> fit(const V* data, V log_mu) {
     const V y = data[0];

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/math/lane.hpp"
+#include "kernels/math/tail.hpp"
 
 // A family is a struct with these static members. V is any lane type, and `eta` holds the parameters on the link scale.
 //
@@ -14,13 +15,24 @@
 //   moments(data, parameter)    mean and variance, from the parameters on their natural scale
 //   link_response(data)         a rough value of the first predictor that would suit this row, for starts
 //   start_shape(variance)       the second predictor, given the scatter of link_response about the first
+//
+// The rest serve kernels/distribution/. They take plain doubles, and may loop and branch.
+//
+//   response(data), trials(data)  what `observe` was given; 1 trial unless the support is `successes`
+//   tail(law, y)                  the distribution function, as a Tail. For counts, y is a whole number from 0 up
+//   height(law, y)                the density and its slope in y; only for a continuous family
+//   mode(law)                     where the density is highest. It must not fall before that point, nor rise after it
+//   draw(law, uniform)            an exact draw, from any number of calls of `uniform()`
 
 namespace cumix {
 
 inline constexpr int max_family_parameters = 3;
 inline constexpr int max_family_data = 4;
 
-enum class Link : std::uint8_t { identity, log, logit };
+/// A family's own links are among the first three.
+enum class Link : std::uint8_t { identity, log, logit, probit, cloglog, inverse, sqrt };
+
+CUMIX_LANE constexpr bool is_for_probabilities(Link link) { return link >= Link::logit && link <= Link::cloglog; }
 
 enum class Support : std::uint8_t {
   real,
@@ -63,6 +75,17 @@ template <class V>
 struct Moments {
   V mean;
   V variance;
+};
+
+/// One member of a family. Its parameters are on their natural scale, finite, and strictly inside their range.
+struct Law {
+  double parameter[max_family_parameters] = {};
+  double trials = 1;
+};
+
+struct Height {
+  double value = 0;
+  double slope = 0;  ///< At a kink, anything between the slopes on its two sides.
 };
 
 /// For families with one parameter.

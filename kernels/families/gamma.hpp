@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/families/family.hpp"
+#include "kernels/math/incomplete.hpp"
+#include "kernels/math/samplers.hpp"
 #include "kernels/math/special.hpp"
 
 namespace cumix::families {
@@ -21,6 +23,9 @@ struct Gamma {
   };
 
   static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = log(y); }
+
+  static CUMIX_LANE double response(const double* data) { return exp(data[0]); }
+  static CUMIX_LANE double trials(const double* /*data*/) { return 1; }
 
   template <class V>
   static CUMIX_LANE Shape<V> prepare(const V* eta, V /*smoothing*/) {
@@ -49,6 +54,30 @@ struct Gamma {
 
   /// The variance of log y is trigamma(a), which is close to 1 / a + 1 / (2 a^2).
   static double start_shape(double variance) { return log((1 + sqrt(1 + 2 * variance)) / (2 * variance)); }
+
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    const double rate = law.parameter[1] / law.parameter[0];
+    return gamma_tail(law.parameter[1], rate * y, rate * (y - law.parameter[0]));
+  }
+
+  static CUMIX_LANE Height height(const Law& law, double y) {
+    const double shape = law.parameter[1];
+    const double rate = shape / law.parameter[0];
+    if (y <= 0) {
+      return y < 0 || shape > 1 ? Height{} : Height{shape < 1 ? INFINITY : rate, -rate * rate};
+    }
+    const double gap = rate * (y - law.parameter[0]);
+    const double value = exp(log_gamma_kernel(shape, rate * y, gap)) / y;
+    return {value, -value * (gap + 1) / y};
+  }
+
+  static CUMIX_LANE double mode(const Law& law) { return law.parameter[0] * max(1 - 1 / law.parameter[1], 0.0); }
+
+  /// A draw that underflows is kept inside the support.
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    return max(draw_gamma(law.parameter[1], uniform) / law.parameter[1] * law.parameter[0], 0x1p-1022);
+  }
 };
 
 }  // namespace cumix::families

@@ -32,6 +32,23 @@ struct Laplace : LocationScale {
   }
 
   static double start_shape(double variance) { return 0.5 * log(variance / 2); }
+
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    const double z = (y - law.parameter[0]) / law.parameter[1];
+    return {z > 0 ? Side::upper : Side::lower, 0.5, -abs(z)};
+  }
+
+  static CUMIX_LANE Height height(const Law& law, double y) {
+    const double z = (y - law.parameter[0]) / law.parameter[1];
+    const double value = 0.5 * exp(-abs(z)) / law.parameter[1];
+    return {value, z == 0 ? 0 : std::copysign(value / law.parameter[1], -z)};
+  }
+
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    const double u = uniform();
+    return law.parameter[0] + law.parameter[1] * (u < 0.5 ? log(2 * u) : -log(2 - 2 * u));
+  }
 };
 
 }  // namespace cumix::families

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/families/count.hpp"
+#include "kernels/math/incomplete.hpp"
+#include "kernels/math/samplers.hpp"
 
 namespace cumix::families {
 
@@ -57,6 +59,24 @@ struct NegBinomial : Count {
 
   /// The variance of log y is at least 1 / r. Starts stay clear of the Poisson limit, where the likelihood is flat.
   static double start_shape(double variance) { return -log(variance + 0.01); }
+
+  /// P(Y <= y) = I_x(r, y + 1) at x = r / (r + mu).
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    const double mu = law.parameter[0];
+    const double size = law.parameter[1];
+    const double x = size / (size + mu);
+    return beta_tail(size, y + 1, x, mu / (size + mu), x * (mu - (y + 1)));
+  }
+
+  static CUMIX_LANE double mode(const Law& law) {
+    return std::floor(law.parameter[0] * max(1 - 1 / law.parameter[1], 0.0));
+  }
+
+  /// A Poisson count whose mean has a gamma distribution.
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    return draw_poisson(draw_gamma(law.parameter[1], uniform) / law.parameter[1] * law.parameter[0], uniform);
+  }
 };
 
 }  // namespace cumix::families

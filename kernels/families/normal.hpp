@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/families/location_scale.hpp"
+#include "kernels/math/samplers.hpp"
 #include "kernels/math/special.hpp"
 
 namespace cumix::families {
@@ -29,6 +30,22 @@ struct Normal : LocationScale {
   }
 
   static double start_shape(double variance) { return 0.5 * log(variance); }
+
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    return normal_tail((y - law.parameter[0]) / law.parameter[1]);
+  }
+
+  static CUMIX_LANE Height height(const Law& law, double y) {
+    const double inverse_sigma = 1 / law.parameter[1];
+    const double z = (y - law.parameter[0]) * inverse_sigma;
+    const double value = inverse_root_two_pi * inverse_sigma * exp(-0.5 * z * z);
+    return {value, -value * z * inverse_sigma};
+  }
+
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    return law.parameter[0] + law.parameter[1] * draw_normal(uniform);
+  }
 };
 
 }  // namespace cumix::families

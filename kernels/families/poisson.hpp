@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kernels/families/count.hpp"
+#include "kernels/math/incomplete.hpp"
+#include "kernels/math/samplers.hpp"
 
 namespace cumix::families {
 
@@ -21,6 +23,17 @@ struct Poisson : Count, NoShape {
   template <class V>
   static CUMIX_LANE Moments<V> moments(const V* /*data*/, const V* parameter) {
     return {parameter[0], parameter[0]};
+  }
+
+  static CUMIX_LANE Tail tail(const Law& law, double y) {
+    return gamma_tail(y + 1, law.parameter[0], law.parameter[0] - (y + 1)).mirrored();
+  }
+
+  static CUMIX_LANE double mode(const Law& law) { return std::floor(law.parameter[0]); }
+
+  template <class Uniform>
+  static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
+    return draw_poisson(law.parameter[0], uniform);
   }
 };
 

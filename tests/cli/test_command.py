@@ -77,6 +77,13 @@ class Workflow(CommandCase):
         matrix = rows_of(self.succeeds("summary", self.model, "--vcov"))
         self.assertAlmostEqual(float(matrix[1]["mu[1]:x"]) ** 0.5, fit["coefficients"][1]["std_error"], 12)
 
+    def test_trials_need_no_successes(self):
+        data = self.file("s,n\n3,10\n9,30\n")
+        self.succeeds("fit", data, "--formula", "cbind(s, n - s) ~ 1", "--family=binomial", "-k=1", "-o", self.model)
+        new = self.file("n\n100\n", "new.csv")
+        self.assertAlmostEqual(float(rows_of(self.succeeds("predict", self.model, new))[0]["mean"]), 30)
+        self.assertTrue(10 < int(rows_of(self.succeeds("simulate", self.model, new))[0]["s"]) < 50)
+
     def test_a_blank_line_in_one_column_keeps_its_place(self):
         self.succeeds("define", "--formula", "y ~ x", "-k", 1, "--set", "mu[1]:x = 2", "-o", self.model)
         self.assertEqual(self.succeeds("predict", self.model, self.file("x\r\n1\r\n\r\n3\r\n")), "mean\n2\n\n6\n")

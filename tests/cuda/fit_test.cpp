@@ -57,5 +57,24 @@ using CudaFit = GpuTest;
 TEST_F(CudaFit, AgreesWithTheCpuInDouble) { expect_fit_of_cpu("double", 1e-7); }
 TEST_F(CudaFit, AgreesWithTheCpuInSingle) { expect_fit_of_cpu("single", 1e-3); }
 
+TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
+  const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
+  const Data one_group = Data().add_numbers("id", {1, 1, 1});
+  const auto summary_on = [&](const char* device) {
+    const Resources resources{device, 1};
+    Options options{resources, "auto", 2};
+    options.criterion = "cv";
+    options.folds = 2;
+    options.bootstrap = 4;
+    return fit(truth.simulate(&one_group, 90, 1, resources).data(), truth.description(), options).summary();
+  };
+  const Summary expected = summary_on("cpu");
+  const Summary found = summary_on("cuda");
+  EXPECT_NEAR(found.loglik, expected.loglik, 1e-7);
+  EXPECT_NEAR(found.selection.at(0).cv_loglik.value_or(0), expected.selection.at(0).cv_loglik.value_or(1), 1e-2);
+  EXPECT_EQ(found.bootstrap_replicates, 4);
+  EXPECT_NEAR(found.coefficients[0].std_error.value_or(0), expected.coefficients[0].std_error.value_or(1), 1e-4);
+}
+
 }  // namespace
 }  // namespace cumix::testing

@@ -1,0 +1,128 @@
+#include "host/predict/new_rows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cumix/error.hpp"
+#include "host/model/recipe.hpp"
+#include "kernels/cpu/interpreter.hpp"
+#include "kernels/parallel.hpp"
+
+namespace cumix {
+namespace {
+
+using Kind = Output::Kind;
+
+/// Calls visit(interpreter, count) for each strip of kept rows, in order.
+template <class Visit>
+void each_strip(const BoundRows& bound, Visit visit) {
+  cpu::Interpreter interpreter;
+  for (std::size_t index = 0; index < bound.source->chunk_count(); ++index) {
+    const Chunk chunk = bound.source->chunk(index);
+    for (Row first = 0; first < chunk.rows; first += cpu::Interpreter::strip_rows) {
+      visit(interpreter, interpreter.select(chunk, first, bound.keep));
+    }
+  }
+}
+
+/// Returns the place of the first NaN, or else the size.
+Row convert(Kind kind, std::span<double> values) {
+  if (kind == Kind::variance || kind == Kind::component_variance) {
+    std::ranges::transform(values, values.begin(), [](double variance) { return std::sqrt(variance); });
+  } else if (kind == Kind::cluster || kind == Kind::drawn_cluster) {
+    std::ranges::transform(values, values.begin(), [](double index) { return index + 1; });
+  }
+  return std::ranges::find_if(values, [](double x) { return std::isnan(x); }) - values.begin();
+}
+
+/// Returns the first row in which an output is NaN, or else their number.
+Row convert_all(std::span<const Output> outputs, Row rows, std::span<double> values, int threads) {
+  constexpr Row piece_rows = 1 << 15;
+  std::vector<Row> undefined(divide_up(rows, piece_rows), rows);
+  for_each_index(
+      undefined.size(), 2.0 * piece_rows * static_cast<double>(outputs.size()), threads, [&](std::size_t piece) {
+        const Row first = static_cast<Row>(piece) * piece_rows;
+        const Row count = std::min(piece_rows, rows - first);
+        for (std::size_t j = 0; j < outputs.size(); ++j) {
+          if (const Row found = convert(outputs[j].kind, values.subspan(j * rows + first, count)); found < count) {
+            undefined[piece] = std::min(undefined[piece], first + found);
+          }
+        }
+      });
+  return std::ranges::min(undefined);
+}
+
+}  // namespace
+
+NewRows::NewRows(const Fitted& fitted, const Needs& needs, const Table& table, Hardware hardware)
+    : fitted_(&fitted),
+      table_(&table),
+      threads_(hardware.threads),
+      bound_(bind_design(fitted.structure.design, needs.expressions(), table, threads_)) {
+  Structure checked = fitted.structure;
+  for (std::size_t response = 0; response < checked.families.size(); ++response) {
+    if (needs.of_response(response) == Needs::OfResponse::nothing) {
+      checked.families[response].clear();
+    } else if (needs.of_response(response) == Needs::OfResponse::trials) {
+      ResponseColumns& counts = checked.design.responses[response];
+      counts.values = {{"the trials of " + counts.name, trials_of(counts)}, {"", constant_expression(0)}};
+    }
+  }
+  check_responses(checked, Scanner(*bound_.source, bound_.keep, threads_), table);
+  if (bound_.rows > 0) {
+    RowRecipe recipe = needs.recipe();
+    recipe.keep = bound_.keep;
+    recipe.rows = bound_.rows;
+    hardware.precision = Precision::float64;
+    engine_ = make_engine(hardware, *bound_.source, recipe, make_layout(fitted.structure), 1);
+  }
+}
+
+std::vector<Row> NewRows::table_rows() const {
+  std::vector<Row> rows;
+  rows.reserve(count());
+  each_strip(bound_, [&](const cpu::Interpreter& interpreter, int kept) {
+    for (int i = 0; i < kept; ++i) {
+      rows.push_back(interpreter.source_row(i));
+    }
+  });
+  return rows;
+}
+
+std::vector<double> NewRows::evaluate(const Expression& expression) const {
+  std::vector<double> values;
+  values.reserve(count());
+  each_strip(bound_, [&](cpu::Interpreter& interpreter, int /*kept*/) {
+    const std::span<const double> strip = interpreter.evaluate(expression);
+    values.insert(values.end(), strip.begin(), strip.end());
+  });
+  return values;
+}
+
+GroupOrder NewRows::groups() const {
+  const Structure& structure = fitted_->structure;
+  require_constant_in_groups(*table_, structure.group, *bound_.source, bound_.keep, structure.gate_columns());
+  return order_groups(*table_, structure.group, *bound_.source, bound_.keep);
+}
+
+void NewRows::write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
+                    std::span<double> values) const {
+  Layout layout = make_layout(fitted_->structure);
+  layout.grouped = order != nullptr && !order->starts.empty();
+  const std::unique_ptr<Engine> ordered = order != nullptr ? engine_->gather(order->rows, {}, order->starts) : nullptr;
+  const Engine& engine = ordered ? *ordered : *engine_;
+  engine.prepare(plan_outputs(layout, outputs))
+      ->write({.values = fitted_->coefficients, .keys = {&key, 1}}, 0, engine.rows(), values);
+  if (const Row row = convert_all(outputs, engine.rows(), values, threads_); row < engine.rows()) {
+    const bool linked =
+        std::ranges::any_of(fitted_->structure.roles, [](const Role& role) { return role.link.has_value(); });
+    throw InputError(fmt::format("{}: the row{} is so far from the fitted data that its prediction overflows{}",
+                                 table_->place(table_rows()[order != nullptr ? order->rows[row] : row]),
+                                 layout.grouped ? "'s group" : "",
+                                 linked ? ", or a link takes a parameter out of its range" : ""));
+  }
+}
+
+}  // namespace cumix

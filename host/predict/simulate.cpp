@@ -1,0 +1,220 @@
+#include "host/predict/simulate.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cumix/error.hpp"
+#include "host/model/recipe.hpp"
+#include "host/predict/new_rows.hpp"
+
+namespace cumix {
+namespace {
+
+/// A draw of each response, and then the component.
+std::vector<PredictedColumn> drawn_columns(const Structure& structure) {
+  std::vector<PredictedColumn> columns(structure.design.responses.size() + 1);
+  for (int response = 0; response + 1 < std::ssize(columns); ++response) {
+    columns[response].output = {Output::Kind::functional, response, Functional::draw};
+  }
+  columns.back() = {"", {Output::Kind::drawn_cluster}, !structure.group.empty()};
+  return columns;
+}
+
+/// The groups of `count` rows that repeat those of `one`, each time as new groups. Row i is a copy of row i % period.
+GroupOrder cycle(const GroupOrder& one, Row count) {
+  const Row period = std::ssize(one.rows);
+  GroupOrder all;
+  all.rows.reserve(count);
+  for (Row first = 0; first < count; first += period) {
+    for (std::size_t group = 0; group + 1 < one.starts.size(); ++group) {
+      if (first + one.rows[one.starts[group]] < count) {
+        all.starts.push_back(std::ssize(all.rows));
+      }
+      for (Row i = one.starts[group]; i < one.starts[group + 1] && first + one.rows[i] < count; ++i) {
+        all.rows.push_back(first + one.rows[i]);
+      }
+    }
+  }
+  all.starts.push_back(count);
+  return all;
+}
+
+class Simulator {
+ public:
+  Simulator(const Fitted& fitted, const Needs& needs, const Table& table, Row rows, Hardware hardware)
+      : structure_(fitted.structure),
+        needs_(needs),
+        table_(table),
+        complete_(fitted, needs, table, hardware),
+        table_rows_(complete_.table_rows()),
+        cycles_(rows > 0),
+        count_(cycles_ ? rows : complete_.count()),
+        result_{cycles_ ? rows : table.rows()} {
+    if (complete_.count() == 0) {
+      throw InputError(fmt::format("{} has no complete row to simulate from", table.origin()));
+    }
+    if (const Row incomplete = table.rows() - complete_.count(); incomplete > 0) {
+      result_.warnings.push_back(fmt::format("{} of {} rows have a missing value, and {}", incomplete, table.rows(),
+                                             cycles_ ? "are left out" : "get no response"));
+    }
+    if (needs.groups()) {
+      order_ = cycle(complete_.groups(), count_);
+    } else {
+      order_.rows.resize(count_);
+      std::iota(order_.rows.begin(), order_.rows.end(), Row{0});
+    }
+  }
+
+  Simulation run(std::span<const PredictedColumn> columns, std::uint64_t seed) {
+    std::vector<Output> outputs(columns.size());
+    std::ranges::transform(columns, outputs.begin(), &PredictedColumn::output);
+    GroupOrder originals = order_;
+    for (Row& row : originals.rows) {
+      row %= complete_.count();
+    }
+    Numbers draws(outputs.size() * count_);
+    const bool as_stored = !needs_.groups() && count_ == complete_.count();
+    complete_.write(outputs, as_stored ? nullptr : &originals, {seed, Purpose::simulation}, draws);
+
+    for (const std::string& name : variables_of(structure_.design, needs_.covariates())) {
+      copy_column(name);
+    }
+    add_groups();
+    for (std::size_t response = 0; response + 1 < outputs.size(); ++response) {
+      add_response(response, std::span(draws).subspan(response * count_, count_), originals);
+    }
+    result_.columns.push_back({free_name("component"), arranged(std::span(draws).last(count_))});
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool taken(const std::string& name) const {
+    return std::ranges::count(result_.columns, name, &Simulation::Column::name) > 0;
+  }
+
+  [[nodiscard]] std::string free_name(std::string name) const {
+    while (taken(name)) {
+      name.insert(0, "drawn_");
+    }
+    return name;
+  }
+
+  /// From the order of the draws to that of the result.
+  [[nodiscard]] std::vector<double> arranged(std::span<const double> drawn) const {
+    std::vector<double> values(result_.rows, NAN);
+    for (Row i = 0; i < count_; ++i) {
+      values[cycles_ ? order_.rows[i] : table_rows_[order_.rows[i]]] = drawn[i];
+    }
+    return values;
+  }
+
+  /// The model needs the name for a refit, so it is worth a warning if a covariate has it.
+  void add_drawn(const std::string& name, std::span<const double> drawn, std::vector<std::string> levels = {}) {
+    if (taken(name)) {
+      result_.warnings.push_back(
+          fmt::format("the output already has a column {}, so the drawn one is {}", name, free_name(name)));
+    }
+    result_.columns.push_back({free_name(name), arranged(drawn), std::move(levels)});
+  }
+
+  void copy_column(const std::string& name) {
+    if (taken(name)) {
+      return;
+    }
+    const std::size_t index = table_.index_of(name);
+    std::vector<double> cells(table_.rows());
+    for (std::size_t part = 0; part < table_.chunk_count(); ++part) {
+      const Chunk chunk = table_.chunk(part);
+      for (Row row = 0; row < chunk.rows; ++row) {
+        cells[chunk.first_row + row] = chunk.columns[index][row];
+      }
+    }
+    std::vector<double> values(result_.rows);
+    for (Row row = 0; row < result_.rows; ++row) {
+      values[row] = cells[cycles_ ? table_rows_[row % complete_.count()] : row];
+    }
+    result_.columns.push_back({name, std::move(values), table_.columns()[index].dictionary});
+  }
+
+  /// Groups keep their labels unless there are new ones, in which case all are numbered from 1.
+  void add_groups() {
+    if (needs_.groups() && count_ <= complete_.count()) {
+      copy_column(structure_.group);
+    } else if (!structure_.group.empty()) {
+      std::vector<double> numbers(count_);
+      std::iota(numbers.begin(), numbers.end(), 1.0);
+      for (std::size_t group = 1; group < order_.starts.size(); ++group) {
+        std::fill(numbers.begin() + order_.starts[group - 1], numbers.begin() + order_.starts[group],
+                  static_cast<double>(group));
+      }
+      add_drawn(structure_.group, numbers);
+    }
+  }
+
+  [[nodiscard]] std::string name_of(const DesignColumn& column) const {
+    const bool bare = column.value.size() == 1 && column.value[0].op == Op::variable;
+    return bare ? structure_.design.variables[column.value[0].index].name : column.name;
+  }
+
+  void add_response(std::size_t index, std::span<const double> drawn, const GroupOrder& originals) {
+    const ResponseColumns& response = structure_.design.responses[index];
+    const DesignColumn& first = response.values.front();
+    add_drawn(name_of(first), drawn, response.text ? response.levels : std::vector<std::string>());
+    if (response.values.size() != 2) {
+      return;
+    }
+    const DesignColumn& second = response.values.back();
+    const bool has_trials = needs_.of_response(index) != Needs::OfResponse::nothing;
+    const std::vector<double> trials = complete_.evaluate(has_trials ? trials_of(response) : constant_expression(1));
+    std::vector<double> failures(count_);
+    for (Row i = 0; i < count_; ++i) {
+      failures[i] = trials[originals.rows[i]] - drawn[i];
+    }
+    add_drawn(name_of(second), failures);
+    if (has_trials && first.value.size() == 1) {  // This keeps the n of cbind(y, n - y).
+      for (const std::string& name : variables_of(structure_.design, {&second.value, 1})) {
+        copy_column(name);
+      }
+    }
+  }
+
+  const Structure& structure_;
+  const Needs& needs_;
+  const Table& table_;
+  NewRows complete_;
+  std::vector<Row> table_rows_;
+  bool cycles_;
+  Row count_;         ///< Of draws.
+  GroupOrder order_;  ///< For each draw, its place in the cycle of complete rows.
+  Simulation result_;
+};
+
+}  // namespace
+
+CsvOptions simulation_options(const Structure& structure) {
+  return Needs(structure, drawn_columns(structure)).csv_options();
+}
+
+Simulation simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware) {
+  const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure);
+  Needs needs(fitted.structure, columns);
+  const std::vector<std::string> read = variables_of(fitted.structure.design, needs.covariates());
+  if (covariates == nullptr && !read.empty()) {
+    throw InputError(fmt::format("the model reads {}, so it needs data to simulate from", fmt::join(read, ", ")));
+  }
+  if (rows < 0 || (rows == 0 && covariates == nullptr)) {
+    throw InputError("give the number of rows to simulate, as in -n 1000, or data to simulate from");
+  }
+  const Table one_row(Table::Contents{.chunks = std::vector<std::vector<Table::Cells>>(1), .chunk_ends = {1}});
+  const Table& table = covariates != nullptr ? *covariates : one_row;
+  const std::vector<std::string> warnings = needs.adapt_to(table);
+  Simulation simulation = Simulator(fitted, needs, table, rows, hardware).run(columns, seed);
+  simulation.warnings.insert(simulation.warnings.begin(), warnings.begin(), warnings.end());
+  return simulation;
+}
+
+}  // namespace cumix

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cumix/simulation.hpp"
+#include "host/model/device.hpp"
+#include "host/model/fitted.hpp"
+#include "host/table/csv.hpp"
+
+namespace cumix {
+
+/// How to read a file of covariates: only the variables that a draw may need, each with the type it had in the fit.
+CsvOptions simulation_options(const Structure& structure);
+
+/// With `rows` 0, draws once for each row of the table, and leaves the responses of an incomplete row missing.
+/// Otherwise cycles through the complete rows, and each cycle's groups are new ones. The table may be null if the model
+/// reads no covariates.
+Simulation simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware);
+
+}  // namespace cumix

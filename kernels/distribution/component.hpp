@@ -1,0 +1,110 @@
+#pragma once
+
+#include "kernels/families/list.hpp"
+#include "kernels/math/random.hpp"
+
+// The members of a built-in family, reached by its index.
+
+namespace cumix::distribution {
+
+/// Parameters are held between this and its inverse, so one that overflowed acts as its limit, and squares are finite.
+inline constexpr double vast = 1e150;
+
+CUMIX_LANE double clamp(double x, double low, double high) { return x > low ? (x < high ? x : high) : low; }
+
+/// Returns action(F{}) for the family with that index.
+template <class Action, class F, class... Rest>
+CUMIX_LANE auto with_family(int index, Action action, families::List<F, Rest...> /*list*/) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (index > 0) {
+      return with_family(index - 1, action, families::List<Rest...>{});
+    }
+  }
+  return action(F{});
+}
+
+template <class Action>
+CUMIX_LANE auto with_family(int index, Action action) {
+  return with_family(index, action, families::Builtin{});
+}
+
+/// One row's own stream of uniform draws for one response.
+class RowDraws {
+ public:
+  CUMIX_LANE RowDraws(RandomKey key, Row row, int response)
+      : key_{key.bits(row), key.purpose, static_cast<std::uint32_t>(response)} {}
+
+  CUMIX_LANE double operator()() { return key_.uniform(next_++); }
+
+ private:
+  RandomKey key_;
+  std::uint64_t next_ = 0;
+};
+
+/// A family and its parameters, as a pass wrote them.
+struct Component {
+  int family = 0;
+  Law law;
+};
+
+template <class F>
+CUMIX_LANE Law inside_range(Law law) {
+  constexpr FamilyTraits traits = F::traits;
+  CUMIX_UNROLL
+  for (int j = 0; j < traits.parameter_count; ++j) {
+    const Link link = traits.parameters[j].link;
+    law.parameter[j] =
+        clamp(law.parameter[j], link == Link::identity ? -vast : 1 / vast, link == Link::logit ? 1 - 0x1p-53 : vast);
+  }
+  return law;
+}
+
+CUMIX_SCALAR Tail tail_of(Component component, double y) {
+  return with_family(component.family, [&]<class F>(F) {
+    constexpr bool continuous = F::traits.continuous();
+    return continuous || y >= 0 ? F::tail(inside_range<F>(component.law), y) : Tail{};
+  });
+}
+
+/// The probability of a count, from the density that fits use.
+template <class F>
+CUMIX_SCALAR double mass_of(Law law, double y) {
+  constexpr FamilyTraits traits = F::traits;
+  if (traits.support != Support::count && y > law.trials) {
+    return 0;
+  }
+  double data[max_family_data];
+  F::observe(y, law.trials, data);
+  double eta[max_family_parameters] = {};
+  CUMIX_UNROLL
+  for (int j = 0; j < traits.parameter_count; ++j) {
+    const Link link = traits.parameters[j].link;
+    const double value = law.parameter[j];
+    eta[j] = link == Link::identity ? value : log(link == Link::log ? value : value / (1 - value));
+  }
+  const double mass = exp(F::density(data, eta[0], F::prepare(eta, 0.0)).log_density);
+  return mass > 0 ? mass : 0;
+}
+
+/// For a count, the slope is the change to the next.
+CUMIX_SCALAR Height height_of(Component component, double y) {
+  return with_family(component.family, [&]<class F>(F) {
+    const Law law = inside_range<F>(component.law);
+    if constexpr (F::traits.continuous()) {
+      return F::height(law, y);
+    } else {
+      const double mass = mass_of<F>(law, y);
+      return Height{mass, mass_of<F>(law, y + 1) - mass};
+    }
+  });
+}
+
+CUMIX_SCALAR double mode_of(Component component) {
+  return with_family(component.family, [&]<class F>(F) { return F::mode(inside_range<F>(component.law)); });
+}
+
+CUMIX_SCALAR double draw_from(Component component, RowDraws draws) {
+  return with_family(component.family, [&]<class F>(F) { return F::draw(inside_range<F>(component.law), draws); });
+}
+
+}  // namespace cumix::distribution

@@ -1,0 +1,154 @@
+#pragma once
+
+#include "kernels/distribution/mixture.hpp"
+
+namespace cumix::distribution {
+
+/// E|X| - |mean| for a normal X.
+CUMIX_SCALAR double folding_gain(double mean, double sd) {
+  const double z = abs(mean) / sd;
+  return z > 30 ? 0 : 2 * sd * (inverse_root_two_pi * exp(-0.5 * z * z) - z * normal_tail(z).factor);
+}
+
+/// Each pair of components adds (E|X - y| + E|X' - y| - E|X - X'|) / 2 times its weights. The distances between y and
+/// the means are cancelled by hand, so that a remote component of little weight costs the others no digits.
+template <class Work>
+CUMIX_LANE double normal_crps(const Mixture<Work>& mixture) {
+  double sum = 0;
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    const Extent one = mixture.extent(k);
+    const double gap = one.centre - mixture.y;
+    const double gain = folding_gain(gap, one.spread);
+    double pairs = mixture.weight(k) * (abs(gap) + gain - 0.56418958354775628695 * one.spread);
+    for (int j = mixture.first(); j < k; j = mixture.next(j)) {
+      const Extent other = mixture.extent(j);
+      const double other_gap = other.centre - mixture.y;
+      const double other_gain = folding_gain(other_gap, other.spread);
+      const double joint =
+          folding_gain(one.centre - other.centre, sqrt(one.spread * one.spread + other.spread * other.spread));
+      const double shared = (gap > 0) == (other_gap > 0) ? std::fmin(abs(gap), abs(other_gap)) : 0;
+      pairs += mixture.weight(j) * (2 * shared + ((max(gain, other_gain) - joint) + std::fmin(gain, other_gain)));
+    }
+    sum += mixture.weight(k) * pairs;
+  }
+  return sum;
+}
+
+/// Trapezoid sums over 12 intervals, with every stride that divides them. Their error is a series in the squared step,
+/// so they extrapolate to the integral at step 0, and to the sum over the integers at step 1.
+class Panel {
+ public:
+  static constexpr int intervals = 12;
+
+  struct Estimate {
+    double value;
+    double error;
+  };
+
+  CUMIX_LANE void add(int node, double value) {
+    CUMIX_UNROLL
+    for (int level = 0; level < levels; ++level) {
+      sums_[level] += node % stride(level) != 0 ? 0 : node % intervals == 0 ? 0.5 * value : value;
+    }
+  }
+
+  /// By Neville's scheme, in place. Steps are in units of one interval.
+  CUMIX_LANE Estimate extrapolate(double step) {
+    double change = 0;
+    CUMIX_UNROLL
+    for (int level = 0; level < levels; ++level) {
+      sums_[level] *= stride(level);
+    }
+    CUMIX_UNROLL
+    for (int order = 1; order < levels; ++order) {
+      CUMIX_UNROLL
+      for (int level = 0; level + order < levels; ++level) {
+        const double fine = stride(level) * stride(level);
+        const double coarse = stride(level + order) * stride(level + order);
+        const double correction = (sums_[level] - sums_[level + 1]) * (fine - step * step) / (coarse - fine);
+        sums_[level] += correction;
+        change = level == 0 ? max(abs(correction), change / 256) : change;  // One change alone may vanish by chance.
+      }
+    }
+    return {sums_[0], change};
+  }
+
+ private:
+  static constexpr int levels = 6;
+  static CUMIX_LANE constexpr int stride(int level) { return level < 4 ? level + 1 : 6 * (level - 3); }
+
+  double sums_[levels] = {};
+};
+
+/// A bound on the integral of the squared tail beyond t, by the inequality of Cauchy and Schwarz.
+template <class Work>
+CUMIX_LANE double bound_on_rest(const Mixture<Work>& mixture, double t, double tail) {
+  double distance = 0;
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    const Extent own = mixture.extent(k);
+    distance += sqrt(mixture.weight(k)) * (own.spread + abs(own.centre - t));
+  }
+  return tail * sqrt(tail) * distance;
+}
+
+/// Adds the integral of the squared tail on one side of y to the total, marching outwards in panels of adaptive width.
+/// The integrand only falls, so even the narrowest component shows as a step between two nodes.
+template <class Work>
+CUMIX_LANE double add_squared_tail(const Mixture<Work>& mixture, Side side, double width, double total) {
+  constexpr double tolerance = 1e-9;
+  const double direction = side == Side::lower ? -1 : 1;
+  const bool ends_at_zero = side == Side::lower && !mixture.negative;
+  double t = mixture.discrete && side == Side::lower ? mixture.y - 1 : mixture.y;
+  double tail = mixture.probability(side, t);
+  total += mixture.discrete ? 0.5 * tail * tail : 0;
+  for (int panels = 0; panels < 20'000; ++panels) {
+    const double rest = bound_on_rest(mixture, t, tail);
+    if (!((ends_at_zero ? std::fmin(rest, tail * tail * t) : rest) > tolerance * total)) {
+      break;
+    }
+    // A panel stops at a mode, which may be a kink, and stays clear of 0, where a density may have a pole.
+    double span = ends_at_zero ? std::fmin(width, 0.75 * t) : width;
+    span = mixture.discrete ? span : std::fmin(span, abs(mixture.mode_beyond(t, direction) - t));
+    const double finest = max(mixture.discrete ? 1.0 : 0x1p-1022, 0x1p-51 * abs(t));
+    const double step = max(mixture.discrete ? std::floor(span / Panel::intervals) : span / Panel::intervals, finest);
+    Panel panel;
+    panel.add(0, tail * tail);
+    double last = tail;
+    for (int node = 1; node <= Panel::intervals && last > 0; ++node) {
+      last = mixture.probability(side, t + direction * node * step);
+      panel.add(node, last * last);
+    }
+    const Panel::Estimate estimate = panel.extrapolate(mixture.discrete ? 1 / step : 0);
+    const double slack = tolerance * (total / step + abs(estimate.value)) / estimate.error;
+    const bool accepted = !(slack < 1) || step == finest;
+    if (accepted) {
+      total += step * estimate.value;
+      t += direction * Panel::intervals * step;
+      tail = last;
+    }
+    const double proposed = Panel::intervals * step * clamp(0.85 * exp(log(slack) / 11), 0.25, 4);
+    width = accepted && span < width ? max(width, proposed) : proposed;
+  }
+  return total + (mixture.discrete ? 0.5 * tail * tail : 0);
+}
+
+template <class Work>
+CUMIX_LANE double crps(const Mixture<Work>& mixture) {
+  if (mixture.all_normal) {
+    return normal_crps(mixture);
+  }
+  int heaviest = mixture.first();
+  for (int k = heaviest; k < mixture.end(); k = mixture.next(k)) {
+    heaviest = mixture.weight(k) > mixture.weight(heaviest) ? k : heaviest;
+  }
+  // The larger tail goes first, and sets the tolerance for the other.
+  Side side = mixture.probability(Side::lower, mixture.y) > 0.5 ? Side::lower : Side::upper;
+  double total = 0;
+  for (int turn = 0; turn < 2; ++turn) {
+    total = add_squared_tail(mixture, side, mixture.extent(heaviest).spread, total);
+    side = opposite(side);
+  }
+  return total;
+}
+
+}  // namespace cumix::distribution
