@@ -79,7 +79,7 @@ class Workflow(CommandCase):
 
     def test_trials_need_no_successes(self):
         data = self.file("s,n\n3,10\n9,30\n")
-        self.succeeds("fit", data, "--formula", "cbind(s, n - s) ~ 1", "--family=binomial", "-k=1", "-o", self.model)
+        self.succeeds("fit", data, "--formula", "cbind(s, n - s) ~ 1", "--family=binomial", "-k1", "-o", self.model)
         new = self.file("n\n100\n", "new.csv")
         self.assertAlmostEqual(float(rows_of(self.succeeds("predict", self.model, new))[0]["mean"]), 30)
         self.assertTrue(10 < int(rows_of(self.succeeds("simulate", self.model, new))[0]["s"]) < 50)
