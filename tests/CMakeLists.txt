@@ -6,6 +6,7 @@ function(cumix_test name)
   target_compile_options(${name}_test PRIVATE -O1)
   target_compile_definitions(${name}_test PRIVATE CUMIX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)  # Tests share the cores.
 endfunction()
 
 add_subdirectory(table)
@@ -19,7 +20,7 @@ endif()
 
 # Fits through the public API, in one program because linking it takes longer than running it.
 cumix_test(fit
-  SOURCES api/distribution_test.cpp
+  SOURCES api/distribution_test.cpp api/new_data_test.cpp
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/structured_test.cpp search/options_test.cpp search/search_test.cpp
   USES cumix_api cumix_cuda_absent)

@@ -67,10 +67,11 @@ class Panel {
         const double coarse = stride(level + order) * stride(level + order);
         const double correction = (sums_[level] - sums_[level + 1]) * (fine - step * step) / (coarse - fine);
         sums_[level] += correction;
-        change = level == 0 ? max(abs(correction), change / 256) : change;  // One change alone may vanish by chance.
+        change = level == 0 ? max(abs(correction), change / 64) : change;  // One change alone may vanish by chance.
       }
     }
-    return {sums_[0], change};
+    // The finest sum moved the result by this much more than the coarsest did, which a jump at an end needs.
+    return {sums_[0], change * (intervals * intervals - 1)};
   }
 
  private:

@@ -47,7 +47,7 @@ CUMIX_LANE Extent guess_quantile(const Mixture<Work>& mixture, double p) {
 template <class Work>
 CUMIX_LANE double count_quantile(const Mixture<Work>& mixture, double p) {
   const Extent guess = guess_quantile(mixture, p);
-  const double slack = std::fmin(2e-15 * p, 1e-3 * (1 - p));
+  const double slack = 1e-14 * std::fmin(p, 1 - p);
   double below = -1;
   double above = INFINITY;
   double t = std::floor(max(guess.centre + 0.5, 0.0));

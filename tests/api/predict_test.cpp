@@ -16,7 +16,9 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 std::vector<std::string> everything() {
-  return {"mean", "sd", "log_density", "gate", "posterior", "cluster", "parameters"};
+  return {
+      "mean",         "sd",   "log_density",  "gate",         "posterior", "cluster",  "parameters", "component_mean",
+      "component_sd", "mode", "quantile:.25", "interval:0.9", "cdf",       "residual", "crps"};
 }
 
 Model wage_model() {
@@ -33,25 +35,43 @@ TEST(Predict, FollowsFromTheCoefficients) {
   const Predictions found =
       model.predict(Data().add_numbers("w", {0.3}).add_numbers("y", {0.5}).add_numbers("x", {-0.7}), everything());
   EXPECT_THAT(found.names, ElementsAre("mean", "sd", "log_density", "gate[1]", "gate[2]", "posterior[1]",
-                                       "posterior[2]", "cluster", "mu[1]", "sigma[1]", "mu[2]", "sigma[2]"));
+                                       "posterior[2]", "cluster", "mu[1]", "sigma[1]", "mu[2]", "sigma[2]",
+                                       "component_mean[1]", "component_mean[2]", "component_sd[1]", "component_sd[2]",
+                                       "mode", "quantile:.25", "lower:0.9", "upper:0.9", "cdf", "residual", "crps"));
   const auto b = [&](int k, const char* parameter, const char* term) {
     return coefficient(model, k, parameter, term).estimate;
   };
   const double second = 1 / (1 + std::exp(-b(2, "logit", "(Intercept)") - 0.3 * b(2, "logit", "w")));
   double mean = 0;
   double square = 0;
+  double cdf = 0;
+  double quartile = 0;
+  double lower = 0;
+  double upper = 0;
   double joint[2];
   for (int k = 1; k <= 2; ++k) {
     const double pi = k == 1 ? 1 - second : second;
     const double mu = b(k, "mu", "(Intercept)") - 0.7 * b(k, "mu", "x");
     const double sigma = std::exp(b(k, "sigma", "(Intercept)"));
     EXPECT_NEAR(found["sigma[" + std::to_string(k) + "]"][0], sigma, 1e-12);
+    EXPECT_NEAR(found["component_mean[" + std::to_string(k) + "]"][0], mu, 1e-12);
+    EXPECT_NEAR(found["component_sd[" + std::to_string(k) + "]"][0], sigma, 1e-12);
+    const auto below = [&](double t) { return pi * 0.5 * std::erfc((mu - t) / sigma / std::numbers::sqrt2); };
+    cdf += below(0.5);
+    quartile += below(found["quantile:.25"][0]);
+    lower += below(found["lower:0.9"][0]);
+    upper += below(found["upper:0.9"][0]);
     mean += pi * mu;
     square += pi * (mu * mu + sigma * sigma);
     joint[k - 1] = pi * std::exp(-0.5 * std::pow((0.5 - mu) / sigma, 2)) / sigma / std::sqrt(2 * std::numbers::pi);
   }
   EXPECT_NEAR(found["gate[2]"][0], second, 1e-12);
   EXPECT_NEAR(found["mean"][0], mean, 1e-12);
+  EXPECT_NEAR(found["cdf"][0], cdf, 1e-12);
+  EXPECT_NEAR(0.5 * std::erfc(-found["residual"][0] / std::numbers::sqrt2), cdf, 1e-12);
+  EXPECT_NEAR(quartile, 0.25, 1e-12);
+  EXPECT_NEAR(lower, 0.05, 1e-12);
+  EXPECT_NEAR(upper, 0.95, 1e-12);
   EXPECT_NEAR(found["sd"][0], std::sqrt(square - mean * mean), 1e-12);
   EXPECT_NEAR(found["log_density"][0], std::log(joint[0] + joint[1]), 1e-12);
   EXPECT_NEAR(found["posterior[1]"][0], joint[0] / (joint[0] + joint[1]), 1e-12);

@@ -9,6 +9,7 @@
 #include <boost/math/distributions/laplace.hpp>
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/poisson.hpp>
+#include <boost/multiprecision/cpp_bin_float.hpp>
 #include <string>
 #include <vector>
 
@@ -59,7 +60,9 @@ struct Member {
       return lower ? 0 : 1;
     }
     if (family == "gamma") {
-      return tail(math::gamma_distribution<long double>(second, first / second));
+      // Gamma(shape) may overflow on the way to a tail of 0.
+      using Policy = math::policies::policy<math::policies::overflow_error<math::policies::ignore_error>>;
+      return tail(math::gamma_distribution<long double, Policy>(second, first / second));
     }
     if (family == "poisson") {
       return tail(math::poisson_distribution<long double>(first));
@@ -70,6 +73,10 @@ struct Member {
       }
       const long double q = first / (first + second);
       return lower ? math::ibetac(y + 1, second, q) : math::ibeta(y + 1, second, q);
+    }
+    if (law.trials > 1e6 && y < law.trials) {  // In long double, Boost keeps only 11 digits at 1e9 trials.
+      using Quad = boost::multiprecision::cpp_bin_float_quad;
+      return static_cast<long double>(tail(math::binomial_distribution<Quad>(law.trials, first)));
     }
     return y >= law.trials ? (lower ? 1 : 0) : tail(math::binomial_distribution<long double>(law.trials, first));
   }
