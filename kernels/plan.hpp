@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -122,7 +123,11 @@ struct SumRequest {
   bool intercepts_only = false;  ///< For scoring: each block is cut to its first entry, the sum of the weights.
   Assignment assignment = Assignment::posterior;  ///< Any other rules out observed and outer curvature.
 
-  auto operator<=>(const SumRequest&) const = default;
+  bool operator==(const SumRequest&) const = default;
+  friend bool operator<(const SumRequest& a, const SumRequest& b) {
+    return std::tie(a.curvature, a.tallies, a.intercepts_only, a.assignment) <
+           std::tie(b.curvature, b.tallies, b.intercepts_only, b.assignment);
+  }
 };
 
 /// A term of the curvature between predictors a and b, with 1 + columns rows for a, stored row by row.

@@ -29,9 +29,9 @@ class Replicates {
 
   /// Twice the gain for each replicate from `first` on; NaN where either model has no valid fit.
   Vector statistics(int first, int count) {
-    std::vector<Output> draws;
-    for (int response = 0; response < larger_.scaling.responses.size(); ++response) {
-      draws.push_back({Output::Kind::functional, response, Functional::draw});
+    std::vector<Output> draws(larger_.scaling.responses.size());
+    for (int response = 0; response < draws.size(); ++response) {
+      draws[response] = {Output::Kind::functional, response, Functional::draw};
     }
     std::vector<Vector> responses(count);
     for (int i = first == 0 ? 1 : 0; i < count; ++i) {

@@ -49,8 +49,8 @@ bool Problem::kinked() const {
 
 std::span<const Role> Problem::roles_of(int component) const {
   const auto roles = std::span(structure.roles).first(layout.first_logit());
-  const auto own = std::ranges::equal_range(roles, component, {}, &Role::component);
-  return {own.begin(), own.end()};
+  return {std::ranges::lower_bound(roles, component, {}, &Role::component),
+          std::ranges::upper_bound(roles, component, {}, &Role::component)};
 }
 
 bool Problem::uniform_gate() const {

@@ -115,7 +115,8 @@ class Search {
           make_splits(*sketcher_, *hints_.smaller, hints_.smaller_theta, options_.seed, std::max(1, starts_ / 3)),
           std::back_inserter(thetas));
     }
-    race_starts(std::max(1, starts_ - static_cast<int>(thetas.size())), std::move(thetas));
+    const int others = std::max(1, starts_ - static_cast<int>(thetas.size()));
+    race_starts(others, std::move(thetas));
   }
 
   /// Everything collapsed. That may be the fault of a subsample, in which a rare level has too few rows to have a

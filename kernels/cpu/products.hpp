@@ -97,8 +97,8 @@ struct Products {
   }
 
  private:
-  typedef Real Native
-      __attribute__((vector_size(sizeof(V))));  // NOLINT(modernize-use-using): GCC drops it from an alias
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
+  typedef Real Native __attribute__((vector_size(sizeof(V))));
   static constexpr int lanes = V::size;
 
   template <int outer, int inner, class Action>

@@ -145,7 +145,7 @@ struct Simd {
     return result;
   }
 
-  static consteval Word word(double value) { return std::bit_cast<Word>(static_cast<T>(value)); }
+  static CUMIX_LANE constexpr Word word(double value) { return std::bit_cast<Word>(static_cast<T>(value)); }
 
   template <class Change>
   [[nodiscard]] CUMIX_LANE Simd with_bits(Change change) const {

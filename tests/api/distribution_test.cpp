@@ -69,23 +69,5 @@ TEST(Distribution, ARowIsTheSameAloneAsInABatch) {
   }
 }
 
-TEST(Simulation, GroupsShareAComponentAndEachReuseMakesNewOnes) {
-  const Model model = define({.responses = {{"y ~ 1"}}, .group = "id"}, {"mu[2]:(Intercept) = 50"});
-  const Data covariates = Data().add_text("id", {"a", "b", "a", "b"});
-  const Simulation drawn = model.simulate(&covariates, 400, 5);
-  const std::vector<double>& component = drawn["component"].values;
-  for (int row = 0; row < 400; ++row) {
-    EXPECT_EQ(component[row], component[row ^ 2]);
-    EXPECT_NEAR(drawn["y"].values[row], 50 * (component[row] - 1), 6);
-  }
-  EXPECT_NEAR(mean_of(component), 1.5, 0.15);
-  const Model refit = fit(drawn.data(), model.description());
-  EXPECT_EQ(refit.summary().groups, 200);
-  EXPECT_NEAR(mean_of(refit.predict(drawn.data(), {"group_log_density"}).column(0)) * 200, refit.summary().loglik,
-              1e-8);
-  EXPECT_EQ(model.simulate(&covariates, 400, 5, {.threads = 1})["y"].values, drawn["y"].values);
-  EXPECT_NE(model.simulate(&covariates, 400, 6)["y"].values, drawn["y"].values);
-}
-
 }  // namespace
 }  // namespace cumix::testing

@@ -33,9 +33,9 @@ class EngineSuite : public ::testing::TestWithParam<std::tuple<Backend, Precisio
   }
 
   static std::vector<double> run(Pass& pass, const Problem& problem, std::span<const int> variants = {}) {
-    std::vector<RandomKey> keys;
-    for (int set = 0; set < problem.coefficients.size() / problem.layout.coefficients; ++set) {
-      keys.push_back(key_of_set(set));
+    std::vector<RandomKey> keys(problem.coefficients.size() / problem.layout.coefficients);
+    for (int set = 0; set < keys.size(); ++set) {
+      keys[set] = key_of_set(set);
     }
     std::vector<double> sums(keys.size() * pass.plan().sums.size, NAN);
     pass.sum({problem.coefficients, problem.smoothing, variants, keys}, sums);

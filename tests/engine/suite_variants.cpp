@@ -17,7 +17,7 @@ Problem variant_of(Problem problem, int variant, bool responses) {
     columns.emplace_back(problem.recipe.rows, 1);
   }
   std::vector<double>& y = columns[problem.width()];
-  std::ranges::rotate(y, y.begin() + (responses ? variant : 0));
+  std::rotate(y.begin(), y.begin() + (responses ? variant : 0), y.end());
   for (Row row = 0, group = 0; row < problem.recipe.rows; ++row) {
     group += !problem.layout.grouped || row == problem.group_starts[group + 1] ? 1 : 0;
     columns.back()[row] *= static_cast<double>((group + variant) % 3);
