@@ -184,7 +184,7 @@ inline void add_fitting_options(CLI::App& app, Options& options) {
   inference.number("--bootstrap", options.bootstrap, "Take errors and intervals from so many replicates");
   inference.number("--level", options.level, "Of the confidence intervals. Default: 0.95");
   inference.number("--test-k", options.test_k, "Test k against k + 1 with so many parametric replicates");
-  inference.flag("--standard-errors", options.standard_errors, "Compute them also past 2,000 parameters");
+  inference.flag("--standard-errors", options.standard_errors, "Compute them also past 1,500 parameters");
 }
 
 inline void add_resources(CLI::App& app, Resources& resources, bool fits) {

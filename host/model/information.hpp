@@ -7,8 +7,9 @@
 
 namespace cumix {
 
-/// Curvature is dense up to this many parameters.
-inline constexpr int dense_parameters = 2000;
+/// Curvature is dense up to this many parameters, at which its matrices take most of the 100 MB that a fit may use
+/// besides its rows.
+inline constexpr int dense_parameters = 1500;
 
 /// A factored information matrix, which may be singular or indefinite.
 ///

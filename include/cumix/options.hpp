@@ -31,7 +31,7 @@ struct Options : Resources {
   int max_iterations = 2000;  ///< For one start, on the subsample and again on all rows.
   /// The fit has converged when a Newton step would raise the total log-likelihood by less than this.
   double tolerance = 1e-8;
-  /// Standard errors of models with over 2,000 parameters take much time and memory, and need this.
+  /// Standard errors of models with over 1,500 parameters take much time and memory, and need this.
   bool standard_errors = false;
   /// Called on the thread that fits, at each new stage. An exception from it ends the fit.
   std::function<void(const Progress&)> progress;

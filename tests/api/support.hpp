@@ -6,6 +6,7 @@
 #include <functional>
 #include <numbers>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cumix/cumix.hpp"
@@ -24,14 +25,14 @@ inline Description model_of(const std::string& formula, int k, std::vector<std::
   return {.responses = {{formula, std::move(families), std::move(params)}}, .k = k};
 }
 
-inline const Coefficient& coefficient(const Model& model, int component, const std::string& parameter,
-                                      const std::string& term) {
+inline const Coefficient& coefficient(const Model& model, int component, std::string_view parameter,
+                                      std::string_view term) {
   for (const Coefficient& entry : model.summary().coefficients) {
     if (entry.component == component && entry.parameter == parameter && entry.term == term) {
       return entry;
     }
   }
-  throw std::out_of_range(parameter + " " + term);
+  throw std::out_of_range(std::string(term));
 }
 
 /// The message of the exception that the action throws.

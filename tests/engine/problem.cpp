@@ -44,13 +44,13 @@ int slot_of(RowRecipe& recipe, const Family& family, int y) {
 
 }  // namespace
 
-const Family& family_named(const std::string& name) {
+const Family& family_named(std::string_view name) {
   for (const Family& family : builtin_families()) {
     if (family.traits.name == name) {
       return family;
     }
   }
-  throw std::invalid_argument(name);
+  throw std::invalid_argument(std::string(name));
 }
 
 std::size_t VectorSource::chunk_count() const { return divide_up<Row>(columns[0].size(), chunk_rows); }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernels/engine.hpp"
 
 namespace cumix::testing {
 
-const Family& family_named(const std::string& name);
+const Family& family_named(std::string_view name);
 
 /// Columns of doubles, handed out in uneven chunks.
 class VectorSource final : public RowSource {
