@@ -11,6 +11,7 @@
 
 #include "cumix/cumix.hpp"
 #include "kernels/math/random.hpp"
+#include "tests/refusal.hpp"
 
 namespace cumix::testing {
 
@@ -33,17 +34,6 @@ inline const Coefficient& coefficient(const Model& model, int component, std::st
     }
   }
   throw std::out_of_range(std::string(term));
-}
-
-/// The message of the exception that the action throws.
-template <class Exception = InputError>
-std::string refusal(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Exception& error) {
-    return error.what();
-  }
-  return "(no refusal)";
 }
 
 /// Seeded draws that are the same with every standard library.

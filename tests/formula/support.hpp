@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cumix/error.hpp"
 #include "host/formula/compile.hpp"
+#include "tests/refusal.hpp"
 
 namespace cumix {
 
@@ -30,16 +30,6 @@ inline std::string column_names(const Design& design, std::size_t terms = 0) {
 
 inline auto near(const Numbers& expected, double tolerance = 1e-12) {
   return testing::Pointwise(testing::DoubleNear(tolerance), expected);
-}
-
-template <class Action>
-std::string refusal(Action action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
 }
 
 }  // namespace cumix

@@ -8,9 +8,9 @@
 #include <fstream>
 #include <thread>
 
-#include "cumix/error.hpp"
 #include "host/table/csv.hpp"
 #include "host/table/suggest.hpp"
+#include "tests/refusal.hpp"
 
 namespace cumix {
 namespace {
@@ -57,16 +57,6 @@ Words words(const Table& table, const std::string& name) {
     cells.push_back(std::isnan(code) ? "" : dictionary.at(static_cast<std::size_t>(code)));
   }
   return cells;
-}
-
-template <class Action>
-std::string refusal(Action action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
 }
 
 TEST(Csv, ReadsTheSameTableHoweverItIsSaved) {
