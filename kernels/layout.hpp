@@ -13,11 +13,21 @@ struct ColumnBlock {
   std::vector<int> columns;
 };
 
-/// intercept + x'slopes. An offset is a column whose slope the host holds fixed.
+/// One coefficient for each level of a large factor, of which a row reads only its own.
+struct IndexedTerm {
+  static constexpr int none = -1;
+  int level_slot = 0;     ///< Holds each row's level, from 0. A row with a negative one reads no coefficient.
+  int value_slot = none;  ///< What the coefficient multiplies. None stands for 1.
+  int levels = 0;
+  int first_coefficient = 0;
+};
+
+/// intercept + x'slopes + its indexed terms. An offset is a column whose slope the host holds fixed.
 struct Predictor {
   int block = 0;
-  int first_coefficient = 0;  ///< The intercept. One slope for each column of the block follows.
-  std::optional<Link> link;   ///< If it is not the family's own.
+  int first_coefficient = 0;         ///< The intercept. One slope for each column of the block follows.
+  std::optional<Link> link;          ///< If it is not the family's own.
+  std::vector<IndexedTerm> indexed;  ///< Their coefficients follow the slopes.
 };
 
 /// One response's density in one component.
@@ -42,13 +52,14 @@ struct Layout {
   bool grouped = false;  ///< The rows of each of the engine's groups share a component.
   int known_slot = -1;   ///< If there is one: each row's component, from 1, or 0 where it is not known.
   int given_slots = -1;  ///< If there are any: the first of one for each component, for Assignment::given.
+  double entropy = 0;    ///< Gradients are of the log-likelihood less this times SumIndex::entropy.
 
   [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
   [[nodiscard]] const std::vector<int>& columns(int predictor) const {
     return blocks[predictors[predictor].block].columns;
   }
 
-  /// One predictor's part of an array that has an entry for each coefficient.
+  /// One predictor's intercept and slopes in an array that has an entry for each coefficient.
   template <class T>
   [[nodiscard]] std::span<T> coefficients_of(int predictor, std::span<T> all) const {
     return all.subspan(predictors[predictor].first_coefficient, 1 + columns(predictor).size());
@@ -56,6 +67,9 @@ struct Layout {
 
   /// Appends a predictor, which shares the block of any other with the same columns. Returns its index.
   int add_predictor(const std::vector<int>& columns);
+
+  /// Appends an indexed term to the latest predictor.
+  void add_indexed(int level_slot, int value_slot, int levels);
 };
 
 }  // namespace cumix

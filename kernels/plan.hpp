@@ -138,6 +138,16 @@ struct CurvatureBlock {
   bool symmetric = false;  ///< If so, only its lower triangle is stored.
 };
 
+/// The M-step weights W of one indexed term with values v, summed by level. Line j of these sums, for level l, is at
+/// offset + j * levels + l. Line 0 is the sum of W v^2. A predictor's first indexed term has more: line 1 is the sum of
+/// W v, and, unless the request is for intercepts only, line 2 + c is that of W v x for column c of its block.
+struct LevelSums {
+  int predictor = 0;
+  int term = 0;
+  int offset = 0;
+  int lines = 1;
+};
+
 /// Where the sums of one coefficient set are. The log-likelihood is at 0.
 struct SumIndex {
   static constexpr int gradient = 1;
@@ -147,6 +157,10 @@ struct SumIndex {
   /// Scoring has one block for each predictor, in order. There a gate's first logit, if it has no columns, is given
   /// the block of the second. Other kinds have each unordered pair once, or with groups in two terms.
   std::vector<CurvatureBlock> curvature;
+  /// For scoring, by predictor and then by term. A layout with indexed terms has no other kind of curvature.
+  std::vector<LevelSums> levels;
+  /// If the layout has that penalty: the weighted sum over the rows of -sum_k pi_k log pi_k.
+  int entropy = -1;
 
   [[nodiscard]] int tally(int component, Tally which) const {
     return tallies + component * tallies_per_component + static_cast<int>(which);
