@@ -3,3 +3,6 @@ target_link_libraries(pass_bench PRIVATE cumix_settings cumix_model cumix_cuda)
 
 add_executable(prediction_bench prediction_bench.cpp)
 target_link_libraries(prediction_bench PRIVATE cumix_settings cumix_api cumix_cuda)
+
+add_executable(levels_bench levels_bench.cpp)
+target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent fmt::fmt)

@@ -13,32 +13,13 @@
 #include <fstream>
 #include <numeric>
 
+#include "bench/repeated_rows.hpp"
 #include "bench/timing.hpp"
 #include "host/model/device.hpp"
 #include "host/model/structure.hpp"
 
 namespace cumix {
 namespace {
-
-class RepeatedRows final : public RowSource {
- public:
-  RepeatedRows(std::span<const double> cells, int width, int copies) : cells_(cells), width_(width), copies_(copies) {}
-
-  [[nodiscard]] Row rows_in_copy() const { return std::ssize(cells_) / width_; }
-  [[nodiscard]] std::size_t chunk_count() const override { return copies_; }
-  [[nodiscard]] Chunk chunk(std::size_t index) const override {
-    Chunk result{static_cast<Row>(index) * rows_in_copy(), rows_in_copy()};
-    for (int j = 0; j < width_; ++j) {
-      result.columns.push_back({&cells_[j], width_});
-    }
-    return result;
-  }
-
- private:
-  std::span<const double> cells_;
-  int width_;
-  int copies_;
-};
 
 Layout all_linear(int columns, int components) {
   std::vector<int> all(columns);

@@ -21,7 +21,7 @@ endforeach()
 # A program also links one CUDA back end: cumix_cuda, cumix_cuda_absent, or one that the test executor runs.
 cumix_stage(kernels
   SOURCES layout.cpp parallel.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
-          cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/pass.cpp ${tile_objects}
+          cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/level_totals.cpp cpu/pass.cpp ${tile_objects}
   USES cumix_rows cumix::Random123
   PRIVATE OpenMP::OpenMP_CXX)
 

@@ -9,7 +9,9 @@
 #include "kernels/layout.hpp"
 #include "kernels/stages/assignment.hpp"
 #include "kernels/stages/curvature.hpp"
+#include "kernels/stages/entropy.hpp"
 #include "kernels/stages/factor.hpp"
+#include "kernels/stages/levels.hpp"
 #include "kernels/stages/links.hpp"
 #include "kernels/stages/mixing.hpp"
 
@@ -28,6 +30,21 @@ struct ForwardStep {
 struct BackwardStep {
   int block = 0;
   std::vector<int> predictors;
+};
+
+/// Adds the indexed terms that share a slot of levels to their predictors.
+struct LookupStep {
+  int level_slot = 0;
+  int levels = 0;
+  std::vector<Lookup> lookups;
+};
+
+/// Forms sums by level, in double and in an order that the rows fix. Rows without a level or a weight add nothing,
+/// whatever they hold. No other step writes the same sums.
+struct LevelStep {
+  int level_slot = 0;
+  int levels = 0;
+  std::vector<LevelSum> sums;
 };
 
 /// Runs a family. The engine fills in the stage's smoothing.
@@ -107,12 +124,12 @@ struct DistributionStep {
   std::vector<DistributionPart> parts;
 };
 
-using Step =
-    std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
-                 GatherStep, DistributionStep, StageStep<GateStage>, StageStep<MixStage>, StageStep<GradientStage>,
-                 StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>, StageStep<MomentStage>,
-                 StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>, StageStep<KnownStage>,
-                 StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>>;
+using Step = std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep,
+                          ScatterStep, GatherStep, DistributionStep, LookupStep, LevelStep, StageStep<GateStage>,
+                          StageStep<MixStage>, StageStep<GradientStage>, StageStep<LikelihoodStage>,
+                          StageStep<ClusterStage>, StageStep<TallyStage>, StageStep<MomentStage>, StageStep<PairStage>,
+                          StageStep<LinkStage>, StageStep<ChainStage>, StageStep<KnownStage>, StageStep<DrawStage>,
+                          StageStep<HardenStage>, StageStep<GivenStage>, StageStep<EntropyStage>>;
 
 enum class Tallies : std::uint8_t { none, brief, all };
 
@@ -140,7 +157,8 @@ struct CurvatureBlock {
 
 /// The M-step weights W of one indexed term with values v, summed by level. Line j of these sums, for level l, is at
 /// offset + j * levels + l. Line 0 is the sum of W v^2. A predictor's first indexed term has more: line 1 is the sum of
-/// W v, and, unless the request is for intercepts only, line 2 + c is that of W v x for column c of its block.
+/// W v, and, unless the request is for intercepts only, line 2 + c is that of W v x for column c of its own
+/// block, also in a first logit that is given the curvature block of the second.
 struct LevelSums {
   int predictor = 0;
   int term = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <stdexcept>
 
 #include "kernels/planner.hpp"
 
@@ -44,7 +45,11 @@ class CurvaturePlanner {
     scratch_ = plan_.lines;
     if (kind_ == Curvature::scoring) {
       add_scoring();
+      add_level_weights();
       return;
+    }
+    if (std::ranges::any_of(layout_.predictors, [](const Predictor& own) { return !own.indexed.empty(); })) {
+      throw std::logic_error("a layout with indexed terms has no observed or outer curvature");
     }
     add_row_pairs();
     if (layout_.grouped) {
@@ -93,6 +98,28 @@ class CurvaturePlanner {
       add_pairs(plan_.steps, slots_of(own), slots_of(own), pairs);
     }
     std::ranges::sort(plan_.sums.curvature, {}, &CurvatureBlock::a);
+  }
+
+  /// These weights get lines of their own, because they are summed together with the gradient.
+  void add_level_weights() {
+    for (int a = 0; a < count_; ++a) {
+      const std::vector<IndexedTerm>& terms = layout_.predictors[a].indexed;
+      if (terms.empty()) {
+        continue;
+      }
+      PairStage weight = row_pair(a, a).stage;
+      weight.out = planner_.take_lines(1);
+      planner_.add_stage(weight);
+      for (int index = 0; index < terms.size(); ++index) {
+        const IndexedTerm& term = terms[index];
+        Slots partners = index == 0 ? slots_of(block(a)) : Slots{};
+        partners.insert(partners.begin(), term.value_slot);
+        plan_.sums.levels.push_back({a, index, plan_.sums.size, static_cast<int>(partners.size())});
+        for (const int slot : partners) {
+          planner_.note_level_sum(term, {weight.out, term.value_slot, slot, planner_.take_sums(term.levels)});
+        }
+      }
+    }
   }
 
   /// Pairs of predictors that read the same two blocks share the products of those blocks' columns, so that their

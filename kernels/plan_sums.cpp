@@ -33,17 +33,36 @@ void add_tallies(Planner& planner, bool brief) {
   plan.steps.emplace_back(TotalStep{first, count, plan.sums.tallies});
 }
 
+/// Returns the first line of the penalty's derivatives by the logits.
+int add_entropy(Planner& planner) {
+  const Layout& layout = planner.layout;
+  const int entropy = planner.take_lines(1);
+  const int derivatives = planner.take_lines(layout.components);
+  planner.add_stage(EntropyStage{layout.entropy, layout.components, layout.first_logit(), entropy, derivatives});
+  planner.plan.sums.entropy = planner.take_sums(1);
+  planner.plan.steps.emplace_back(TotalStep{entropy, 1, planner.plan.sums.entropy});
+  return derivatives;
+}
+
 void add_gradient(Planner& planner) {
+  const int penalty = planner.layout.entropy > 0 ? add_entropy(planner) : -1;
   StageStep<GradientStage> step;
   for (const Factor& factor : planner.layout.factors) {
     if (factor.component == step.stages.size()) {
       step.stages.push_back({factor.first_predictor, 0, planner.layout.first_logit() + factor.component,
-                             planner.joint + factor.component, planner.lead});
+                             planner.joint + factor.component, planner.lead,
+                             penalty < 0 ? -1 : penalty + factor.component});
     }
     step.stages.back().predictors += factor.family->traits.parameter_count;
   }
   planner.plan.steps.emplace_back(step);
   planner.add_products<BackwardStep>();
+  for (int predictor = 0; predictor < planner.layout.predictors.size(); ++predictor) {
+    for (const IndexedTerm& term : planner.layout.predictors[predictor].indexed) {
+      planner.note_level_sum(
+          term, {.line = predictor, .left = term.value_slot, .out = SumIndex::gradient + term.first_coefficient});
+    }
+  }
 }
 
 }  // namespace
@@ -68,6 +87,7 @@ PassPlan plan_sums(const Layout& layout, SumRequest request) {
     plan_curvature(planner, request.curvature);
   }
   add_gradient(planner);
+  planner.add_level_steps();
   return std::move(planner.plan);
 }
 

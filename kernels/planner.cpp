@@ -1,8 +1,22 @@
 #include "kernels/planner.hpp"
 
 #include <algorithm>
+#include <limits>
+
+#include "cumix/error.hpp"
 
 namespace cumix {
+namespace {
+
+/// The step for the term's levels, which is added if there is none.
+template <class Kind>
+Kind& step_for(std::vector<Kind>& steps, const IndexedTerm& term) {
+  const auto found = std::ranges::find_if(
+      steps, [&](const Kind& step) { return step.level_slot == term.level_slot && step.levels == term.levels; });
+  return found != steps.end() ? *found : steps.emplace_back(Kind{term.level_slot, term.levels});
+}
+
+}  // namespace
 
 Planner::Planner(const Layout& layout, bool mixes)
     : layout(layout), components(layout.components), plan{layout}, factor_of(layout.first_logit()) {
@@ -33,8 +47,28 @@ Planner::Planner(const Layout& layout, bool mixes)
   add_predictors();
 }
 
+int Planner::take_sums(std::int64_t count) {
+  if (count > std::numeric_limits<int>::max() - plan.sums.size) {
+    throw Error("the model needs over 2 billion sums for one pass; use fewer levels, columns or components");
+  }
+  return std::exchange(plan.sums.size, plan.sums.size + static_cast<int>(count));
+}
+
+void Planner::note_level_sum(const IndexedTerm& term, LevelSum sum) {
+  step_for(level_steps_, term).sums.push_back(sum);
+}
+
+void Planner::add_level_steps() { plan.steps.insert(plan.steps.end(), level_steps_.begin(), level_steps_.end()); }
+
 void Planner::add_predictors() {
   add_products<ForwardStep>();
+  std::vector<LookupStep> lookups;
+  for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
+    for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
+      step_for(lookups, term).lookups.push_back({predictor, term.value_slot, term.first_coefficient});
+    }
+  }
+  plan.steps.insert(plan.steps.end(), lookups.begin(), lookups.end());
   if (!links_.empty()) {
     plan.steps.emplace_back(StageStep<LinkStage>{links_});
   }
@@ -47,7 +81,9 @@ void Planner::add_factors(FactorWork work) {
     const int parameters = factor.family->traits.parameter_count;
     bool constant_shape = true;
     for (int j = 1; j < parameters; ++j) {
-      constant_shape = constant_shape && layout.columns(factor.first_predictor + j).empty();
+      const int predictor = factor.first_predictor + j;
+      constant_shape =
+          constant_shape && layout.columns(predictor).empty() && layout.predictors[predictor].indexed.empty();
     }
     extra.push_back(take_lines(work == FactorWork::scoring   ? parameters
                                : work == FactorWork::second  ? parameters * (parameters + 1) / 2

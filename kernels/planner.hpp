@@ -24,7 +24,7 @@ class Planner {
   std::vector<int> extra;      ///< By factor: its first extra line, as of the latest add_factors.
 
   int take_lines(int count) { return std::exchange(plan.lines, plan.lines + count); }
-  int take_sums(int count) { return std::exchange(plan.sums.size, plan.sums.size + count); }
+  int take_sums(std::int64_t count);
 
   template <class Stage>
   void add_stage(Stage stage) {
@@ -43,6 +43,11 @@ class Planner {
     plan.steps.insert(plan.steps.end(), steps.begin(), steps.end());
   }
 
+  /// Notes a sum over the term's levels. Its line must last until add_level_steps.
+  void note_level_sum(const IndexedTerm& term, LevelSum sum);
+  /// One step for all the noted sums of each slot, so that a row's level is looked for once.
+  void add_level_steps();
+
   void add_factors(FactorWork work);
   /// Follows add_factors, where scores are wanted by the predictors as the user has them.
   void add_chain_rule(FactorWork work);
@@ -56,6 +61,7 @@ class Planner {
   void add_predictors();
 
   std::vector<LinkStage> links_;
+  std::vector<LevelStep> level_steps_;
 };
 
 /// Adds the steps that sum the curvature. They come after mixing and before the gradient.

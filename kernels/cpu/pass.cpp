@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/cpu/level_totals.hpp"
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/cpu/store.hpp"
 
@@ -50,34 +51,54 @@ class CpuPass final : public Pass {
         run_tiles_(tile_function(store.settings.instruction_set, store.settings.precision)),
         blocks_(cut_blocks(store, this->plan().layout.grouped)),
         work_(static_cast<std::size_t>(store.settings.threads) * work_lines()),
-        tables_(store.settings.threads) {}
+        tables_(store.settings.threads),
+        runs_(runs_without_levels(this->plan())) {
+    Row most_rows = 0;
+    for (const Block& block : blocks_) {
+      most_rows = std::max(most_rows, block.end_row - block.first_row);
+    }
+    for (const Step& step : this->plan().steps) {
+      if (const auto* by_level = std::get_if<LevelStep>(&step)) {
+        level_totals_.emplace_back(*by_level, most_rows, store.settings.threads);
+      }
+    }
+    records_.resize(store.settings.threads * level_totals_.size());
+  }
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     load(coefficients);
-    const std::size_t size = plan().sums.size;
-    const std::size_t stride = divide_up<std::size_t>(size, 8) * 8 + 8;  // No cache line serves two blocks.
+    const Row size = plan().sums.size;
+    const Row sets = std::ssize(sums) / size;
     const Row blocks = std::ssize(blocks_);
-    const Row jobs = blocks * static_cast<Row>(sums.size() / size);
-    const Row wave = std::min(jobs, std::max<Row>(store_.settings.threads, waiting_bytes / sizeof(double) / stride));
-    waiting_.resize(std::max(waiting_.size(), wave * stride));
-    std::fill(sums.begin(), sums.end(), 0.0);
     const int threads = threads_for(static_cast<double>(store_.rows) * static_cast<double>(sums.size()));
-    for (Row first = 0; first < jobs; first += wave) {
-      const Row count = std::min(wave, jobs - first);
-      in_parallel(count, threads, [&](Row index, int thread) {
-        TileJob job = job_for(blocks_[(first + index) % blocks], (first + index) / blocks, thread);
-        job.sums = waiting_.data() + index * stride;
-        std::fill_n(job.sums, size, 0.0);
-        run_tiles_(job);
-      });
-      for (Row index = 0; index < count; ++index) {
-        double* total = sums.data() + (first + index) / blocks * size;
-        const double* part = waiting_.data() + index * stride;
-#pragma omp simd
-        for (std::size_t i = 0; i < size; ++i) {
-          total[i] += part[i];
-        }
+    const Row wave = reserve_wave(sets, threads);
+    for (Row set = 0; set < sets; ++set) {
+      for (const SumRun& run : runs_) {
+        std::fill_n(sums.data() + set * size + run.first, run.count, 0.0);
       }
+    }
+    for (Row first = 0; first < sets * blocks; first += wave) {
+      const Row count = std::min(wave, sets * blocks - first);
+      in_parallel(count, threads, [&](Row place, int thread) {
+        sum_job(job_for(blocks_[(first + place) % blocks], (first + place) / blocks, thread), place, thread);
+      });
+      for (Row place = 0; place < count; ++place) {
+        add_runs(place, sums.data() + (first + place) / blocks * size);
+      }
+      for (LevelTotals& totals : level_totals_) {
+        share_levels(count * totals.job_doubles(), [&](LevelTotals::Share share) {
+          for (Row place = 0; place < count; ++place) {
+            totals.add(place, (first + place) / blocks, share);
+          }
+        });
+      }
+    }
+    for (LevelTotals& totals : level_totals_) {
+      share_levels(sets * totals.set_doubles(), [&](LevelTotals::Share share) {
+        for (Row set = 0; set < sets; ++set) {
+          totals.take(set, share, sums.data() + set * size);
+        }
+      });
     }
   }
 
@@ -127,6 +148,59 @@ class CpuPass final : public Pass {
     }
   }
 
+  /// Calls action(share) on shares that cover the levels, given how many numbers there are to move.
+  template <class Action>
+  void share_levels(std::size_t numbers, Action action) const {
+    const int threads = threads_for(static_cast<double>(numbers));
+    in_parallel(threads, threads, [&](Row index, int /*thread*/) { action({static_cast<int>(index), threads}); });
+  }
+
+  /// How many sums a job keeps, without those by level.
+  [[nodiscard]] std::size_t job_sums() const { return runs_.back().place + runs_.back().count; }
+  /// No cache line serves two jobs.
+  [[nodiscard]] std::size_t job_stride() const { return divide_up<std::size_t>(job_sums(), 8) * 8 + 8; }
+
+  /// Makes room for the jobs that run before their sums are added, and returns how many they are. A lone thread adds
+  /// each job's while they are in its cache.
+  Row reserve_wave(Row sets, int threads) {
+    std::size_t doubles = job_stride();
+    for (const LevelTotals& totals : level_totals_) {
+      doubles += totals.job_doubles();
+    }
+    const Row each = threads == 1 ? 1 : std::max<Row>(1, waiting_bytes / sizeof(double) / doubles / threads);
+    const Row wave = std::min(sets * std::ssize(blocks_), each * threads);
+    waiting_.resize(std::max(waiting_.size(), wave * job_stride()));
+    for (LevelTotals& totals : level_totals_) {
+      totals.reserve(sets, wave);
+    }
+    return wave;
+  }
+
+  /// Leaves the job's sums at its place in the wave.
+  void sum_job(TileJob job, Row place, int thread) {
+    job.sums = waiting_.data() + place * job_stride();
+    job.runs = runs_.data();
+    job.records = records_.data() + thread * level_totals_.size();
+    std::fill_n(job.sums, job_sums(), 0.0);
+    for (std::size_t step = 0; step < level_totals_.size(); ++step) {
+      job.records[step] = level_totals_[step].open(place, thread);
+    }
+    run_tiles_(job);
+    for (std::size_t step = 0; step < level_totals_.size(); ++step) {
+      level_totals_[step].close(place, job.records[step]);
+    }
+  }
+
+  void add_runs(Row place, double* sums) const {
+    for (const SumRun run : runs_) {
+      const double* part = waiting_.data() + place * job_stride() + run.place;
+#pragma omp simd
+      for (int i = 0; i < run.count; ++i) {
+        sums[run.first + i] += part[i];
+      }
+    }
+  }
+
   void load(Coefficients coefficients) {
     coefficients_ = coefficients;
     if (store_.settings.precision == Precision::float32) {
@@ -163,6 +237,9 @@ class CpuPass final : public Pass {
   std::vector<Block> blocks_;
   LineBuffer work_;
   std::vector<std::vector<double>> tables_;  ///< By thread.
+  std::vector<SumRun> runs_;
+  std::vector<LevelTotals> level_totals_;  ///< By LevelStep.
+  std::vector<LevelRecords> records_;      ///< By thread, and then likewise.
   Coefficients coefficients_;
   std::vector<float> rounded_;
   std::vector<double> waiting_;

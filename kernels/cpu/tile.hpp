@@ -15,6 +15,22 @@ inline constexpr int line_bytes = 1024;
 constexpr int real_bytes(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
 constexpr int tile_rows(Precision precision) { return line_bytes / real_bytes(precision); }
 
+/// Consecutive sums of a plan, and where a job keeps them.
+struct SumRun {
+  int first = 0;
+  int count = 0;
+  int place = 0;
+};
+
+/// What a job adds up for one LevelStep: a record of the step's sums for each level that its rows have. Rows that add
+/// nothing count as one more level, after the last.
+struct LevelRecords {
+  int* record_of = nullptr;  ///< By level; -1 if it has none.
+  int* levels = nullptr;     ///< By record.
+  double* sums = nullptr;    ///< One record after another.
+  int count = 0;
+};
+
 /// Consecutive rows for one thread and one coefficient set. In a grouped layout they are whole groups.
 struct TileJob {
   const PassPlan* plan = nullptr;
@@ -34,8 +50,10 @@ struct TileJob {
   const void* coefficients = nullptr;  ///< In the engine's precision.
   double smoothing = 0;
   RandomKey key;
-  void* work = nullptr;    ///< plan->lines lines, one for the weights, and one for each slot of the table.
-  double* sums = nullptr;  ///< Added to.
+  void* work = nullptr;             ///< plan->lines lines, one for the weights, and one for each slot of the table.
+  double* sums = nullptr;           ///< Added to. It holds only the runs.
+  const SumRun* runs = nullptr;     ///< In order, all sums that are not by level.
+  LevelRecords* records = nullptr;  ///< For each LevelStep in turn.
 
   /// Output j of row first_output + i goes to outputs[j * output_rows + i], if there is such a place.
   double* outputs = nullptr;

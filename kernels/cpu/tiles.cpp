@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/distribution.hpp"
 #include "kernels/cpu/groups.hpp"
+#include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/products.hpp"
 #include "kernels/cpu/target.hpp"
 
@@ -44,7 +45,17 @@ class TileRunner {
   [[nodiscard]] Real* cells(int index) const { return reinterpret_cast<Real*>(work_line(index)); }
   [[nodiscard]] int varied(int slot) const { return job_.variants.slot(slot, variant_); }
 
+  /// Where the job keeps one of the plan's sums.
+  [[nodiscard]] double* sum_at(int index) const {
+    const SumRun* run = job_.runs;
+    while (index >= run->first + run->count) {
+      ++run;
+    }
+    return job_.sums + run->place + (index - run->first);
+  }
+
   void run_steps(const std::vector<Step>& steps) {
+    records_ = job_.records;
     vectors_ = divide_up(end_, V::size * Blocks::row_block) * Blocks::row_block;
     for (const Step& step : steps) {
       dispatch(step, std::make_index_sequence<std::variant_size_v<Step>>());
@@ -123,6 +134,13 @@ class TileRunner {
   void run_step(const GatherStep& step) { groups_.gather(step, {origin_, first_, end_}); }
   void run_step(const UniformStep& step) { groups_.draw(step, {origin_, first_, end_}); }
 
+  void run_step(const LookupStep& step) const {
+    LevelSteps<V>(data_, work_, {origin_, first_, end_}).look_up(step, coefficients_);
+  }
+  void run_step(const LevelStep& step) {
+    LevelSteps<V>(data_, work_, {origin_, first_, end_}).add(step, weights_, *records_++, prefetcher_);
+  }
+
   void run_step(const LoadStep& step) const {
     for (int j = 0; j < step.count; ++j) {
       for (int v = 0; v < vectors_; ++v) {
@@ -174,7 +192,7 @@ class TileRunner {
   void run_step(const BackwardStep& step) {
     const std::vector<int>& columns = layout_.blocks[step.block].columns;
     const auto gradient = [&](int p) {
-      return job_.sums + SumIndex::gradient + layout_.predictors[step.predictors[p]].first_coefficient;
+      return sum_at(SumIndex::gradient + layout_.predictors[step.predictors[p]].first_coefficient);
     };
     for (int p = 0; p < step.predictors.size(); ++p) {
       *gradient(p) += Blocks::total(work_line(step.predictors[p]), vectors_);
@@ -193,12 +211,13 @@ class TileRunner {
     cross(
         step.products.size(), step.weights, [&](int i) { return work_line(step.products[i].out); },
         [&](int j) { return work_line(step.first_weight + j); },
-        [&](int j) { return job_.sums + step.out + j * step.out_stride; });
+        [&, out = sum_at(step.out)](int j) { return out + j * step.out_stride; });
   }
 
   void run_step(const TotalStep& step) const {
+    double* const out = sum_at(step.out);
     for (int i = 0; i < step.count; ++i) {
-      job_.sums[step.out + i] += Blocks::total(work_line(step.first_line + i), vectors_);
+      out[i] += Blocks::total(work_line(step.first_line + i), vectors_);
     }
   }
 
@@ -234,8 +253,9 @@ class TileRunner {
   GroupSteps<Real, V> groups_;
   const V* data_ = nullptr;
   const V* weights_ = nullptr;
-  Row origin_ = 0;  ///< The tile's row 0.
-  int first_ = 0;   ///< The job's rows within it.
+  LevelRecords* records_ = nullptr;  ///< Of the next LevelStep.
+  Row origin_ = 0;                   ///< The tile's row 0.
+  int first_ = 0;                    ///< The job's rows within it.
   int end_ = 0;
   int vectors_ = 0;
   Prefetcher<V> prefetcher_;

@@ -40,6 +40,11 @@ void gather_slot(Precision precision, const void* from, const Row* rows, Row cou
   });
 }
 
+void sort_by_level(int* levels, int* rows, Row count, cudaStream_t stream) {
+  run_thrust("sorting rows by level", stream,
+             [&](auto policy) { thrust::stable_sort_by_key(policy, levels, levels + count, rows); });
+}
+
 // The lowest so far stay at the front, and each batch of later rows is sorted in with them. A stable sort then gives
 // ties to the earlier row.
 std::vector<Row> lowest_rows(const Context& context, Row rows, Row count, const KeyWriter& write_keys) {

@@ -15,6 +15,9 @@ void running_sums(int* values, Row count, cudaStream_t stream);
 /// to[i] = from[rows[i]]
 void gather_slot(Precision precision, const void* from, const Row* rows, Row count, void* to, cudaStream_t stream);
 
+/// Sorts both by the levels. Rows of one level keep their order.
+void sort_by_level(int* levels, int* rows, Row count, cudaStream_t stream);
+
 /// Queues the work that writes the keys of `count` rows from `first` on. No key may be NaN or -0.
 using KeyWriter = std::function<void(Row first, Row count, double* keys)>;
 

@@ -22,7 +22,8 @@ class GeneralPass final : public Pass {
     const Turn turn(context_);
     const Row size = plan().sums.size;
     const Row sets = std::ssize(sums) / size;
-    const Row batch = std::clamp<Row>(slices_in_scratch(), 1, max_sets);
+    const Row fitting = context_.scratch_bytes / sizeof(double) / size;
+    const Row batch = std::clamp<Row>(std::min(fitting, slices_in_scratch() / schedule_.wanted_slices()), 1, max_sets);
     for (Row first = 0; first < sets; first += batch) {
       const Row count = std::min(batch, sets - first);
       const std::span<double> part = sums.subspan(first * size, count * size);
@@ -64,7 +65,7 @@ class GeneralPass final : public Pass {
 
   /// For one set.
   [[nodiscard]] Row slices_in_scratch() const {
-    const Row doubles = std::max(schedule_.partials(), plan().table_slots * store_.slice_rows);
+    const Row doubles = std::max(schedule_.partials(1), plan().table_slots * store_.slice_rows);
     return context_.scratch_bytes / std::max<Row>(slice_bytes(plan().lines), doubles * sizeof(double));
   }
 
@@ -98,7 +99,7 @@ class GeneralPass final : public Pass {
                      .stream = context_.stream()},
             .coefficients = context_.upload_coefficients(schedule_.pack(coefficients.values), store_.precision),
             .smoothing = coefficients.smoothing,
-            .partials = context_.partials.reserve<double>(schedule_.partials() * slices * sets)};
+            .partials = context_.partials.reserve<double>(schedule_.partials(slices) * sets)};
   }
 
   [[nodiscard]] Row whole_slices(Row rows) const { return divide_up(rows, store_.slice_rows) * store_.slice_rows; }

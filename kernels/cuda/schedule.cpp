@@ -185,6 +185,32 @@ void Schedule::add(const BackwardStep& step) {
   });
 }
 
+void Schedule::add(const LookupStep& step) {
+  const auto count = static_cast<int>(step.lookups.size());
+  std::vector<int> firsts(count);
+  std::ranges::transform(step.lookups, firsts.begin(), &Lookup::first_coefficient);
+  actions_.emplace_back([this, count, slot = step.level_slot, levels = step.levels, list = add_list(step.lookups),
+                         packed = add_segment(firsts, step.levels, step.levels)](const TileJob& job) {
+    look_up(job.tile, {slot, levels, on_device<Lookup>(list), count}, job.coefficients + packed * job.tile.sets);
+  });
+}
+
+void Schedule::add(const LevelStep& step) {
+  const auto count = static_cast<int>(step.sums.size());
+  const LevelOrder* order = &store_.level_order(step.level_slot);
+  level_tails_ = std::max(level_tails_, static_cast<Row>(count) * order->span_of(0).pieces());
+  actions_.emplace_back([this, count, order, slot = step.level_slot, levels = step.levels,
+                         list = add_list(step.sums)](const TileJob& job) {
+    const Tile& tile = job.tile;
+    for (Row row = tile.origin + tile.first_row; row < tile.origin + tile.end_row;) {
+      const SortedSpan span = order->span_of(row);
+      add_by_level(tile, span, {slot, levels, on_device<LevelSum>(list), count}, static_cast<double*>(job.partials),
+                   job.sums, plan_.sums.size);
+      row = span.origin + span.count;
+    }
+  });
+}
+
 void Schedule::add(const TotalStep& step) { add_totals(step.first_line, progression(step.out, step.count, 1)); }
 
 void Schedule::add(const CrossStep& step) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <vector>
@@ -14,7 +15,7 @@ struct TileJob {
   Tile tile;
   const std::byte* coefficients = nullptr;  ///< As Schedule::pack orders them.
   double smoothing = 0;
-  void* partials = nullptr;  ///< Schedule::partials() doubles for each slice and set.
+  void* partials = nullptr;  ///< Schedule::partials(slices) doubles for each set.
   double* sums = nullptr;    ///< Added to.
 };
 
@@ -33,7 +34,11 @@ class Schedule {
   /// For Tile::places.
   [[nodiscard]] const int* places() const { return on_device<int>(0); }
 
-  [[nodiscard]] Row partials() const { return partials_; }
+  /// For one set, and tiles of at most so many slices.
+  [[nodiscard]] Row partials(Row slices) const { return std::max(partials_ * slices, level_tails_); }
+
+  /// Sums by level read the order of a whole span for each tile, so tiles much shorter than this waste work.
+  [[nodiscard]] Row wanted_slices() const { return level_tails_ > 0 ? store_.span_slices() : 1; }
 
   /// Queues the work.
   void run(Sweep sweep, const TileJob& job) const;
@@ -55,6 +60,8 @@ class Schedule {
   void flush_stages();
   void add(const ForwardStep& step);
   void add(const BackwardStep& step);
+  void add(const LookupStep& step);
+  void add(const LevelStep& step);
   void add(const TotalStep& step);
   void add(const CrossStep& step);
   void add(const ScatterStep& step);
@@ -77,7 +84,8 @@ class Schedule {
   std::vector<int> places_;
   std::vector<Segment> segments_;
   Row packed_size_ = 0;
-  Row partials_ = 0;
+  Row partials_ = 0;  ///< For each slice.
+  Row level_tails_ = 0;
   std::vector<AnyStage> waiting_stages_;
   std::vector<std::byte> lists_;  ///< Every list that a kernel reads, for one upload.
   Buffer device_lists_;

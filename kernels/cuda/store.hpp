@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "kernels/cuda/context.hpp"
+#include "kernels/cuda/level_order.hpp"
 #include "kernels/engine.hpp"
 
 namespace cumix::cuda {
@@ -49,6 +51,15 @@ class Store {
     return std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1;
   }
 
+  /// The slices of a span of a LevelOrder: about those of a tile.
+  [[nodiscard]] Row span_slices() const { return std::min<Row>(2 * context->multiprocessors, stride / slice_rows); }
+
+  /// Inside a Turn. The slot is sorted when it is first asked for.
+  [[nodiscard]] const LevelOrder& level_order(int slot) const {
+    return level_orders_.try_emplace(slot, *context, precision, at(slot), rows, span_slices() * slice_rows)
+        .first->second;
+  }
+
   const std::shared_ptr<Context> context;
   const Precision precision;
   const Row rows;
@@ -62,6 +73,7 @@ class Store {
   Buffer buffer_;
   std::vector<Row> group_starts_;
   Buffer device_starts_;
+  mutable std::map<int, LevelOrder> level_orders_;  ///< By slot.
 };
 
 /// `count` of the sets, from `first` on.

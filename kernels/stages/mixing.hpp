@@ -86,6 +86,7 @@ struct GradientStage {
   int logit = 0;
   int posterior = 0;
   int lead = -1;
+  int penalty = -1;  ///< If there is one, this line is added to the derivative by the logit.
 
   template <class Work, class V>
   CUMIX_LANE void operator()(Work work, V weight) const {
@@ -95,7 +96,8 @@ struct GradientStage {
     for (int j = 0; j < predictors; ++j) {
       work[first_predictor + j] = weighted(mass, V(work[first_predictor + j]));
     }
-    work[logit] = weighted(once_for_group(work, lead, weight), tau - work[logit]);
+    const V by_logit = weighted(once_for_group(work, lead, weight), tau - work[logit]);
+    work[logit] = penalty < 0 ? by_logit : by_logit + work[penalty];
   }
 };
 

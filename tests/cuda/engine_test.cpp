@@ -176,15 +176,19 @@ TEST(CudaBackend, FusesOnlyWhatItsKernelsImplement) {
   const auto fused = [](const Layout& layout, SumRequest request = {}) {
     return cuda::fuse(plan_sums(layout, request), Precision::float32).has_value();
   };
-  std::vector<Layout> layouts(4, problem.layout);
+  std::vector<Layout> layouts(6, problem.layout);
   layouts[0].grouped = true;
   layouts[1].known_slot = 3;
   layouts[2].predictors[0].link = Link::log;
   layouts[3].given_slots = 3;
+  layouts[4].add_indexed(3, IndexedTerm::none, 100);
+  layouts[5].entropy = 1;
   EXPECT_FALSE(fused(layouts[0]));
   EXPECT_FALSE(fused(layouts[1]));
   EXPECT_FALSE(fused(layouts[2]));
   EXPECT_TRUE(fused(layouts[3]));
+  EXPECT_FALSE(fused(layouts[4]));
+  EXPECT_FALSE(fused(layouts[5]));
   for (const Assignment assignment : {Assignment::best, Assignment::drawn, Assignment::given}) {
     EXPECT_FALSE(fused(layouts[3], {.assignment = assignment}));
   }

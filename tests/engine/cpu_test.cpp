@@ -1,8 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "kernels/cpu/engine.hpp"
-#include "tests/engine/backend.hpp"
-#include "tests/engine/problem.hpp"
+#include "tests/engine/suite.hpp"
 
 namespace cumix::testing {
 
@@ -37,6 +36,23 @@ TEST(CpuEngine, ThreadCountDoesNotChangeABit) {
     EXPECT_EQ(sums_with(2), alone);
     EXPECT_EQ(sums_with(7), alone);
   }
+}
+
+TEST(CpuEngine, ThreadCountDoesNotChangeABitOfSumsByLevel) {
+  Problem problem({times(2, "normal"), 150'001, 4, true, true, "", 2}, 2);
+  problem.spread_levels(4, 20'000);
+  problem.spread_levels(5, 100);
+  problem.add_indexed(0, 4, IndexedTerm::none, 20'000);
+  problem.add_indexed(2, 4, 1, 20'000);
+  problem.add_indexed(5, 5, IndexedTerm::none, 100);
+  const auto sums_with = [&](int threads) {
+    const std::unique_ptr<Engine> engine =
+        cpu::make_engine(problem.source, problem.recipe, {Precision::float64, threads});
+    return EngineSuite::run(*engine, problem, {Curvature::scoring});
+  };
+  const std::vector<double> alone = sums_with(1);
+  EXPECT_EQ(sums_with(2), alone);
+  EXPECT_EQ(sums_with(7), alone);
 }
 
 }  // namespace

@@ -34,8 +34,9 @@ struct Derivatives {
     const auto value = [&] { return term(eta); };
     const std::vector<std::pair<int, Exact>> x = multipliers(problem, row);
     const auto each_coefficient = [&](int predictor, auto action) {
-      for (std::size_t i = 0; i <= problem.layout.columns(predictor).size(); ++i) {
-        action(problem.layout.predictors[predictor].first_coefficient + i);
+      for (std::size_t i = problem.layout.predictors[predictor].first_coefficient;
+           i < x.size() && x[i].first == predictor; ++i) {
+        action(i);
       }
     };
     for (int a = start; a < start + count; ++a) {

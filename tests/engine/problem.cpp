@@ -123,9 +123,37 @@ Problem::Problem(const Shape& shape, int sets) {
   }
 }
 
+void Problem::spread_levels(int slot, int levels) {
+  for (double& value : source.columns[slot]) {
+    value = std::clamp(std::floor((value + 1.2) / 2.7 * levels), -1.0, levels - 1.0);
+  }
+}
+
+void Problem::add_indexed(int predictor, int level_slot, int value_slot, int levels) {
+  const bool last = predictor + 1 == layout.predictors.size();
+  const int first = last ? layout.coefficients : layout.predictors[predictor + 1].first_coefficient;
+  layout.predictors[predictor].indexed.push_back({level_slot, value_slot, levels, first});
+  for (Predictor& later : std::span(layout.predictors).subspan(predictor + 1)) {
+    later.first_coefficient += levels;
+    std::ranges::for_each(later.indexed, [&](IndexedTerm& term) { term.first_coefficient += levels; });
+  }
+  Draws draws;
+  for (Row set = std::ssize(coefficients) / layout.coefficients - 1; set >= 0; --set) {
+    const auto added = coefficients.insert(coefficients.begin() + set * layout.coefficients + first, levels, 0);
+    std::generate_n(added, levels, [&] { return draws.between(-0.5, 0.25 + 0.03 * predictor); });
+  }
+  layout.coefficients += levels;
+}
+
 void Problem::group(const std::vector<Row>& sizes) {
   layout.grouped = true;
   std::vector<int> constant = layout.columns(static_cast<int>(layout.predictors.size()) - 1);
+  for (const Predictor& logit : std::span(layout.predictors).last(layout.components)) {
+    for (const IndexedTerm& term : logit.indexed) {
+      constant.push_back(term.level_slot);
+      constant.push_back(term.value_slot == IndexedTerm::none ? term.level_slot : term.value_slot);
+    }
+  }
   if (recipe.weight) {
     constant.push_back(static_cast<int>(source.columns.size()) - 1);
   }

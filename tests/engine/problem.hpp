@@ -45,6 +45,12 @@ struct Problem {
   double smoothing = 0.125;
   std::vector<Row> group_starts;
 
+  /// Turns a spare column into levels, with -1 in about a tenth of the rows.
+  void spread_levels(int slot, int levels);
+
+  /// Appends an indexed term to any predictor, with random coefficients in every set.
+  void add_indexed(int predictor, int level_slot, int value_slot, int levels);
+
   /// Cuts the rows into groups, whose sizes cycle through `sizes`. What must be constant in a group becomes so.
   void group(const std::vector<Row>& sizes);
 

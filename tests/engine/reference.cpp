@@ -112,6 +112,12 @@ std::vector<std::pair<int, Exact>> multipliers(const Problem& problem, Row row) 
     for (const int column : problem.layout.columns(predictor)) {
       result.emplace_back(predictor, problem.source.columns[column][row]);
     }
+    for (const IndexedTerm& term : problem.layout.predictors[predictor].indexed) {
+      const double value = term.value_slot == IndexedTerm::none ? 1 : problem.source.columns[term.value_slot][row];
+      for (int level = 0; level < term.levels; ++level) {
+        result.emplace_back(predictor, problem.source.columns[term.level_slot][row] == level ? value : 0);
+      }
+    }
   }
   return result;
 }
