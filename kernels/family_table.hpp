@@ -34,7 +34,7 @@ struct FamilyLaunchers;
 
 struct Family {
   FamilyTraits traits;
-  int builtin_index = -1;  ///< Its place in families::Builtin, or -1. Only built-in families have fused CUDA kernels.
+  int builtin_index = -1;  ///< Its place in families::Every, or -1. Only built-in families have fused CUDA kernels.
   void (*observe)(double y, double trials, double* data) = nullptr;
   double (*link_response)(const double* data) = nullptr;
   double (*start_shape)(double variance) = nullptr;
@@ -45,5 +45,9 @@ struct Family {
 
 /// In the order of families::Builtin.
 std::span<const Family> builtin_families();
+
+/// The fixed families, which are not among those.
+const Family& uniform_family();
+const Family& point_mass_family();
 
 }  // namespace cumix

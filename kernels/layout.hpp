@@ -49,6 +49,7 @@ struct Layout {
   std::vector<ColumnBlock> blocks;
   std::vector<Predictor> predictors;
   std::vector<Factor> factors;
+  int exclusive = 0;  ///< So many of the last components leave no share to the others in a row that they can explain.
   bool grouped = false;  ///< The rows of each of the engine's groups share a component.
   int known_slot = -1;   ///< If there is one: each row's component, from 1, or 0 where it is not known.
   int given_slots = -1;  ///< If there are any: the first of one for each component, for Assignment::given.

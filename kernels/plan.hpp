@@ -124,12 +124,13 @@ struct DistributionStep {
   std::vector<DistributionPart> parts;
 };
 
-using Step = std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep,
-                          ScatterStep, GatherStep, DistributionStep, LookupStep, LevelStep, StageStep<GateStage>,
-                          StageStep<MixStage>, StageStep<GradientStage>, StageStep<LikelihoodStage>,
-                          StageStep<ClusterStage>, StageStep<TallyStage>, StageStep<MomentStage>, StageStep<PairStage>,
-                          StageStep<LinkStage>, StageStep<ChainStage>, StageStep<KnownStage>, StageStep<DrawStage>,
-                          StageStep<HardenStage>, StageStep<GivenStage>, StageStep<EntropyStage>>;
+using Step =
+    std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
+                 GatherStep, DistributionStep, LookupStep, LevelStep, StageStep<GateStage>, StageStep<MixStage>,
+                 StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>,
+                 StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>,
+                 StageStep<KnownStage>, StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>,
+                 StageStep<ExclusiveStage>, StageStep<EntropyStage>>;
 
 enum class Tallies : std::uint8_t { none, brief, all };
 

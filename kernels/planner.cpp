@@ -108,6 +108,9 @@ void Planner::add_mixing() {
   if (layout.grouped) {
     plan.steps.emplace_back(GatherStep{components, joint, lead});
   }
+  if (layout.exclusive > 0) {
+    add_stage(ExclusiveStage{components - layout.exclusive, components, joint});
+  }
   if (layout.known_slot >= 0) {
     const int label = take_lines(1);
     plan.steps.emplace_back(LoadStep{layout.known_slot, 1, label});

@@ -8,6 +8,7 @@
 #include "host/api/data_access.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/hypothesis.hpp"
+#include "host/model/fixed.hpp"
 #include "host/model/specification.hpp"
 
 namespace cumix {
@@ -93,6 +94,7 @@ Model define(const Description& description, const std::vector<std::string>& val
     throw InputError("a model that is defined, not fitted, has one k, and no --weights or --known");
   }
   auto [structure, request] = specify(description, description.k);
+  set_bounds(structure, {});
   request.reserved = {std::exchange(request.group, {})};
   CompiledDesign compiled = compile_without_responses(request, covariates);
   structure.design = std::move(compiled.design);
@@ -100,7 +102,7 @@ Model define(const Description& description, const std::vector<std::string>& val
   const Problem problem(structure, Scaling::none(structure.design), Storage(structure), compiled.sums,
                         Precision::float64);
 
-  const Vector undefined(description.k, NAN);
+  const Vector undefined(structure.components, NAN);
   Summary summary{.k = description.k,
                   .df = static_cast<double>(problem.map.size()),
                   .loglik = NAN,

@@ -32,9 +32,9 @@ void check_combination(const Description& description, const Options& options) {
   refuse_if(range && has_start, "a given start is for one number of components; use -k without a range");
   refuse_if((range || options.test_k > 0) && listed,
             "with a range of -k or with --test-k, give one family for all components");
-  refuse_if(!options.start_posteriors.empty() && options.start_posteriors.size() != description.k,
-            fmt::format("--start-posteriors names {} columns for {} components", options.start_posteriors.size(),
-                        description.k));
+  const std::size_t posteriors = options.start_posteriors.size();
+  refuse_if(posteriors > 0 && posteriors != description.k && posteriors != description.k + description.inflate.size(),
+            fmt::format("--start-posteriors names {} columns for {} components", posteriors, description.k));
   refuse_if(options.test_k > 0 && !(description.weights.empty() && description.known.empty()),
             "--test-k simulates the rows afresh, so it cannot be used with --weights or --known");
   refuse_if(options.test_k > 0 && (options.solver == "cem" || options.solver == "sem"),
@@ -56,16 +56,16 @@ Vector start_from_model(const Problem& problem, const Fitted& saved, const std::
   const auto refuse = [&](const std::string& cause) {
     return InputError(fmt::format("--start-model {} {}", path.string(), cause));
   };
-  if (theirs.components != ours.components) {
-    throw refuse(fmt::format("has {} components, but this model has {}", theirs.components, ours.components));
+  if (theirs.k() != ours.k()) {
+    throw refuse(fmt::format("has {} components, but this model has {}", theirs.k(), ours.k()));
   }
   bool related = false;
   for (const Role& role : ours.roles) {
     for (const Role& other : theirs.roles) {
       const Parameter a = ours.parameter(role);
       const Parameter b = theirs.parameter(other);
-      if (role.response != Role::gate && role.component == other.component && std::string_view(a.name) == b.name &&
-          ours.response_name(role) == theirs.response_name(other)) {
+      if (role.response != Role::gate && !role.held && role.component == other.component &&
+          std::string_view(a.name) == b.name && ours.response_name(role) == theirs.response_name(other)) {
         related = true;
         if (a.link != b.link) {
           throw refuse(fmt::format("has the {} link for {}, but this model has {}; start from its posteriors instead",
@@ -92,17 +92,21 @@ Found find_maximum(Posed posed, const Options& options, Hints hints) {
 }
 
 /// Removes the lightest component and climbs on from the others, for as long as one is under the minimum weight.
+/// Point masses stay, and so does the last of the others.
 void remove_light_components(const Loaded& loaded, Options options, Found& found) {
   std::vector<std::string> notes;
   options.starts = 0;
-  while (std::ranges::min(found.maximum.summary.mixing_weights) < options.min_weight) {
-    const Vector& weights = found.maximum.summary.mixing_weights;
+  while (found.maximum.summary.k > 1) {
+    const auto weights = std::span(found.maximum.summary.mixing_weights).first(found.maximum.summary.k);
     const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
+    if (weights[lightest] >= options.min_weight) {
+      break;
+    }
     notes.push_back(
         fmt::format("removed component {} of {}, whose weight {:.3g} was under --min-weight {}; the rest are numbered "
                     "anew, but not in the options shown",
                     lightest + 1, weights.size(), weights[lightest], options.min_weight));
-    std::vector<int> order(weights.size());
+    std::vector<int> order(found.posed.problem->components());
     std::iota(order.begin(), order.end(), 0);
     order.erase(order.begin() + lightest);
     const Structure smaller = found.posed.problem->structure.without(lightest);

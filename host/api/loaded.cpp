@@ -28,32 +28,48 @@ CsvOptions reading_options(const DesignRequest& request, int threads) {
   return options;
 }
 
-void store_labels(const Table& table, const Description& description, const Options& options, int first_slot,
-                  ExtendedSource& source, Storage& storage) {
-  const auto add = [&](Vector column) {
-    storage.labels.push_back(source.add(std::move(column)));
-    return first_slot + static_cast<int>(storage.labels.size()) - 1;
-  };
-  if (!description.known.empty()) {
-    Vector known = component_labels(table, description.known, description.k, description.group);
-    for (int k = 1; k <= description.k; ++k) {
-      storage.labelled.push_back(std::ranges::count(known, k) > 0);
-    }
-    storage.known_slot = add(std::move(known));
+/// How many components a column of labels may name. Point masses have numbers only if k is settled.
+int nameable_components(const Description& description, const Options& options) {
+  const bool settled = description.k_max <= description.k && options.test_k == 0;
+  return description.k + (settled ? static_cast<int>(description.inflate.size()) : 0);
+}
+
+void store_known(const Table& table, const Description& description, const Options& options, const Structure& structure,
+                 const Expression& keep, ExtendedSource& source, Storage& storage) {
+  const int nameable = nameable_components(description, options);
+  Vector known = component_labels(table, description.known, nameable, description.group);
+  for (int k = 1; k <= nameable; ++k) {
+    storage.labelled.push_back(std::ranges::count(known, k) > 0);
   }
+  storage.known_slot = static_cast<int>(structure.design.columns.size() + storage.labels.size());
+  storage.labels.push_back(source.add(std::move(known)));
+  check_known(structure, storage.labels.back(), description.known, Scanner(source, keep, 1), table);
+}
+
+/// A component gets no share of a row that it cannot explain. A point mass gets a whole one of each of its rows if it
+/// alone explains them, or if the start leaves it out.
+void store_start(const Table& table, const Description& description, const Options& options, const Structure& structure,
+                 ExtendedSource& source, Storage& storage) {
+  const int components = description.k + static_cast<int>(description.inflate.size());
   const bool by_labels = !options.start_labels.empty();
   const Vector labels =
-      by_labels ? component_labels(table, options.start_labels, description.k, description.group) : Vector();
-  for (int k = 0; k < description.k && (by_labels || !options.start_posteriors.empty()); ++k) {
-    Vector shares = by_labels ? labels : component_shares(table, options.start_posteriors[k], description.group);
-    if (by_labels) {
-      std::ranges::transform(shares, shares.begin(), [&](double label) { return label == k + 1 ? 1 : 0; });
-    }
-    if (std::ranges::max(shares) == 0) {
+      by_labels ? component_labels(table, options.start_labels, components, description.group) : Vector();
+  storage.given_slots = static_cast<int>(structure.design.columns.size() + storage.labels.size());
+  for (int k = 0; k < components; ++k) {
+    Vector shares = k < options.start_posteriors.size()
+                        ? component_shares(table, options.start_posteriors[k], description.group)
+                        : Vector(table.rows());
+    std::ranges::transform(labels, shares.begin(), [&](double label) { return label == k + 1 ? 1 : 0; });
+    const bool mass = k >= description.k;
+    const bool left_out = std::ranges::max(shares) == 0;
+    if (left_out && !mass) {
       throw InputError(fmt::format("the start in column {} gives no row to component {}",
                                    by_labels ? options.start_labels : options.start_posteriors[k], k + 1));
     }
-    storage.given_slots = add(std::move(shares)) - k;
+    const Expression possible = possible_rows(structure, mass ? k - description.k + structure.k() : k);
+    storage.labels.push_back(mass && (left_out || structure.exclusive())
+                                 ? possible
+                                 : binary(possible, source.add(std::move(shares)), Op::multiply));
   }
 }
 
@@ -77,11 +93,23 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   sums_ = std::move(compiled.sums);
 
   const Scanner scanner(*compiled.source, compiled.keep, threads);
-  check_responses(structure, scanner, *table);
-  scaling_ = choose_scaling(structure, sums_, scanner);
+  const Scanner unclaimed(*compiled.source, binary(unclaimed_rows(structure), compiled.keep, Op::both), threads);
+  check_responses(structure, unclaimed, *table, true);
+  check_trials(structure, scanner, *table);
+  const double off_masses = share_off_masses(structure, *compiled.source, compiled.keep, threads);
+  ranges_ = wanted_ranges(structure, unclaimed);
+  set_bounds(structure, ranges_);
+  check_possible(structure, *table, *compiled.source, compiled.keep, threads, !description.group.empty());
+  scaling_ = choose_scaling(structure, sums_, unclaimed);
   Storage& storage = storage_.emplace(structure);
   ExtendedSource source(*compiled.source);
-  store_labels(*table, description, options, static_cast<int>(design_.columns.size()), source, storage);
+  storage.off_masses = off_masses;
+  if (!description.known.empty()) {
+    store_known(*table, description, options, structure, compiled.keep, source, storage);
+  }
+  if (!options.start_labels.empty() || !options.start_posteriors.empty()) {
+    store_start(*table, description, options, structure, source, storage);
+  }
   RowRecipe recipe = make_recipe(structure, scaling_, storage);
   recipe.keep = compiled.keep;
   recipe.rows = compiled.rows;
@@ -113,6 +141,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
 Posed Loaded::pose(int components) const {
   Structure structure = specify(description_, components).structure;
   structure.design = design_;
+  set_bounds(structure, ranges_);
   return pose(std::move(structure), components == description_.k);
 }
 

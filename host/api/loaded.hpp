@@ -5,6 +5,7 @@
 
 #include "cumix/data.hpp"
 #include "host/model/device.hpp"
+#include "host/model/fixed.hpp"
 #include "host/model/objective.hpp"
 #include "host/model/specification.hpp"
 
@@ -21,7 +22,7 @@ class Loaded {
  public:
   Loaded(const Data& data, const Description& description, const Options& options);
 
-  /// The description with so many components.
+  /// The description with so many components before the point masses.
   [[nodiscard]] Posed pose(int components) const;
   /// A structure of the same design. Unless `with_start`, the columns of a given start are left out of it.
   [[nodiscard]] Posed pose(Structure structure, bool with_start) const;
@@ -35,6 +36,7 @@ class Loaded {
   Design design_;
   ColumnSums sums_;
   Scaling scaling_;
+  Ranges ranges_;
   std::optional<Storage> storage_;
   Weighting weighting_;
   std::unique_ptr<Engine> engine_;

@@ -27,12 +27,12 @@ Number read_number(const std::string& option, const std::string& text) {
   return value;
 }
 
-/// Commas inside brackets, as in `"mu[1,2]"`, do not separate.
+/// Commas inside brackets, as in `mu[1,2]` and `uniform(0,10)`, do not separate.
 inline std::vector<std::string> split_list(const std::string& list) {
   std::vector<std::string> words(1);
   int depth = 0;
   for (const char c : list) {
-    depth += c == '[' ? 1 : c == ']' ? -1 : 0;
+    depth += c == '[' || c == '(' ? 1 : c == ']' || c == ')' ? -1 : 0;
     if (c == ',' && depth == 0) {
       words.emplace_back();
     } else {
@@ -121,6 +121,14 @@ inline void add_model_options(CLI::App& app, Description& description, bool fits
       fits ? "The number of components, or a range to choose from. Default: 2"
            : "The number of components. Default: 2");
   model.repeated("--gate", "'~ w'", "The mixing weights' predictor; 'logit[3] ~ w' for one. Default: ~ 1");
+  model.custom(
+      "--inflate", "X[,...]",
+      [&](const std::string& given) {
+        for (const std::string& word : split_list(given)) {
+          description.inflate.push_back(read_number<double>("--inflate", word));
+        }
+      },
+      "Point masses at these values, in addition to the k components");
   model.text("--group", "COLUMN", description.group, "Rows with equal values share a component");
   if (fits) {
     model.text("--weights", "COLUMN", description.weights, "Case weights, used without rescaling");

@@ -38,7 +38,7 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
       added.components.push_back(structure.roles[predictor].component + 1);
     }
     const bool prefixed = structure.families.size() > 1 && role.response != Role::gate;
-    const bool everywhere = entry.shared && added.components.size() == structure.components;
+    const bool everywhere = entry.shared && role.response != Role::gate && added.components.size() == structure.k();
     added.label = fmt::format("{}{}[{}]:{}", prefixed ? added.response + "." : "", added.parameter,
                               everywhere ? "shared" : fmt::format("{}", fmt::join(added.components, ",")), added.term);
   }

@@ -33,6 +33,7 @@ class Replicates {
     for (int response = 0; response < draws.size(); ++response) {
       draws[response] = {Output::Kind::functional, response, Functional::draw};
     }
+    draws.push_back({Output::Kind::drawn_cluster});
     std::vector<Vector> responses(count);
     for (int i = first == 0 ? 1 : 0; i < count; ++i) {
       responses[i] = data_.outputs(theta_, draws, {seed_, Purpose::simulation, static_cast<std::uint32_t>(first + i)});
@@ -66,17 +67,28 @@ class Replicates {
   }
 
  private:
-  /// Puts simulated responses, if there are any, in the place of the stored ones.
+  /// Puts simulated responses, if there are any, in the place of the stored ones, as make_recipe would have stored
+  /// them. The components that they were drawn from follow them.
   void observe(const Vector& responses, std::span<double> values) const {
     const Row rows = data_.engine.rows();
+    const Structure& null = data_.problem.structure;
+    const bool exclusive = null.exclusive();
     double* slots = values.data();
-    for (const auto& [response, family] : larger_.storage.observations) {
+    for (const auto& [response, family, mass] : larger_.storage.observations) {
       for (Row row = 0; row < rows && !responses.empty(); ++row) {
+        const double y = responses[response * rows + row];
+        const int drawn_mass = static_cast<int>(responses[responses.size() - rows + row]) - null.k();
         double observed[max_family_data];
         for (int j = 0; j < family->traits.data_count; ++j) {
           observed[j] = slots[j * rows + row];
         }
-        family->observe(responses[response * rows + row], family->trials(observed), observed);
+        if (mass >= 0) {
+          const bool hit = exclusive ? drawn_mass == mass : y == null.inflate[mass];
+          family->observe(y, hit ? larger_.scaling.responses[response].scale : 0, observed);
+        } else {
+          family->observe(drawn_mass >= 0 ? stand_in_response(family->traits).value_or(y) : y, family->trials(observed),
+                          observed);
+        }
         for (int j = 0; j < family->traits.data_count; ++j) {
           slots[j * rows + row] = observed[j];
         }

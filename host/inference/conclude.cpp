@@ -35,7 +35,7 @@ std::vector<int> weight_order(const Problem& problem, const Evaluation& tallies)
 
 void add_criteria(const Objective& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
   const Problem& problem = data.problem;
-  summary.k = problem.components();
+  summary.k = problem.k();
   summary.df = problem.map.size();
   summary.total_weight = data.weighting.total;
   summary.loglik = data.user_scale(tallies.log_likelihood(), summary.total_weight);
@@ -67,7 +67,8 @@ void warn_of_aliasing(const Structure& structure, Summary& summary) {
   }
 }
 
-void warn_of_search(const SearchResult& found, std::span<const int> order, Summary& summary) {
+void warn_of_search(const Structure& structure, const SearchResult& found, std::span<const int> order,
+                    Summary& summary) {
   if (!summary.converged) {
     summary.warnings.push_back(fmt::format("the fit did not converge: {}", found.report.stop_reason));
   }
@@ -76,9 +77,13 @@ void warn_of_search(const SearchResult& found, std::span<const int> order, Summa
         fmt::format("component {} has few rows and a very small scale, and may describe chance; compare a smaller -k",
                     std::ranges::find(order, found.best.health.suspect) - order.begin() + 1));
   }
-  for (int k = 0; k < summary.k; ++k) {
+  for (int k = 0; k < structure.components; ++k) {
     if (summary.mixing_weights[k] * static_cast<double>(summary.n) < 0.01) {
-      summary.warnings.push_back(fmt::format("component {} is empty; the data support fewer components", k + 1));
+      summary.warnings.push_back(k < summary.k
+                                     ? fmt::format("component {} is empty; the data support fewer components", k + 1)
+                                     : fmt::format("the point mass at {} is empty: no row equals it, or no more than "
+                                                   "the other components explain; leave it out of --inflate",
+                                                   structure.inflate[k - summary.k]));
     }
   }
 }
@@ -106,7 +111,7 @@ Maximum assess_maximum(Objective& data, const SearchResult& found, const Options
   const std::vector<int> order = weight_order(problem, tallies);
   add_criteria(data, tallies, order, summary);
   warn_of_aliasing(problem.structure, summary);
-  warn_of_search(found, order, summary);
+  warn_of_search(problem.structure, found, order, summary);
   return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
           std::move(summary)};
 }

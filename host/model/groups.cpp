@@ -59,6 +59,22 @@ GroupOrder order_groups(const Table& table, const std::string& column, const Row
   return order;
 }
 
+std::optional<Row> first_conflict_in_groups(const Table& table, const std::string& column, const RowSource& source,
+                                            const Expression& keep, const std::vector<Expression>& conditions) {
+  const std::vector<std::int32_t> numbers = group_numbers(table, column);
+  const Row never = table.rows();
+  std::vector<Row> conflicts(*std::ranges::max_element(numbers) + 1);
+  for (const Expression& condition : conditions) {
+    std::vector<Row> failures(conflicts.size(), never);
+    each_kept(source, keep, condition, [&](Row row, double holds) {
+      failures[numbers[row]] = std::min(failures[numbers[row]], holds != 0 ? never : row);
+    });
+    std::ranges::transform(conflicts, failures, conflicts.begin(), std::ranges::max);
+  }
+  const Row first = std::ranges::min(conflicts);
+  return first < never ? std::optional(first) : std::nullopt;
+}
+
 void require_constant_in_groups(const Table& table, const std::string& column, const RowSource& source,
                                 const Expression& keep, const std::vector<DesignColumn>& values) {
   const std::vector<std::int32_t> numbers = values.empty() ? std::vector<std::int32_t>() : group_numbers(table, column);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,10 @@ struct GroupOrder {
 
 /// `source` is a view of the table.
 GroupOrder order_groups(const Table& table, const std::string& column, const RowSource& source, const Expression& keep);
+
+/// The first kept row after which none of the conditions has held in all rows of its group so far.
+std::optional<Row> first_conflict_in_groups(const Table& table, const std::string& column, const RowSource& source,
+                                            const Expression& keep, const std::vector<Expression>& conditions);
 
 /// Throws an InputError that names the first kept row in which one of the values is not that of its group's first.
 void require_constant_in_groups(const Table& table, const std::string& column, const RowSource& source,

@@ -72,6 +72,7 @@ void fields(Description& x, auto&& field) {
   field("known", x.known);
   field("logits", x.logits);
   field("k_max", x.k_max);
+  field("inflate", x.inflate);
 }
 
 /// A number from 1, or "shared" for 0.

@@ -21,7 +21,7 @@ StoredModel store(const Fitted& fitted) {
   StoredModel stored{std::string(format_name), model_format_version, fitted.description, fitted.summary,
                      structure.design};
   for (const std::vector<const Family*>& families : structure.families) {
-    std::ranges::transform(families, std::back_inserter(stored.families.emplace_back()),
+    std::ranges::transform(std::span(families).first(structure.k()), std::back_inserter(stored.families.emplace_back()),
                            [](const Family* family) { return family->traits.name; });
   }
   const Layout layout = make_layout(structure);
@@ -42,21 +42,25 @@ Fitted restore(StoredModel stored) {
   validate(stored.design);
   const Summary& summary = stored.summary;
   const std::size_t responses = stored.design.responses.size();
-  require(summary.k >= 1 && summary.k <= max_components, "summary.k", "a number of components");
-  require(summary.mixing_weights.size() == summary.k, "summary.mixing_weights", "one number for each component");
-  require(summary.cluster_sizes.size() == summary.k, "summary.cluster_sizes", "one number for each component");
-  require(summary.separation.size() == summary.k, "summary.separation", "one number for each component");
+  const std::vector<double>& inflate = stored.description.inflate;
+  const auto components = summary.k + std::ssize(inflate);
+  require(summary.k >= 1 && components <= max_components, "summary.k", "a number of components");
+  require(summary.mixing_weights.size() == components, "summary.mixing_weights", "one number for each component");
+  require(summary.cluster_sizes.size() == components, "summary.cluster_sizes", "one number for each component");
+  require(summary.separation.size() == components, "summary.separation", "one number for each component");
   const std::size_t count = summary.coefficients.size();
   require(stored.covariance.empty() || stored.covariance.size() == count * (count + 1) / 2, "covariance",
           "a triangle over the coefficients");
   require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
   require(stored.description.responses.size() == responses, "description.responses", "one entry for each response");
 
-  Structure structure{std::move(stored.design), summary.k};
+  Structure structure{
+      .design = std::move(stored.design), .components = static_cast<int>(components), .inflate = inflate};
   for (const std::vector<std::string>& names : stored.families) {
     require(names.size() == summary.k, "families", "one name for each component");
     std::ranges::transform(names, std::back_inserter(structure.families.emplace_back()),
                            [](const std::string& name) { return &find_family(name); });
+    structure.families.back().resize(components, &point_mass_family());
   }
   structure.group = stored.description.group;
   structure.roles = blank_roles(structure.families);
@@ -77,6 +81,13 @@ Fitted restore(StoredModel stored) {
     require(predictor.coefficients.size() == 1 + terms.columns.size() + (terms.offset ? 1 : 0) &&
                 std::ranges::all_of(predictor.coefficients, [](double x) { return std::isfinite(x); }),
             fmt::format("predictors[{}].coefficients", index), "an intercept and one number for each column");
+    if (Role& role = structure.roles[index]; role.response != Role::gate && structure.family(role).traits.fixed) {
+      const double value = role.held.emplace(predictor.coefficients[0]);
+      const bool agrees = role.component >= summary.k ? value == inflate[role.component - summary.k]
+                                                      : role.parameter == 0 || value > coefficients.back();
+      require(agrees && !predictor.terms && !predictor.link, fmt::format("predictors[{}]", index),
+              "a constant: the place of a point mass, or a bound in ascending order");
+    }
     coefficients.insert(coefficients.end(), predictor.coefficients.begin(), predictor.coefficients.end());
   }
   return {std::move(stored.description), std::move(structure), std::move(coefficients), std::move(stored.summary),

@@ -15,7 +15,7 @@ Standardisation predictor_scale(const Role& role, const Scaling& scaling) {
     return {};
   }
   const Standardisation response = scaling.responses[role.response];
-  return role.parameter == 0 ? response : Standardisation{std::log(response.scale), 1};
+  return role.parameter == 0 || role.held ? response : Standardisation{std::log(response.scale), 1};
 }
 
 /// Columns such as those of `0 + f` that add up to a constant: sum_j share[j] x_j = 1.
@@ -123,6 +123,12 @@ void ParameterMap::add_predictor(const Structure& structure, int predictor, cons
   const std::span<Affine> engine = std::span(engine_).subspan(first);
   const std::span<Affine> user = std::span(user_).subspan(first);
 
+  if (role.held) {
+    // The very operations that standardise the response, so that a row on a bound stays on it.
+    engine[0].constant = (*role.held - own.centre) / own.scale;
+    user[0].constant = *role.held;
+    return;
+  }
   const bool shares = std::ranges::count(terms.shared, true) > 0;
   const std::optional<HiddenIntercept> hidden =
       terms.intercept || shares ? std::nullopt : hidden_intercept(terms.columns, sums);

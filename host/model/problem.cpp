@@ -63,16 +63,28 @@ bool Problem::uniform_gate() const {
   return components() <= 2 || (!last.shared_intercept && std::ranges::count(last.shared, true) == 0);
 }
 
+// Changing the baseline subtracts one logit from all the others. A uniform gate without an offset allows that, and so
+// do free intercepts if the logit is constant.
+bool Problem::can_be_baseline(int component) const {
+  const Terms& own = structure.terms(structure.logit(component));
+  const auto free_intercept = [&](const Role& role) {
+    return structure.terms(role).intercept && !structure.terms(role).shared_intercept;
+  };
+  return !own.offset &&
+         (uniform_gate() || (own.columns.empty() &&
+                             std::ranges::all_of(std::span(structure.roles).last(components() - 1), free_intercept)));
+}
+
 bool Problem::interchangeable(int a, int b) const {
   const auto alike = [&](const Role& x, const Role& y) {
     const Terms& terms = structure.terms(x);
     const bool shares = terms.shared_intercept || std::ranges::count(terms.shared, true) > 0;
-    return x.link == y.link && (x.pool == y.pool || !shares) && same_terms(terms, structure.terms(y));
+    return x.held == y.held && x.link == y.link && (x.pool == y.pool || !shares) &&
+           same_terms(terms, structure.terms(y));
   };
   const auto labelled = [&](int k) { return k < storage.labelled.size() && storage.labelled[k]; };
-  // Changing the baseline subtracts one logit from all the others, which only a uniform gate without an offset allows.
-  const bool gates_alike = a == 0 || b == 0 ? uniform_gate() && !structure.terms(structure.roles.back()).offset
-                                            : alike(structure.logit(a), structure.logit(b));
+  const bool gates_alike =
+      a == 0 || b == 0 ? can_be_baseline(std::max(a, b)) : alike(structure.logit(a), structure.logit(b));
   return a == b || (gates_alike && !labelled(a) && !labelled(b) &&
                     std::ranges::equal(roles_of(a), roles_of(b), [&](const Role& x, const Role& y) {
                       return &structure.family(x) == &structure.family(y) && alike(x, y);

@@ -18,7 +18,9 @@ class Problem {
   const ParameterMap map;
   const Precision precision;
 
+  /// With the point masses, and without them.
   [[nodiscard]] int components() const { return structure.components; }
+  [[nodiscard]] int k() const { return structure.k(); }
 
   /// The rounding error of the engine's arithmetic.
   [[nodiscard]] double epsilon() const { return precision == Precision::float32 ? 6e-8 : 1.1e-16; }
@@ -60,6 +62,8 @@ class Problem {
   [[nodiscard]] std::span<const Role> roles_of(int component) const;
 
  private:
+  [[nodiscard]] bool can_be_baseline(int component) const;
+
   std::vector<Matrix> grams_;
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cumix/error.hpp"
+#include "host/model/fixed.hpp"
 
 namespace cumix {
 namespace {
@@ -67,13 +68,34 @@ void check_form(const Design& design, const ResponseColumns& response, const Fam
   }
 }
 
+/// The advice for a value at the edge of a continuous family's support.
+std::string inflation_advice(const Structure& structure, double value) {
+  if (std::ranges::count(structure.inflate, value) > 0) {
+    return "; a point mass explains only the rows in which every response equals it";
+  }
+  if (value != 0 && value != 1) {
+    return "";
+  }
+  return fmt::format("; to model the {}, add {}", value == 0 ? "zeros" : "ones",
+                     structure.inflate.empty() ? fmt::format("--inflate {}", value + 0.0)
+                                               : fmt::format("{} to --inflate", value + 0.0));
+}
+
+Observed observed_by(const Structure& structure, int component, int response) {
+  return {response, structure.families[response][component], std::max(-1, component - structure.k())};
+}
+
 }  // namespace
+
+std::optional<double> stand_in_response(const FamilyTraits& family) {
+  return family.continuous() && family.support != Support::real ? std::optional(0.5) : std::nullopt;
+}
 
 Storage::Storage(const Structure& structure) {
   for (int response = 0; response < structure.families.size(); ++response) {
-    for (const Family* family : structure.families[response]) {
-      if (std::ranges::count(observations, std::pair(response, family)) == 0) {
-        observations.emplace_back(response, family);
+    for (int k = 0; k < structure.families[response].size(); ++k) {
+      if (const Observed own = observed_by(structure, k, response); std::ranges::count(observations, own) == 0) {
+        observations.push_back(own);
       }
     }
   }
@@ -86,7 +108,7 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
   }
   for (std::size_t r = 0; r < scaling.responses.size(); ++r) {
     if (std::ranges::all_of(structure.roles, [&](const Role& role) {
-          return role.response != r || (structure.family(role).traits.location_scale && !role.link);
+          return role.response != r || role.held || (structure.family(role).traits.location_scale && !role.link);
         })) {
       scaling.responses[r] = robust_standardisation(structure.design.responses[r].values[0].value, scanner);
     }
@@ -98,6 +120,7 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
   const auto& observations = storage.observations;
   const RowRecipe recipe = make_recipe(structure, Scaling::none(structure.design), storage);
   Layout layout{.components = structure.components,
+                .exclusive = structure.exclusive() ? structure.components - structure.k() : 0,
                 .grouped = !structure.group.empty(),
                 .known_slot = storage.known_slot,
                 .given_slots = storage.given_slots};
@@ -111,7 +134,7 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
     layout.predictors.back().link = role.link;
     if (role.response != Role::gate && role.parameter == 0) {
       const Family* family = &structure.family(role);
-      const auto observation = std::ranges::find(observations, std::pair(role.response, family));
+      const auto observation = std::ranges::find(observations, observed_by(structure, role.component, role.response));
       layout.factors.push_back(
           {family, role.component, role.response, recipe.first_data(observation - observations.begin()), predictor});
     }
@@ -138,12 +161,20 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const 
     recipe.columns.push_back(standardised(design.columns[j].value, scaling.columns[j]));
   }
   recipe.columns.insert(recipe.columns.end(), storage.labels.begin(), storage.labels.end());
-  for (const auto& [response, family] : storage.observations) {
+  for (const auto& [response, family, mass] : storage.observations) {
     const std::vector<DesignColumn>& values = design.responses[response].values;
     Observation& observation = recipe.observations.emplace_back(
         Observation{family, standardised(values[0].value, scaling.responses[response])});
-    if (values.size() == 2) {
+    if (mass >= 0) {
+      // Standardising multiplies a density by the scale. With that factor here too, all rows share one Jacobian.
+      observation.trials = binary(unary(values[0].value, {Op::is_level, 0, structure.inflate[mass]}),
+                                  constant_expression(scaling.responses[response].scale), Op::multiply);
+    } else if (values.size() == 2) {
       observation.trials = trials_of(design.responses[response]);
+    } else if (const std::optional<double> stand_in = stand_in_response(family->traits);
+               stand_in && structure.exclusive()) {
+      observation.y = binary(binary(unclaimed_rows(structure), observation.y, Op::multiply),
+                             binary(claimed_rows(structure), constant_expression(*stand_in), Op::multiply), Op::add);
     }
   }
   if (design.weight) {
@@ -154,15 +185,17 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const 
 
 void check_response_forms(const Structure& structure) {
   const Storage storage(structure);
-  for (const auto& [index, family] : storage.observations) {
-    check_form(structure.design, structure.design.responses[index], family->traits);
+  for (const auto& [index, family, mass] : storage.observations) {
+    if (mass < 0) {
+      check_form(structure.design, structure.design.responses[index], family->traits);
+    }
   }
 }
 
-void check_responses(const Structure& structure, const Scanner& scanner, const Table& table) {
+void check_responses(const Structure& structure, const Scanner& scanner, const Table& table, bool fitting) {
   check_response_forms(structure);
   const Storage storage(structure);
-  for (const auto& [index, family] : storage.observations) {
+  for (const auto& [index, family, mass] : storage.observations) {
     const ResponseColumns& response = structure.design.responses[index];
     const FamilyTraits& traits = family->traits;
     if (traits.support == Support::real) {
@@ -172,9 +205,11 @@ void check_responses(const Structure& structure, const Scanner& scanner, const T
     for (const DesignColumn& y : response.values) {
       const auto [condition, words] = support_of(lacks_failures ? Support::binary : traits.support, y.value);
       if (const std::optional<Offence> offence = scanner.first_failing(condition, y.value)) {
+        const std::string advice = lacks_failures                   ? ", or the response cbind(successes, failures)"
+                                   : fitting && traits.continuous() ? inflation_advice(structure, offence->value)
+                                                                    : "";
         throw InputError(fmt::format("{}: {} is {}, but family {} needs {}{}", table.place(offence->row), y.name,
-                                     offence->value, traits.name, words,
-                                     lacks_failures ? ", or the response cbind(successes, failures)" : ""));
+                                     offence->value, traits.name, words, advice));
       }
     }
   }

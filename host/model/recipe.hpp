@@ -26,8 +26,20 @@ struct Scaling {
 };
 
 /// Columns go to mean 0 and variance 1. Responses go by their median and median absolute deviation, so that one wild
-/// value does not cost the others their digits.
+/// value does not cost the others their digits. The scanner is to leave out the rows that point masses claim.
 Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const Scanner& scanner);
+
+/// A response as one family sees it.
+struct Observed {
+  int response = 0;
+  const Family* family = nullptr;
+  int mass = -1;  ///< For a point mass: its place in Structure::inflate.
+
+  bool operator==(const Observed&) const = default;
+};
+
+/// What a family observes in a row that a point mass claims, if the mass may lie outside its support.
+std::optional<double> stand_in_response(const FamilyTraits& family);
 
 /// What an engine stores after the design's columns. Models with different numbers of components can share it.
 struct Storage {
@@ -38,7 +50,8 @@ struct Storage {
   int known_slot = -1;             ///< As in the Layout.
   int given_slots = -1;
   std::vector<bool> labelled;  ///< By component: whether some row is known to belong to it.
-  std::vector<std::pair<int, const Family*>> observations;  ///< Each response as each of its families sees it.
+  std::vector<Observed> observations;
+  double off_masses = 1;  ///< The share of the rows that are at no point mass.
 };
 
 /// A predictor's columns are those of its terms, and then its offset.
@@ -57,7 +70,8 @@ inline RowRecipe make_recipe(const Structure& structure, const Scaling& scaling)
 /// Throws InputError if a response has the wrong columns for a family.
 void check_response_forms(const Structure& structure);
 
-/// Throws an InputError that names the first row whose response a family cannot describe.
-void check_responses(const Structure& structure, const Scanner& scanner, const Table& table);
+/// Throws an InputError that names the first row whose response a family cannot describe. The scanner is to leave out
+/// the rows that point masses claim. If `fitting`, the message may advise another model.
+void check_responses(const Structure& structure, const Scanner& scanner, const Table& table, bool fitting);
 
 }  // namespace cumix

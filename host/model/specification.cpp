@@ -4,14 +4,42 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <sstream>
 
 #include "cumix/error.hpp"
 #include "host/table/suggest.hpp"
+#include "host/table/text.hpp"
 
 namespace cumix {
 namespace {
+
+/// The bounds in `uniform(0,10)`, or NaN if the name stands alone.
+std::pair<double, double> parse_bounds(std::string text) {
+  std::erase(text, ' ');
+  const std::size_t open = text.find('(');
+  if (open == std::string::npos) {
+    return {NAN, NAN};
+  }
+  const std::size_t comma = std::min(text.find(','), text.size() - 1);
+  const double lower = parse_number(text.substr(open + 1, comma - open - 1)).value_or(NAN);
+  const double upper = parse_number(text.substr(comma + 1, text.size() - comma - 2)).value_or(NAN);
+  if (!text.ends_with(')') || !(lower < upper) || !std::isfinite(upper - lower)) {
+    throw InputError(
+        fmt::format("--family '{}': expected two finite bounds, the lower first, as in uniform(0,10)", text));
+  }
+  return {lower, upper};
+}
+
+const Family& parse_family(const std::string& text) {
+  const std::size_t open = text.find('(');
+  const Family& family = find_family(std::string_view(text).substr(0, open));
+  if (open != std::string::npos && !family.traits.fixed) {
+    throw InputError(fmt::format("--family '{}': only uniform takes bounds; write {}", text, family.traits.name));
+  }
+  return family;
+}
 
 std::vector<const Family*> families_of(const Response& response, int components) {
   if (response.families.size() != 1 && response.families.size() != components) {
@@ -20,7 +48,7 @@ std::vector<const Family*> families_of(const Response& response, int components)
   }
   std::vector<const Family*> families;
   for (int k = 0; k < components; ++k) {
-    families.push_back(&find_family(response.families[k % response.families.size()]));
+    families.push_back(&parse_family(response.families[k % response.families.size()]));
     const FamilyTraits& first = families.front()->traits;
     const FamilyTraits& latest = families.back()->traits;
     if (first.continuous() != latest.continuous()) {
@@ -32,6 +60,41 @@ std::vector<const Family*> families_of(const Response& response, int components)
   return families;
 }
 
+void check_mass(double value, const FamilyTraits& family) {
+  if (!std::isfinite(value)) {
+    throw InputError(fmt::format("--inflate needs finite numbers, not {}", value));
+  }
+  const bool binary = family.support == Support::binary;
+  if (!family.continuous() && (value < 0 || value != std::floor(value) || (binary && value > 1))) {
+    throw InputError(fmt::format("--inflate has {}, but family {} gives only {}", value, family.name,
+                                 binary ? "0 or 1" : "whole numbers from 0 up"));
+  }
+}
+
+/// Appends the point masses to every response's families.
+void add_masses(const std::vector<double>& values, Structure& structure) {
+  for (const double value : values) {
+    if (std::ranges::count(values, value) > 1) {
+      throw InputError(fmt::format("--inflate has {} twice; name each value once", value));
+    }
+    for (std::vector<const Family*>& families : structure.families) {
+      check_mass(value, families.front()->traits);
+      families.push_back(&point_mass_family());
+    }
+    structure.inflate.push_back(value + 0.0);  // Adding zero turns -0 into 0.
+    ++structure.components;
+  }
+}
+
+double held_value(const Description& description, const Structure& structure, const Role& role) {
+  if (role.component >= structure.k()) {
+    return structure.inflate[role.component - structure.k()];
+  }
+  const std::vector<std::string>& names = description.responses[role.response].families;
+  const auto [lower, upper] = parse_bounds(names[role.component % names.size()]);
+  return role.parameter == 0 ? lower : upper;
+}
+
 /// What an option is about: `sigma` in `sigma ~ x`, or `mu[1,2]` in `mu[1,2]=log`.
 struct Target {
   std::string option;  ///< For messages: `--param 'sigma ~ x'`.
@@ -41,7 +104,11 @@ struct Target {
   [[noreturn]] void refuse(std::string_view cause) const { throw InputError(fmt::format("{}: {}", option, cause)); }
 };
 
-Target parse_target(std::string_view option, const std::string& text, std::string_view example, int components) {
+/// Numbers are those of the description's own `k`, so that a point mass keeps its number over a range.
+Target parse_target(std::string_view option, const std::string& text, std::string_view example,
+                    const Description& description, const Structure& structure) {
+  const int before_masses = std::min(description.k, structure.k());
+  const int components = before_masses + structure.components - structure.k();
   const std::size_t end = text.find(example.find('~') == std::string_view::npos ? '=' : '~');
   std::string left = text.substr(0, end);
   std::erase_if(left, [](unsigned char c) { return std::isspace(c) != 0; });
@@ -61,7 +128,7 @@ Target parse_target(std::string_view option, const std::string& text, std::strin
     if (number < 1 || number > components) {
       target.refuse(fmt::format("there is no component {}; they are numbered from 1 to {}", number, components));
     }
-    target.components.push_back(number - 1);
+    target.components.push_back(number - 1 + (number > before_masses ? structure.k() - before_masses : 0));
   }
   return target;
 }
@@ -76,7 +143,8 @@ class Assigner {
     std::vector<std::string> known;
     for (std::size_t index = 0; index < rank_.size(); ++index) {
       Role& role = structure_.roles[index];
-      if (role.response != response || (rank == 2 && std::ranges::count(target.components, role.component) == 0)) {
+      if (role.response != response || role.held ||
+          (rank == 2 && std::ranges::count(target.components, role.component) == 0)) {
         continue;
       }
       const std::string name = structure_.parameter(role).name;
@@ -90,6 +158,9 @@ class Assigner {
         apply(role);
         rank_[index] = rank;
       }
+    }
+    if (known.empty()) {
+      target.refuse("a point mass or a uniform component has no parameter to estimate");
     }
     if (std::ranges::count(known, target.name) == 0) {
       target.refuse(fmt::format("there is no parameter '{}' here, only {}{}", target.name, fmt::join(known, " and "),
@@ -112,7 +183,7 @@ int add_predictor(DesignRequest& request, const std::string& formula) {
 void assign_predictors(const Description& description, Specification& result) {
   Assigner assigner(result.structure);
   const auto assign = [&](std::string_view option, std::string_view example, const std::string& text, int response) {
-    const Target target = parse_target(option, text, example, result.structure.components);
+    const Target target = parse_target(option, text, example, description, result.structure);
     const int terms = add_predictor(result.request, text);
     assigner.assign(target, response, [&](Role& role) {
       if (role.terms == Role::baseline) {
@@ -139,7 +210,7 @@ void assign_links(const Description& description, Structure& structure) {
   Assigner assigner(structure);
   for (int response = 0; response < description.responses.size(); ++response) {
     for (const std::string& text : description.responses[response].links) {
-      const Target target = parse_target("--link", text, "mu=identity", structure.components);
+      const Target target = parse_target("--link", text, "mu=identity", description, structure);
       std::string name;
       std::istringstream(text.substr(text.find('=') + 1)) >> name;
       assigner.assign(target, response, [&](Role& role) {
@@ -157,8 +228,8 @@ Specification specify(const Description& description, int components) {
   if (description.responses.empty()) {
     throw InputError("the model has no response; give a formula such as 'y ~ x'");
   }
-  if (components < 1 || components > max_components) {
-    throw InputError(fmt::format("-k is {}, but must be from 1 to {}", components, max_components));
+  if (const auto most = max_components - std::ssize(description.inflate); components < 1 || components > most) {
+    throw InputError(fmt::format("-k is {}, but must be from 1 to {}", components, most));
   }
   const std::size_t first = description.gate.find_first_not_of(" \t");
   if (first == std::string::npos || description.gate[first] != '~') {
@@ -171,11 +242,14 @@ Specification specify(const Description& description, int components) {
     structure.families.push_back(families_of(response, components));
     result.request.formulas.push_back(response.formula);
   }
+  add_masses(description.inflate, structure);
   structure.roles = blank_roles(structure.families);
   const int constant = add_predictor(result.request, "~ 1");
   const int gate = add_predictor(result.request, description.gate);
   for (Role& role : structure.roles) {
-    if (role.response != Role::gate) {
+    if (role.response != Role::gate && structure.family(role).traits.fixed) {
+      role.held = held_value(description, structure, role);
+    } else if (role.response != Role::gate) {
       role.terms = role.parameter == 0 ? role.response : constant;
     } else if (role.component > 0) {
       role.terms = gate;

@@ -13,7 +13,8 @@ struct Specification {
   DesignRequest request;
 };
 
-/// With so many components, whatever the description's `k`. The request is the same for any number.
+/// With so many components before the point masses, whatever the description's `k`. The request is the same for any
+/// number, and a point mass keeps the logit that it has at `k`.
 Specification specify(const Description& description, int components);
 
 }  // namespace cumix

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "cumix/error.hpp"
@@ -23,6 +24,9 @@ const Family& find_family(std::string_view name) {
     }
     known.emplace_back(family.traits.name);
   }
+  if (known.emplace_back(uniform_family().traits.name) == name) {
+    return uniform_family();
+  }
   throw InputError(fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "),
                                did_you_mean(name, known)));
 }
@@ -41,6 +45,16 @@ std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& fam
     roles.push_back({k});
   }
   return roles;
+}
+
+bool Structure::exclusive() const {
+  return !inflate.empty() && std::ranges::any_of(families, [](const auto& own) { return own[0]->traits.continuous(); });
+}
+
+std::pair<double, double> Structure::bounds(int component, int response) const {
+  const auto lower = std::ranges::find_if(
+      roles, [&](const Role& role) { return role.component == component && role.response == response; });
+  return {lower[0].held.value_or(NAN), lower[1].held.value_or(NAN)};
 }
 
 std::vector<DesignColumn> Structure::gate_columns() const {

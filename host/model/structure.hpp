@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "host/formula/compile.hpp"
@@ -20,18 +21,27 @@ struct Role {
   int component = 0;
   int response = gate;
   int parameter = 0;
-  int terms = baseline;      ///< Into Design::terms.
-  std::optional<Link> link;  ///< If it is not the family's own.
-  int pool = 0;              ///< Predictors of one pool have the same coefficient for a shared term.
+  int terms = baseline;        ///< Into Design::terms.
+  std::optional<Link> link;    ///< If it is not the family's own.
+  int pool = 0;                ///< Predictors of one pool have the same coefficient for a shared term.
+  std::optional<double> held;  ///< For a fixed family: the value, on the user's scale. Its terms are then the baseline.
 };
 
 /// A model without its numbers.
 struct Structure {
   Design design;
-  int components = 0;
+  int components = 0;                                ///< With the point masses.
   std::vector<std::vector<const Family*>> families;  ///< By response, then by component.
   std::vector<Role> roles;                           ///< By predictor, in the order of the Layout.
   std::string group;                                 ///< The column of groups, or empty.
+  std::vector<double> inflate;                       ///< Where the point masses are. They are the last components.
+
+  /// The number of components without the point masses.
+  [[nodiscard]] int k() const { return components - static_cast<int>(inflate.size()); }
+  /// Whether the point masses alone explain their rows, as they do if some response is continuous.
+  [[nodiscard]] bool exclusive() const;
+  /// The bounds of a uniform component of a response, which are NaN while they wait for the data's range.
+  [[nodiscard]] std::pair<double, double> bounds(int component, int response) const;
 
   [[nodiscard]] const Family& family(const Role& role) const { return *families[role.response][role.component]; }
   [[nodiscard]] Parameter parameter(const Role& role) const {
@@ -49,7 +59,7 @@ struct Structure {
   /// Every column that some logit reads.
   [[nodiscard]] std::vector<DesignColumn> gate_columns() const;
 
-  /// The same with one component less.
+  /// The same with one component less, which is not a point mass.
   [[nodiscard]] Structure without(int component) const;
 };
 

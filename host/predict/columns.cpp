@@ -99,7 +99,7 @@ void add_response_columns(const Structure& structure, const Request& request, in
   const auto [name, kind, functional] = request.word;
   if (kind == Kind::parameter) {
     for (int predictor = 0; predictor < std::ssize(structure.roles); ++predictor) {
-      if (const Role& role = structure.roles[predictor]; role.response == response) {
+      if (const Role& role = structure.roles[predictor]; role.response == response && role.component < structure.k()) {
         columns.push_back(
             {fmt::format("{}{}[{}]", prefix, structure.parameter(role).name, role.component + 1), {kind, predictor}});
       }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cumix/error.hpp"
 #include "host/model/recipe.hpp"
 
 namespace cumix {
@@ -45,6 +46,7 @@ Needs::Needs(const Structure& structure, std::span<const PredictedColumn> column
   bool gate = false;
   for (const auto& [name, output, of_group] : columns) {
     groups_ = groups_ || of_group;
+    densities_ = densities_ || output.needs_posterior();
     gate = gate || reads_gate(output.kind);
     if (output.kind == Kind::parameter) {
       predictors[output.index] = true;
@@ -76,6 +78,10 @@ std::vector<std::string> Needs::adapt_to(const Table& table) {
     const std::vector<Expression> counts{trials_of(response)};
     if (responses_[index] == OfResponse::trials &&
         std::ranges::any_of(variables_of(structure_->design, counts), absent)) {
+      if (std::ranges::any_of(structure_->inflate, [](double value) { return value > 1; })) {
+        throw InputError(fmt::format(
+            "the data must give the trials of {}, since the model has a point mass above 1 success", response.name));
+      }
       responses_[index] = OfResponse::nothing;
       warnings.push_back(
           fmt::format("the data does not give the trials of {}, so predictions are for one trial", response.name));
@@ -139,7 +145,7 @@ RowRecipe Needs::recipe() const {
     }
   }
   for (std::size_t j = 0; j < recipe.observations.size(); ++j) {
-    const OfResponse need = responses_[storage.observations[j].first];
+    const OfResponse need = responses_[storage.observations[j].response];
     if (need < OfResponse::value) {
       recipe.observations[j].y = constant_expression(0);
     }

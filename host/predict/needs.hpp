@@ -20,6 +20,8 @@ class Needs {
   std::vector<std::string> adapt_to(const Table& table);
 
   [[nodiscard]] bool groups() const { return groups_; }
+  /// Whether some column depends on the density of a row.
+  [[nodiscard]] bool densities() const { return densities_; }
   [[nodiscard]] OfResponse of_response(std::size_t response) const { return responses_[response]; }
 
   /// The design's columns that are needed.
@@ -38,6 +40,7 @@ class Needs {
   std::vector<bool> columns_;
   std::vector<OfResponse> responses_;
   bool groups_ = false;
+  bool densities_ = false;
 };
 
 /// The names of the variables that the expressions read, each once.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cumix/error.hpp"
+#include "host/model/fixed.hpp"
 #include "host/model/recipe.hpp"
 #include "kernels/cpu/interpreter.hpp"
 #include "kernels/parallel.hpp"
@@ -62,7 +63,9 @@ NewRows::NewRows(const Fitted& fitted, const Needs& needs, const Table& table, H
       threads_(hardware.threads),
       bound_(bind_design(fitted.structure.design, needs.expressions(), table, threads_)) {
   Structure checked = fitted.structure;
+  std::vector<bool> unread(checked.families.size());
   for (std::size_t response = 0; response < checked.families.size(); ++response) {
+    unread[response] = needs.of_response(response) != Needs::OfResponse::value;
     if (needs.of_response(response) == Needs::OfResponse::nothing) {
       checked.families[response].clear();
     } else if (needs.of_response(response) == Needs::OfResponse::trials) {
@@ -70,8 +73,13 @@ NewRows::NewRows(const Fitted& fitted, const Needs& needs, const Table& table, H
       counts.values = {{"the trials of " + counts.name, trials_of(counts)}, {"", constant_expression(0)}};
     }
   }
-  check_responses(checked, Scanner(*bound_.source, bound_.keep, threads_), table);
+  const Expression unclaimed = binary(unclaimed_rows(fitted.structure, unread), bound_.keep, Op::both);
+  check_responses(checked, Scanner(*bound_.source, unclaimed, threads_), table, false);
+  check_trials(checked, Scanner(*bound_.source, bound_.keep, threads_), table);
   if (bound_.rows > 0) {
+    if (needs.densities()) {
+      check_possible(fitted.structure, table, *bound_.source, bound_.keep, threads_, needs.groups());
+    }
     RowRecipe recipe = needs.recipe();
     recipe.keep = bound_.keep;
     recipe.rows = bound_.rows;

@@ -44,7 +44,8 @@ std::string heading(const Fitted& fitted) {
     add("param", response.params);
     add("link", response.links);
   }
-  add("gate", {summary.k > 1 ? description.gate : ""});
+  add("inflate", {fmt::format("{}", fmt::join(description.inflate, ", "))});
+  add("gate", {fitted.structure.components > 1 ? description.gate : ""});
   add("gate", description.logits);
   add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
                                : description.group});
@@ -52,9 +53,11 @@ std::string heading(const Fitted& fitted) {
   add("weights",
       {description.weights.empty() ? ""
                                    : fmt::format("{} (total {:.10g})", description.weights, summary.total_weight)});
+  const std::size_t masses = description.inflate.size();
   const std::string dropped =
       summary.dropped_rows > 0 ? fmt::format(" ({} more dropped for a missing value)", summary.dropped_rows) : "";
-  return fmt::format("Mixture of {}, {}{}\n{}", counted(summary.k, "component"),
+  return fmt::format("Mixture of {}{}, {}{}\n{}", counted(summary.k, "component"),
+                     masses == 0 ? "" : fmt::format(" and {} point mass{}", masses, masses == 1 ? "" : "es"),
                      summary.n > 0 ? "fitted to " + counted(summary.n, "row") : "with given coefficients", dropped,
                      grid(rows, 2));
 }
@@ -82,7 +85,7 @@ std::string linked_name(const Structure& structure, const Coefficient& coefficie
     const Parameter parameter = structure.parameter(role);
     if (role.response != Role::gate && std::ranges::count(coefficient.components, role.component + 1) > 0 &&
         parameter.name == coefficient.parameter && structure.response_name(role) == coefficient.response) {
-      const bool some = coefficient.component == 0 && coefficient.components.size() < structure.components;
+      const bool some = coefficient.component == 0 && coefficient.components.size() < structure.k();
       return fmt::format("{}{}{}{}", structure.families.size() > 1 ? coefficient.response + ": " : "",
                          parameter.link == Link::identity ? "" : std::string(link_name(parameter.link)) + " ",
                          parameter.name, some ? "[" + components + "]" : "");
@@ -113,10 +116,18 @@ std::string coefficient_table(const Fitted& fitted, std::optional<int> component
 
 std::string component_heading(const Fitted& fitted, int k) {
   const Summary& summary = fitted.summary;
-  std::vector<std::string_view> families;
-  for (const std::vector<const Family*>& of_response : fitted.structure.families) {
-    if (std::ranges::count(of_response, of_response[k]) < summary.k) {
-      families.emplace_back(of_response[k]->traits.name);
+  const Structure& structure = fitted.structure;
+  std::vector<std::string> families;
+  if (k >= summary.k) {
+    families.push_back(fmt::format("point mass at {}", structure.inflate[k - summary.k]));
+  }
+  for (int response = 0; response < structure.families.size() && k < summary.k; ++response) {
+    const Family* family = structure.families[response][k];
+    if (family->traits.fixed) {
+      const auto [lower, upper] = structure.bounds(k, response);
+      families.push_back(fmt::format("{} from {} to {}", family->traits.name, lower, upper));
+    } else if (std::ranges::count(structure.families[response], family) < summary.k) {
+      families.emplace_back(family->traits.name);
     }
   }
   return fmt::format(
@@ -169,7 +180,7 @@ std::string summary_text(const Fitted& fitted) {
   std::string text = heading(fitted);
   text += summary.trace.empty() ? "" : trace_table(summary);
   text += summary.selection.empty() ? "" : selection_table(summary);
-  for (int k = 0; k < summary.k; ++k) {
+  for (int k = 0; k < fitted.structure.components; ++k) {
     text += component_heading(fitted, k) + coefficient_table(fitted, k + 1);
   }
   if (const std::string table = coefficient_table(fitted, 0); !table.empty()) {

@@ -16,7 +16,7 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
         "a parameter leave its range{}",
         names, single);
   }
-  if (problem.components() == 1) {
+  if (problem.k() == 1) {
     return fmt::format(
         "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
         "likelihood has no maximum; use fewer terms{}",
@@ -29,7 +29,7 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
   return fmt::format(
       "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
       "outliers or too little data cause this; use a smaller -k, another family or more --starts{}",
-      problem.components(), names, starts, cause, single);
+      problem.k(), names, starts, cause, single);
 }
 
 }  // namespace cumix

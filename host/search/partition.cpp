@@ -54,14 +54,14 @@ class Partitioner {
     for (std::size_t g = 0; g < groups.size(); ++g) {
       const std::size_t needed = fewest_rows(sketcher_, components_[g]);
       if (groups[g].size() < needed) {
-        const RowList& from = groups[g].empty() ? sketcher_.all_rows() : groups[g];
+        const RowList& from = groups[g].empty() ? sketcher_.open_rows() : groups[g];
         const double centre = residuals_[from[draws_.below(from.size())]];
         Vector gaps(residuals_.size());
         std::ranges::transform(residuals_, gaps.begin(), [&](double residual) { return std::fabs(residual - centre); });
         for (const int row : groups[g]) {
           gaps[row] = -1;
         }
-        groups[g] = lowest_of(sketcher_.all_rows(), gaps, needed);
+        groups[g] = lowest_of(sketcher_.open_rows(), gaps, needed);
       }
     }
   }

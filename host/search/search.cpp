@@ -21,8 +21,9 @@ constexpr double ample_work = 2e10;
 
 /// Small data has the most maxima, and makes each start cheap.
 int default_starts(const Problem& problem, int rows) {
-  if (problem.components() == 1) {
-    return 1;
+  if (problem.k() == 1) {
+    // All that is open is how many of their counts the point masses take.
+    return problem.components() == 1 || problem.structure.exclusive() ? 1 : 4;
   }
   const double work = (rows + 100.0) * (problem.layout.coefficients + 10.0 * problem.components());
   const double wanted = 1.5e7 / work;
@@ -55,7 +56,7 @@ class Search {
       if (!sample_->whole() && (problem_.components() > 1 || pool_.empty())) {
         add_worst_rows();
       }
-      if (solver_.moves && problem_.components() > 1) {
+      if (solver_.moves && problem_.k() > 1) {
         try_moves();
       }
       if (std::optional<Candidate> best = finish_best()) {

@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "kernels/families/point_mass.hpp"
+
 namespace cumix {
 
 namespace {
@@ -37,6 +39,7 @@ double relinked(double eta, Link own, std::optional<Link> link) {
 Sketcher::Sketcher(const Sample& sample)
     : sample(sample), problem(sample.objective().problem), all_rows_(sample.rows()) {
   std::iota(all_rows_.begin(), all_rows_.end(), 0);
+  find_masses();
   std::map<std::pair<int, std::optional<Link>>, std::size_t> known;
   for (const Factor& factor : problem.layout.factors) {
     const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
@@ -51,7 +54,7 @@ Sketcher::Sketcher(const Sample& sample)
       target.push_back(link ? relinked(eta, factor.family->traits.parameters[0].link, link) : eta);
     }
   }
-  for (int k = 0; k < problem.components(); ++k) {
+  for (int k = 0; k < problem.k(); ++k) {
     Sketch sketch{k};
     if (k > 0 && problem.interchangeable(k - 1, k)) {
       sketch.parts = pooled_.back().parts;
@@ -63,7 +66,7 @@ Sketcher::Sketcher(const Sample& sample)
       for (const Affine& row : problem.layout.coefficients_of(own.first_predictor, std::span(problem.map.engine()))) {
         part.coefficients.push_back(row.constant);
       }
-      sketch.parts.push_back(refit(own, part, all_rows_, 1e-6));
+      sketch.parts.push_back(refit(own, part, open_rows_, 1e-6));
     }
     pooled_.push_back(std::move(sketch));
   }
@@ -71,6 +74,24 @@ Sketcher::Sketcher(const Sample& sample)
   std::iota(covariates_.begin(), covariates_.end(), 0);
   const std::vector<int>& gate = problem.structure.terms(problem.structure.roles.back()).columns;
   covariates_.insert(covariates_.end(), gate.begin(), gate.end());
+}
+
+void Sketcher::find_masses() {
+  mass_at_.assign(all_rows_.size(), -1);
+  for (int k = problem.k(); k < problem.components(); ++k) {
+    Vector log_probability(all_rows_.size());
+    for (int response = 0; response < problem.scaling.responses.size(); ++response) {
+      add_scaled(log_probability, 1,
+                 sample.slot(factor(k, response).first_data + families::PointMass::log_probability));
+    }
+    average_groups(log_probability);
+    for (const int row : all_rows_) {
+      mass_at_[row] = std::isfinite(log_probability[row]) ? k : mass_at_[row];
+    }
+  }
+  std::ranges::copy_if(all_rows_, std::back_inserter(open_rows_),
+                       [&](int row) { return mass_at_[row] < 0 || problem.layout.exclusive == 0; });
+  open_rows_ = open_rows_.empty() ? all_rows_ : open_rows_;
 }
 
 const Factor& Sketcher::factor(int component, int response) const {

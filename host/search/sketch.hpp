@@ -33,7 +33,13 @@ class Sketcher {
 
   [[nodiscard]] const RowList& all_rows() const { return all_rows_; }
 
-  /// The component fitted to every row.
+  /// The rows that no point mass claims for itself; all, if that leaves none.
+  [[nodiscard]] const RowList& open_rows() const { return open_rows_; }
+
+  /// The point mass that could explain the row and its group, as a component; or -1.
+  [[nodiscard]] int mass_at(int row) const { return mass_at_[row]; }
+
+  /// The component fitted to every open row.
   [[nodiscard]] const Sketch& pooled(int component) const { return pooled_[component]; }
 
   /// What the rows leave open stays as in the pooled fit.
@@ -67,6 +73,7 @@ class Sketcher {
   [[nodiscard]] double weight_of(std::span<const int> rows) const;
 
  private:
+  void find_masses();
   [[nodiscard]] const Factor& factor(int component, int response) const;
   /// How fast the predictor under the family's own link changes with that under the chosen one, in a typical row.
   [[nodiscard]] double link_slope(const Factor& factor, const Sketch::Part& part) const;
@@ -76,6 +83,8 @@ class Sketcher {
   [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
 
   RowList all_rows_;
+  RowList open_rows_;
+  std::vector<int> mass_at_;
   std::vector<Vector> targets_;         ///< The responses on each link scale that is in use.
   std::vector<std::size_t> target_of_;  ///< By factor.
   std::vector<Sketch> pooled_;

@@ -40,23 +40,36 @@ void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, 
 
 Vector sketch_all(const Sketcher& sketcher, const std::vector<RowList>& groups) {
   Vector coefficients(sketcher.problem.layout.coefficients);
-  for (int k = 0; k < groups.size(); ++k) {
+  for (int k = 0; k < sketcher.problem.k(); ++k) {
     sketcher.write(sketcher.fit(k, groups[k]), coefficients);
   }
   write_shares(sketcher, groups, coefficients);
   return coefficients;
 }
 
+/// Gives the point masses their rows, and returns the rest. Of counts they get a random share.
+RowList deal_to_masses(const Sketcher& sketcher, std::vector<RowList>& groups, Draws& draws) {
+  const Problem& problem = sketcher.problem;
+  const bool shared = problem.k() < problem.components() && problem.layout.exclusive == 0;
+  const double share = shared ? draws.between(0.1, 0.9) : 1;
+  RowList rest;
+  for (const int row : sketcher.all_rows()) {
+    const int mass = sketcher.mass_at(row);
+    (mass >= 0 && (!shared || draws.chance(share)) ? groups[mass] : rest).push_back(row);
+  }
+  return rest.empty() ? sketcher.all_rows() : rest;
+}
+
 /// Renumbers the groups so that they agree with the rows whose component is known. If `trusting`, a component with
 /// enough such rows gets just those.
 void follow_known_rows(const Sketcher& sketcher, std::vector<RowList>& groups, bool trusting) {
   const std::span<const double> labels = sketcher.sample.slot(sketcher.problem.layout.known_slot);
-  std::vector<bool> settled(groups.size());
-  for (int k = 0; k < groups.size(); ++k) {
+  std::vector<bool> settled(sketcher.problem.k());
+  for (int k = 0; k < settled.size(); ++k) {
     const auto known = [&](int row) { return labels[row] == k + 1; };
     RowList own;
     std::ranges::copy_if(sketcher.all_rows(), std::back_inserter(own), known);
-    for (int other = 0; other < groups.size() && !own.empty(); ++other) {
+    for (int other = 0; other < settled.size() && !own.empty(); ++other) {
       if (!settled[other] && std::ranges::count_if(groups[other], known) > std::ranges::count_if(groups[k], known)) {
         std::swap(groups[k], groups[other]);
       }
@@ -68,16 +81,16 @@ void follow_known_rows(const Sketcher& sketcher, std::vector<RowList>& groups, b
   }
 }
 
-/// Makes moves away from one fit.
+/// Makes moves away from one fit. Point masses take no part, and keep their rows.
 class Mover {
  public:
   Mover(const Sketcher& sketcher, const Vector& theta)
       : sketcher_(sketcher),
         problem_(sketcher.problem),
-        components_(problem_.components()),
+        components_(problem_.k()),
         coefficients_(problem_.map.to_engine(theta)) {
     std::vector<Output> outputs{{Output::Kind::log_density}};
-    for (int k = 0; k < components_; ++k) {
+    for (int k = 0; k < problem_.components(); ++k) {
       outputs.push_back({Output::Kind::posterior, k});
     }
     values_ = sketcher.sample.objective().outputs(theta, outputs);
@@ -135,11 +148,11 @@ class Mover {
 
   /// Each row goes to a component drawn from its posterior.
   [[nodiscard]] std::vector<RowList> draw_groups(Draws& draws) const {
-    std::vector<RowList> groups(components_);
+    std::vector<RowList> groups(problem_.components());
     for (const int row : sketcher_.all_rows()) {
       double left = draws.uniform();
       int k = 0;
-      while (k + 1 < components_ && (left -= posterior(k, row)) > 0) {
+      while (k + 1 < groups.size() && (left -= posterior(k, row)) > 0) {
         ++k;
       }
       groups[k].push_back(row);
@@ -149,8 +162,10 @@ class Mover {
 
   /// A component to split: the more rows it has and the worse it fits them, the likelier.
   [[nodiscard]] int draw_other(const std::vector<RowList>& groups, int freed, Draws& draws) const {
+    const RowList& rows = sketcher_.open_rows();
     const double overall =
-        std::accumulate(values_.begin(), values_.begin() + sketcher_.sample.rows(), 0.0) / sketcher_.sample.rows();
+        std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + values_[row]; }) /
+        static_cast<double>(rows.size());
     Vector odds(components_);
     for (int k = 0; k < components_; ++k) {
       double misfit = 0;
@@ -192,13 +207,14 @@ class Mover {
   /// Some of the rows that the fit explains worst: all of them, or those that lie along one plane.
   [[nodiscard]] RowList around_worst_rows(int component, Draws& draws) const {
     const auto fewest = static_cast<double>(fewest_rows(sketcher_, component));
-    const double count = draws.log_between(fewest, std::fmax(2 * fewest, 0.15 * sketcher_.sample.rows()));
-    RowList worst = lowest_of(sketcher_.all_rows(), values_, std::llround(count));
+    const RowList& rows = sketcher_.open_rows();
+    const double count = draws.log_between(fewest, std::fmax(2 * fewest, 0.15 * static_cast<double>(rows.size())));
+    RowList worst = lowest_of(rows, values_, std::llround(count));
     if (draws.chance(0.3)) {
       return worst;
     }
     const RowList seed = draws.some_of(worst, sketcher_.width(component));
-    return concentrate(sketcher_, component, draws.chance(0.5) ? worst : sketcher_.all_rows(), seed,
+    return concentrate(sketcher_, component, draws.chance(0.5) ? worst : rows, seed,
                        std::llround(count * draws.between(0.3, 0.8)));
   }
 
@@ -213,12 +229,13 @@ class Mover {
 }  // namespace
 
 std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count) {
-  const int components = sketcher.problem.components();
+  const int components = sketcher.problem.k();
   return make_all(sketcher, {seed, Purpose::start}, first, count, [&](int number, Draws& draws) {
     const std::vector<int> order = draws.some_of(first_numbers(components), components);
-    std::vector<RowList> parts = partition(sketcher, sketcher.all_rows(), sketcher.pooled(order[0]), order,
+    std::vector<RowList> groups(sketcher.problem.components());
+    const RowList rest = deal_to_masses(sketcher, groups, draws);
+    std::vector<RowList> parts = partition(sketcher, rest, sketcher.pooled(order[0]), order,
                                            components == 1 ? 0 : number % partition_kinds, draws);
-    std::vector<RowList> groups(components);
     for (int g = 0; g < components; ++g) {
       groups[order[g]] = std::move(parts[g]);
     }
@@ -249,11 +266,11 @@ std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller
                                 std::uint64_t seed, int count) {
   // The new component starts as a copy of the last, with no weight.
   const Problem& problem = sketcher.problem;
-  const int added = smaller.components();
-  std::vector<int> order = first_numbers(added);
-  order.push_back(added - 1);
+  const int added = smaller.k();
+  std::vector<int> order = first_numbers(smaller.components());
+  order.insert(order.begin() + added, added - 1);
   Vector coefficients = problem.map.to_engine(problem.adopt(smaller, theta, order));
-  coefficients[problem.layout.predictors.back().first_coefficient] -= 30;
+  coefficients[problem.layout.predictors[problem.layout.first_logit() + added].first_coefficient] -= 30;
   const Mover mover(sketcher, problem.project(coefficients));
   return make_all(sketcher, {seed, Purpose::move}, 1 << 24, count,
                   [&](int number, Draws& draws) { return mover.make(number + 1, draws, added); });

@@ -54,7 +54,8 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   };
   Vector total_mass(problem.scaling.responses.size());
   Vector total_log_precision(problem.scaling.responses.size());
-  for (const Factor& factor : problem.layout.factors) {
+  const auto factors = std::span(problem.layout.factors).first(problem.k() * total_mass.size());
+  for (const Factor& factor : factors) {
     total_log_precision[factor.response] += mass(factor) * std::log(precision(factor));
     total_mass[factor.response] += mass(factor);
     for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
@@ -63,16 +64,18 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     }
   }
   double largest_penalty = 0;
-  for (const Factor& factor : problem.layout.factors) {
-    if (!factor.family->traits.continuous()) {
+  for (const Factor& factor : factors) {
+    // Only a scale can shrink. With one parameter, the density of a row has a highest value.
+    if (const FamilyTraits& traits = factor.family->traits;
+        !traits.continuous() || traits.fixed || traits.parameter_count == 1) {
       continue;
     }
     const double rows = scoring.tally(factor.component, Tally::rows);
     const int parameters = own_parameters(problem, factor.component);
     // A component cannot shrink on its own if it shares its scale.
     const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
-    const bool own_scale = problem.components() > 1 && ((scale.intercept && !scale.shared_intercept) ||
-                                                        std::ranges::count(scale.shared, false) > 0);
+    const bool own_scale = problem.k() > 1 && ((scale.intercept && !scale.shared_intercept) ||
+                                               std::ranges::count(scale.shared, false) > 0);
     const bool few_rows = own_scale && rows < parameters + 0.5;
     if (few_rows || 1 / std::sqrt(precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;

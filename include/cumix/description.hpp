@@ -7,8 +7,9 @@ namespace cumix {
 
 /// One response, and how each component describes it.
 struct Response {
-  std::string formula;                          ///< `y ~ x`: the response and its first parameter's predictor.
-  std::vector<std::string> families{"normal"};  ///< One for all components, or one for each.
+  std::string formula;  ///< `y ~ x`: the response and its first parameter's predictor.
+  std::vector<std::string> families{
+      "normal"};  ///< One for all components, or one for each. `uniform(0,10)` has bounds.
   /// Predictors of other parameters, as `sigma ~ x`, or of some components only, as `mu[2] ~ 1`. The default is `~ 1`.
   std::vector<std::string> params;
   std::vector<std::string> links;  ///< Other links than the family's, as `mu=identity` or `p[2]=probit`.
@@ -24,6 +25,8 @@ struct Description {
   std::string known;                ///< A column with each row's component, missing where it is not known; or empty.
   std::vector<std::string> logits;  ///< Predictors of single logits in place of `gate`, as `logit[3] ~ w`.
   int k_max = 0;  ///< If above `k`, every number of components up to it is fitted, and the best is returned.
+  /// Values that get a point mass each. These are further components, numbered from `k` + 1.
+  std::vector<double> inflate;
 };
 
 }  // namespace cumix

@@ -67,8 +67,8 @@ struct SearchReport {
   int moves = 0;             ///< Split-and-merge moves tried.
 };
 
-/// What a fit found. Vectors of k numbers are by component. A model that was not fitted has n = 0, and NaN for the
-/// rest.
+/// What a fit found. Vectors by component have k numbers, and then one for each point mass. A model that was not fitted
+/// has n = 0, and NaN for the rest.
 struct Summary {
   std::int64_t n = 0;             ///< Rows fitted.
   std::int64_t dropped_rows = 0;  ///< Rows left out for a missing value.

@@ -179,7 +179,7 @@ std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
   bool all_normal = true;
   for (const Factor& factor : layout.factors) {
     const Family& family = *factor.family;
-    if (family.builtin_index < 0 || family.traits.parameter_count > FusedShape::parameters) {
+    if (family.builtin_index < 0 || family.traits.fixed || family.traits.parameter_count > FusedShape::parameters) {
       return std::nullopt;
     }
     all_normal = all_normal && is_normal(family.builtin_index, families::Builtin{});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/families/list.hpp"
+#include "kernels/families/fixed.hpp"
 #include "kernels/math/random.hpp"
 
 // The members of a built-in family, reached by its index.
@@ -25,7 +25,7 @@ CUMIX_LANE auto with_family(int index, Action action, families::List<F, Rest...>
 
 template <class Action>
 CUMIX_LANE auto with_family(int index, Action action) {
-  return with_family(index, action, families::Builtin{});
+  return with_family(index, action, families::Every{});
 }
 
 /// One row's own stream of uniform draws for one response.

@@ -112,11 +112,16 @@ CUMIX_LANE double add_squared_tail(const Mixture<Work>& mixture, Side side, doub
     span = mixture.discrete ? span : std::fmin(span, abs(mixture.mode_beyond(t, direction) - t));
     const double finest = max(mixture.discrete ? 1.0 : 0x1p-1022, 0x1p-51 * abs(t));
     const double step = max(mixture.discrete ? std::floor(span / Panel::intervals) : span / Panel::intervals, finest);
+    // A point mass is a mode, so it can only be at an end of the panel, where the limit from inside counts.
+    const bool jumps = mixture.atoms && !mixture.discrete;
+    const double middle = t + direction * 0.5 * Panel::intervals * step;
+    tail = jumps ? mixture.probability(side, t, middle) : tail;
     Panel panel;
     panel.add(0, tail * tail);
     double last = tail;
     for (int node = 1; node <= Panel::intervals && last > 0; ++node) {
-      last = mixture.probability(side, t + direction * node * step);
+      const double point = t + direction * node * step;
+      last = mixture.probability(side, point, jumps ? middle : point);
       panel.add(node, last * last);
     }
     const Panel::Estimate estimate = panel.extrapolate(mixture.discrete ? 1 / step : 0);

@@ -17,7 +17,7 @@ CUMIX_LANE double evaluate(const DistributionStage& stage, const Mixture<Work>& 
       return lower > 1 ? 1 : lower;
     }
     case Functional::residual:
-      return residual(mixture, mixture.discrete ? RowDraws(key, row, stage.response)() : 1);
+      return residual(mixture, mixture.discrete || mixture.atoms ? RowDraws(key, row, stage.response)() : 1);
     case Functional::crps:
       return crps(mixture);
     case Functional::quantile:

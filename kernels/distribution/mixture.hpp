@@ -31,10 +31,17 @@ class Mixture {
   double trials = 1;
   bool defined = true;  ///< No parameter that counts is NaN.
   bool discrete = false;
+  bool atoms = false;     ///< Some point mass has weight.
   bool negative = false;  ///< Whether the response can be.
   bool all_normal = true;
 
   [[nodiscard]] CUMIX_LANE double weight(int k) const { return work_[parts_[k].gate]; }
+
+  [[nodiscard]] CUMIX_LANE bool atom(int k) const { return parts_[k].family == families::point_mass_index; }
+  [[nodiscard]] CUMIX_LANE bool fixed(int k) const { return parts_[k].family >= families::uniform_index; }
+
+  /// The upper end of a fixed component. Its mode is the lower.
+  [[nodiscard]] CUMIX_LANE double top(int k) const { return work_[parts_[k].parameters + (atom(k) ? 0 : 1)]; }
 
   /// The first component after `k` that has any weight, or `end()`.
   [[nodiscard]] CUMIX_LANE int next(int k) const {
@@ -53,23 +60,23 @@ class Mixture {
     return {parts_[k].family, {{work_[line], work_[line + 1], work_[line + 2]}, trials}};
   }
 
+  /// A point mass sets no scale for a search, so it borrows the spread of component 0, which is never one.
   [[nodiscard]] CUMIX_LANE Extent extent(int k) const {
-    const int line = parts_[k].parameters + with_family(parts_[k].family, []<class F>(F) {
-                       constexpr int count = F::traits.parameter_count;
-                       return count;
-                     });
-    const double variance = std::fmin(static_cast<double>(work_[line + 1]), vast * vast);
-    return {clamp(work_[line], -vast, vast), max(sqrt(variance), 1 / vast)};
+    const double variance = std::fmin(static_cast<double>(work_[moments_line(atom(k) ? 0 : k) + 1]), vast * vast);
+    return {clamp(work_[moments_line(k)], -vast, vast), max(sqrt(variance), 1 / vast)};
   }
 
-  [[nodiscard]] CUMIX_LANE double probability(Side side, double t) const {
+  /// Point masses count as they would at `near`, which gives a limit from its side.
+  [[nodiscard]] CUMIX_LANE double probability(Side side, double t, double near) const {
     double sum = 0;
     for (int k = first(); k < end(); k = next(k)) {
-      sum += weight(k) * tail_of(component(k), t).probability(side);
+      sum += weight(k) * tail_of(component(k), atom(k) ? near : t).probability(side);
     }
     return sum;
   }
+  [[nodiscard]] CUMIX_LANE double probability(Side side, double t) const { return probability(side, t, t); }
 
+  /// Without the point masses.
   [[nodiscard]] CUMIX_LANE Height height(double t) const {
     Height sum;
     for (int k = first(); k < end(); k = next(k)) {
@@ -80,32 +87,45 @@ class Mixture {
     return sum;
   }
 
-  /// The nearest of the components' modes beyond t, in the direction of 1 or -1; infinite if there is none.
+  /// The nearest of the components' modes beyond t, in the direction of 1 or -1; infinite if there is none. Both ends
+  /// of a fixed component count as modes.
   [[nodiscard]] CUMIX_LANE double mode_beyond(double t, double direction) const {
     double nearest = INFINITY;
     for (int k = first(); k < end(); k = next(k)) {
       const double mode = direction * mode_of(component(k));
+      const double other = fixed(k) ? direction * top(k) : mode;
       nearest = mode > direction * t && mode < nearest ? mode : nearest;
+      nearest = other > direction * t && other < nearest ? other : nearest;
     }
     return direction * nearest;
   }
 
  private:
+  [[nodiscard]] CUMIX_LANE int moments_line(int k) const {
+    return parts_[k].parameters + with_family(parts_[k].family, []<class F>(F) {
+             constexpr int count = F::traits.parameter_count;
+             return count;
+           });
+  }
+
+  /// Point masses come last and hold the response exactly, where the others may hold a stand-in for it.
   template <class F, class Data>
   CUMIX_LANE void survey(int k, Data data) {
     constexpr FamilyTraits traits = F::traits;
-    if (k == 0 || traits.support == Support::successes) {
+    constexpr bool mass = std::is_same_v<F, families::PointMass>;
+    if (k == 0 || traits.support == Support::successes || traits.fixed) {
       double observed[max_family_data];
       CUMIX_UNROLL
       for (int j = 0; j < traits.data_count; ++j) {
         observed[j] = data[parts_[k].data + j];
       }
       y = F::response(observed);
-      trials = F::trials(observed);
+      trials = mass ? trials : F::trials(observed);
     }
-    discrete = !traits.continuous();
+    discrete = mass ? discrete : !traits.continuous();
     if (weight(k) > 0) {
-      negative = negative || traits.support == Support::real;
+      atoms = atoms || mass;
+      negative = negative || (traits.fixed ? work_[parts_[k].parameters] < 0 : traits.support == Support::real);
       all_normal = all_normal && std::is_same_v<F, families::Normal>;
       for (int j = 0; j < traits.parameter_count; ++j) {
         defined = defined && !std::isnan(work_[parts_[k].parameters + j]);

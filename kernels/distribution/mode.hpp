@@ -52,7 +52,7 @@ CUMIX_LANE double safe_step(const Mixture<Work>& mixture, double t) {
 /// Every peak lies between the lowest and the highest of the components' modes. This walks from the one to the other,
 /// stops at each of those modes, where a peak may be a kink or a pole, and climbs any peak that a step passes.
 template <class Work>
-CUMIX_LANE double mode(const Mixture<Work>& mixture) {
+CUMIX_LANE Probe highest_peak(const Mixture<Work>& mixture) {
   Probe here{mixture.mode_beyond(-INFINITY, 1)};
   here.height = mixture.height(here.t);
   double best = here.t;
@@ -70,7 +70,20 @@ CUMIX_LANE double mode(const Mixture<Work>& mixture) {
     stop = next.t < stop ? stop : mixture.mode_beyond(stop, 1);
     here = next;
   }
-  return best;
+  return {best, {highest}};
+}
+
+/// A point mass adds to the probability of its count, and outranks any density.
+template <class Work>
+CUMIX_LANE double mode(const Mixture<Work>& mixture) {
+  Probe best = mixture.atoms && !mixture.discrete ? Probe{} : highest_peak(mixture);
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    if (mixture.atom(k)) {
+      const double probability = mixture.weight(k) + (mixture.discrete ? mixture.height(mixture.top(k)).value : 0);
+      best = probability > best.height.value ? Probe{mixture.top(k), {probability}} : best;
+    }
+  }
+  return best.t;
 }
 
 }  // namespace cumix::distribution

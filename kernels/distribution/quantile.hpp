@@ -43,11 +43,14 @@ CUMIX_LANE Extent guess_quantile(const Mixture<Work>& mixture, double p) {
   return {own.centre + inward * (share < 0.5 ? -z : z) * own.spread, own.spread};
 }
 
-/// Strides outwards until the answer is bracketed, and bisects. The cdf may fall short of p by its rounding error.
+/// By so much, its rounding error, the cdf may fall short of p where it jumps or levels off.
+CUMIX_LANE double slack_of(double p) { return 1e-14 * std::fmin(p, 1 - p); }
+
+/// Strides outwards until the answer is bracketed, and bisects.
 template <class Work>
 CUMIX_LANE double count_quantile(const Mixture<Work>& mixture, double p) {
   const Extent guess = guess_quantile(mixture, p);
-  const double slack = 1e-14 * std::fmin(p, 1 - p);
+  const double slack = slack_of(p);
   double below = -1;
   double above = INFINITY;
   double t = std::floor(max(guess.centre + 0.5, 0.0));
@@ -74,10 +77,41 @@ CUMIX_LANE double halley_step(double p, double surplus, Height height, double t,
   return newton / clamp(1 + 0.5 * newton * bend, 0.5, 2);
 }
 
+/// The quantile, if it is a point mass whose jump covers p, or a bound at which the cdf reaches p and may stay there.
+/// Otherwise infinite.
+template <class Work>
+CUMIX_LANE double fixed_quantile(const Mixture<Work>& mixture, double p) {
+  double least = INFINITY;
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    if (mixture.fixed(k)) {
+      const double surplus = excess(mixture, p, mixture.top(k));
+      const bool covers = surplus >= -slack_of(p) && surplus - (mixture.atom(k) ? mixture.weight(k) : 0) <= slack_of(p);
+      least = covers ? std::fmin(least, mixture.top(k)) : least;
+    }
+  }
+  return least;
+}
+
+/// Whether a fixed component has an end between two points, so that the cdf is not smooth there.
+template <class Work>
+CUMIX_LANE bool breaks_between(const Mixture<Work>& mixture, double a, double b) {
+  bool found = false;
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    if (mixture.fixed(k)) {
+      const double bottom = mode_of(mixture.component(k));
+      found = found || (a < bottom) != (b < bottom) || (a > mixture.top(k)) != (b > mixture.top(k));
+    }
+  }
+  return found;
+}
+
 /// Takes Halley's steps while they stay inside the bracket and shrink. Otherwise it bisects, or strides outwards if
 /// the bracket is still open. A positive response moves by ratios, since its quantile may be of any magnitude.
 template <class Work>
 CUMIX_LANE double continuous_quantile(const Mixture<Work>& mixture, double p) {
+  if (const double fixed = fixed_quantile(mixture, p); !std::isinf(fixed)) {
+    return fixed;
+  }
   constexpr double least = 0x1p-1022;
   const bool logarithmic = !mixture.negative;
   const Extent guess = guess_quantile(mixture, p);
@@ -102,7 +136,7 @@ CUMIX_LANE double continuous_quantile(const Mixture<Work>& mixture, double p) {
     // The error after a step is about the cube of its size, against the scale on which the density changes.
     const double moved = abs(next - t);
     if (moved <= 1e-6 * narrowest && moved * abs(height.slope) <= 1e-6 * height.value &&
-        (!logarithmic || abs(step) < 1e-6)) {
+        (!logarithmic || abs(step) < 1e-6) && !breaks_between(mixture, t, next)) {
       return next;
     }
     const bool open = std::isinf(above - below) || (logarithmic && below == 0);

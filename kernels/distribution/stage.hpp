@@ -8,16 +8,16 @@ namespace cumix {
 
 enum class Functional : std::uint8_t {
   cdf,       ///< P(Y <= y).
-  residual,  ///< The normal quantile of the cdf; for counts, of a uniform draw between P(Y < y) and P(Y <= y).
+  residual,  ///< The normal quantile of the cdf; where it jumps, of a uniform draw between P(Y < y) and P(Y <= y).
   crps,      ///< The integral of (P(Y <= t) - [y <= t])^2 over t.
   quantile,  ///< The least t at which the cdf reaches `probability`.
-  mode,      ///< Where the density is highest.
+  mode,      ///< Where the density is highest. A point mass is higher than any continuous density.
   draw,      ///< A random response from the component in the `cluster` line.
 };
 
 /// One component.
 struct DistributionPart {
-  int family = 0;      ///< Its index in families::Builtin.
+  int family = 0;      ///< Its index in families::Every.
   int data = 0;        ///< The slot of what it observed.
   int parameters = 0;  ///< The first line of its natural parameters, which its mean and variance follow.
   int gate = 0;        ///< The line of its mixing weight.

@@ -2,7 +2,7 @@
 
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cuda/backend.hpp"
-#include "kernels/families/list.hpp"
+#include "kernels/families/fixed.hpp"
 
 namespace cumix {
 namespace {
@@ -26,11 +26,17 @@ auto builtin_tables(families::List<Families...> /*list*/) {
   return std::array{builtin_table<Families>(index++)...};
 }
 
-}  // namespace
-
-std::span<const Family> builtin_families() {
-  static const auto tables = builtin_tables(families::Builtin{});
+std::span<const Family> every_family() {
+  static const auto tables = builtin_tables(families::Every{});
   return tables;
 }
+
+}  // namespace
+
+std::span<const Family> builtin_families() { return every_family().first(families::Builtin::size); }
+
+const Family& uniform_family() { return every_family()[families::uniform_index]; }
+
+const Family& point_mass_family() { return every_family()[families::point_mass_index]; }
 
 }  // namespace cumix

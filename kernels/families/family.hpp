@@ -57,6 +57,8 @@ struct FamilyTraits {
   bool location_scale = false;
   /// The density has a kink at its location, which `smoothing` (in units of the scale) rounds off.
   bool kinked = false;
+  /// The parameters are given, not estimated. They are points on the response's axis, in ascending order.
+  bool fixed = false;
 
   [[nodiscard]] constexpr bool continuous() const { return support == Support::real || support == Support::positive; }
 };

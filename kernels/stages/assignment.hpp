@@ -30,6 +30,24 @@ struct KnownStage {
   }
 };
 
+/// Comes before mixing. A point mass is infinitely higher than any density, so it rules those out in its rows.
+struct ExclusiveStage {
+  int densities = 0;  ///< The components before the masses.
+  int components = 0;
+  int joint = 0;
+
+  template <class Work, class V>
+  CUMIX_LANE void operator()(Work work, V /*weight*/) const {
+    V highest = work[joint + densities];
+    for (int k = densities + 1; k < components; ++k) {
+      highest = max(highest, V(work[joint + k]));
+    }
+    for (int k = 0; k < densities; ++k) {
+      work[joint + k] = select(highest > V(-INFINITY), V(-INFINITY), V(work[joint + k]));
+    }
+  }
+};
+
 /// Writes the index of a component drawn with the given probabilities.
 struct DrawStage {
   int components = 0;
