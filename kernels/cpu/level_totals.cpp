@@ -8,6 +8,8 @@ namespace {
 
 /// Records or levels that are handled at a time, while they stay in the first-level cache.
 constexpr int strip = 128;
+/// Totals are visited in no order that the processor could foresee, so they are asked for so many records early.
+constexpr int lookahead = 12;
 
 }  // namespace
 
@@ -47,9 +49,13 @@ void LevelTotals::add(Row place, Row set, Share share) {
       own[count] = record;
       count += static_cast<unsigned>(levels[record] - first) < length ? 1 : 0;
     }
-    for (const int record : std::span(own, count)) {
-      double* const total = totals + levels[record] * width_;
-      const double* const part = records + record * width_;
+    for (int index = 0; index < count; ++index) {
+      const double* const later = totals + levels[own[std::min(index + lookahead, count - 1)]] * width_;
+      for (std::size_t j = 0; j < width_; j += 8) {
+        __builtin_prefetch(later + j, 1);
+      }
+      double* const total = totals + levels[own[index]] * width_;
+      const double* const part = records + own[index] * width_;
 #pragma omp simd
       for (std::size_t j = 0; j < width_; ++j) {
         total[j] += part[j];

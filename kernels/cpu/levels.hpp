@@ -35,7 +35,7 @@ class LevelSteps {
   }
 
  private:
-  static constexpr int sum_block = 4;
+  static constexpr int sum_block = 8;
   static constexpr int line = Lines<V>::vectors;
 
   static const Real* cells(const V* vectors) { return reinterpret_cast<const Real*>(vectors); }

@@ -23,8 +23,8 @@ struct SumRun {
 };
 
 /// What a job adds up for one LevelStep: a record of the step's sums for each level that its rows have. Rows that add
-/// nothing count as one more level, after the last.
-struct LevelRecords {
+/// nothing count as one more level, after the last. Threads write these for every tile, so each has a cache line.
+struct alignas(64) LevelRecords {
   int* record_of = nullptr;  ///< By level; -1 if it has none.
   int* levels = nullptr;     ///< By record.
   double* sums = nullptr;    ///< One record after another.
