@@ -3,6 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+
+
+def write_table(path: Path, y: NDArray[np.generic], x: NDArray[np.float64]) -> None:
+    header = ",".join(["y", *(f"x{j + 1}" for j in range(x.shape[1]))])
+    np.savetxt(path, np.column_stack([y, x]), fmt="%.8g", delimiter=",", header=header, comments="")
 
 
 def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) -> None:
@@ -14,5 +20,15 @@ def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) ->
     component = np.argmax(logits + random.gumbel(size=(rows, k)), axis=1)
     means = (design @ random.normal(size=(columns + 1, k)))[np.arange(rows), component]
     y = means + random.uniform(0.5, 1.5, size=k)[component] * random.normal(size=rows)
-    header = ",".join(["y", *(f"x{j + 1}" for j in range(columns))])
-    np.savetxt(path, np.column_stack([y, x]), fmt="%.8g", delimiter=",", header=header, comments="")
+    write_table(path, y, x)
+
+
+def write_inflated_counts(path: Path, rows: int, columns: int, seed: int = 1) -> None:
+    """Writes y and x1, x2, ... from a zero-inflated negative binomial, whose mean and gate read every column."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, columns))
+    mean = np.exp(1 + x @ random.normal(size=columns) * 0.5 / np.sqrt(columns))
+    logit = -1 + x @ random.normal(size=columns) / np.sqrt(columns)
+    size = 2
+    counts = random.negative_binomial(size, size / (size + mean))
+    write_table(path, np.where(random.logistic(size=rows) < logit, 0, counts), x)

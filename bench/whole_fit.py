@@ -42,14 +42,19 @@ def fit_command(cumix: Path, data: Path, k: int | str) -> list[object]:
     return [cumix, "fit", data, "--formula", "y ~ .", "--gate", "~ .", "-k", k, "--device", "cpu", "--json"]
 
 
-def compare_with_flexmix(cumix: Path, data: Path, rows: int, columns: int, k: int) -> bool:
-    write_experts(data, rows, columns, k)
+def time_fit(command: list[object]) -> tuple[float, float]:
+    """Returns the median time of five runs, and the log-likelihood."""
     seconds = []
     for _ in range(5):
         start = time.perf_counter()
-        loglik = json.loads(output_of(*fit_command(cumix, data, k)))["loglik"]
+        loglik = json.loads(output_of(*command))["loglik"]
         seconds.append(time.perf_counter() - start)
-    ours = statistics.median(seconds)
+    return statistics.median(seconds), loglik
+
+
+def compare_with_flexmix(cumix: Path, data: Path, rows: int, columns: int, k: int) -> bool:
+    write_experts(data, rows, columns, k)
+    ours, loglik = time_fit(fit_command(cumix, data, k))
     starts = [[float(word) for word in output_of("Rscript", "-e", FLEXMIX, data, k, s).split()] for s in (1, 2, 3)]
     theirs = statistics.median(start[0] for start in starts)
     best = max(start[1] for start in starts)
