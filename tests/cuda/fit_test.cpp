@@ -57,6 +57,22 @@ using CudaFit = GpuTest;
 TEST_F(CudaFit, AgreesWithTheCpuInDouble) { expect_fit_of_cpu("double", 1e-7); }
 TEST_F(CudaFit, AgreesWithTheCpuInSingle) { expect_fit_of_cpu("single", 1e-3); }
 
+TEST_F(CudaFit, PointMassesAndNoiseAgreeWithTheCpu) {
+  const Resources cpu{"cpu", 1};
+  const Resources gpu{"cuda", 1};
+  const Description amounts{.responses = {{"y ~ 1", {"gamma", "uniform(0,40)"}}}, .inflate = {0}};
+  const Description counts{.responses = {{"y ~ 1", {"poisson"}}}, .k = 1, .inflate = {0}};
+  for (const Description& description : {amounts, counts}) {
+    const Data data = define(description, {"mu[1]:(Intercept) = 1"}).simulate(nullptr, 90, 1, gpu).data();
+    const Model expected = fit(data, description, {cpu, "auto", 2});
+    const Model found = fit(data, description, {gpu, "auto", 2});
+    EXPECT_NEAR(found.summary().loglik, expected.summary().loglik, 1e-7);
+    EXPECT_EQ(found.summary().cluster_sizes, expected.summary().cluster_sizes);
+    const std::vector<std::string> what{"posterior", "mode", "quantile:0.2", "quantile:0.8", "residual", "crps"};
+    expect_close(found.predict(data, what, gpu).values, found.predict(data, what, cpu).values, Precision::float64, 1);
+  }
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});
