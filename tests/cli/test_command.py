@@ -65,6 +65,14 @@ class Workflow(CommandCase):
         self.assertAlmostEqual(sum(float(row["log_density"]) for row in rows), summary["loglik"], 8)
         self.assertEqual([row["cluster"] for row in rows].count("1"), 45)
 
+    def test_point_masses_and_bounds(self):
+        data = self.file("y\n" + "-1\n" * 4 + "0.5\n" * 3 + "1\n2\n7\n")
+        model = ["--formula", "y ~ 1", "--family", "uniform(1, 2),uniform(5,9)"]
+        fit = json.loads(self.succeeds("fit", data, *model, "--inflate", "-1,0.5", "--json"))
+        self.assertEqual((fit["k"], fit["df"], fit["cluster_sizes"]), (2, 3, [2, 1, 4, 3]))
+        self.refuses(["fit", data, *model, "--inflate", "-1"], "line 6", "no component can explain")
+        self.refuses(["fit", data, *model, "--inflate", "zero"], "--inflate needs a number")
+
     def test_define_simulate_fit_and_test(self):
         values = ["mu[1]:x = 2", "mu[2]:(Intercept) = 8", "logit[2]:(Intercept)=-1"]
         self.succeeds("define", "--formula", "y ~ x", *(f"--set={value}" for value in values), "-o", self.model)
