@@ -28,15 +28,10 @@ CsvOptions reading_options(const DesignRequest& request, int threads) {
   return options;
 }
 
-/// How many components a column of labels may name. Point masses have numbers only if k is settled.
-int nameable_components(const Description& description, const Options& options) {
-  const bool settled = description.k_max <= description.k && options.test_k == 0;
-  return description.k + (settled ? static_cast<int>(description.inflate.size()) : 0);
-}
-
-void store_known(const Table& table, const Description& description, const Options& options, const Structure& structure,
-                 const Expression& keep, ExtendedSource& source, Storage& storage) {
-  const int nameable = nameable_components(description, options);
+void store_known(const Table& table, const Description& description, const Structure& structure, const Expression& keep,
+                 ExtendedSource& source, Storage& storage) {
+  // Over a range of k the point masses have no settled numbers.
+  const int nameable = description.k_max > description.k ? description.k : structure.components;
   Vector known = component_labels(table, description.known, nameable, description.group);
   for (int k = 1; k <= nameable; ++k) {
     storage.labelled.push_back(std::ranges::count(known, k) > 0);
@@ -105,7 +100,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   ExtendedSource source(*compiled.source);
   storage.off_masses = off_masses;
   if (!description.known.empty()) {
-    store_known(*table, description, options, structure, compiled.keep, source, storage);
+    store_known(*table, description, structure, compiled.keep, source, storage);
   }
   if (!options.start_labels.empty() || !options.start_posteriors.empty()) {
     store_start(*table, description, options, structure, source, storage);
