@@ -11,7 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 foreach(set IN LISTS instruction_sets)
-  add_library(cumix_tiles_${set} OBJECT cpu/tiles.cpp cpu/tile_families.cpp)
+  add_library(cumix_tiles_${set} OBJECT cpu/batch.cpp cpu/tiles.cpp cpu/tile_families.cpp)
   target_link_libraries(cumix_tiles_${set} PRIVATE cumix_settings cumix::xsimd)
   target_compile_definitions(cumix_tiles_${set} PRIVATE CUMIX_INSTRUCTION_SET=${set})
   target_compile_options(cumix_tiles_${set} PRIVATE -O2 -ffp-contract=fast -fopenmp-simd ${${set}_flags})
@@ -22,7 +22,8 @@ endforeach()
 cumix_stage(kernels
   SOURCES layout.cpp parallel.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
           cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/level_totals.cpp cpu/pass.cpp ${tile_objects}
+          cpu/trainer.cpp training/coordinates.cpp training/sparse_map.cpp training/trainer.cpp
   USES cumix_rows cumix::Random123
-  PRIVATE OpenMP::OpenMP_CXX)
+  PRIVATE OpenMP::OpenMP_CXX cumix::Eigen3)
 
 add_subdirectory(cuda)

@@ -91,6 +91,9 @@ struct Variants {
 /// different variants may run at the same time.
 using VariantEditor = std::function<void(int variant, std::span<double> values)>;
 
+class Trainer;
+struct TrainingRequest;
+
 /// Stored rows on one device.
 class Engine {
  public:
@@ -105,6 +108,10 @@ class Engine {
   [[nodiscard]] virtual bool weighted() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Pass> prepare(PassPlan plan) const = 0;
+
+  /// For mini-batch training on the first variant; see kernels/training/trainer.hpp. Batches are made of whole groups
+  /// if the engine has any.
+  [[nodiscard]] virtual std::unique_ptr<Trainer> train(const TrainingRequest& request) const = 0;
 
   /// The first row of each group, and then the number of rows; empty if there are no groups.
   [[nodiscard]] virtual std::span<const Row> group_starts() const = 0;

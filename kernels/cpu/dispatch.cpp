@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include "kernels/cpu/batch.hpp"
+
 namespace cumix::cpu {
 namespace {
 
@@ -54,6 +56,10 @@ int available_threads() { return omp_get_max_threads(); }
 
 TileFunction tile_function(InstructionSet set, Precision precision) {
   return with_set(set, [&]<InstructionSet known>() { return tile_function<known>(precision); });
+}
+
+BatchFunctions batch_functions(InstructionSet set, Precision precision) {
+  return with_set(set, [&]<InstructionSet known>() { return batch_functions<known>(precision); });
 }
 
 FactorFunction builtin_factor_function(InstructionSet set, int builtin_index, Precision precision) {

@@ -7,6 +7,7 @@
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/cpu/store.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/training/trainer.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -27,6 +28,10 @@ class CpuEngine final : public Engine {
 
   [[nodiscard]] std::unique_ptr<Pass> prepare(PassPlan plan) const override {
     return make_pass(store_, std::move(plan));
+  }
+
+  [[nodiscard]] std::unique_ptr<Trainer> train(const TrainingRequest& request) const override {
+    return make_trainer(store_, request);
   }
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {

@@ -27,8 +27,8 @@ struct Block {
   Row end_group = 0;
 };
 
-std::vector<Block> cut_blocks(const Store& store, bool grouped) {
-  std::vector<Block> blocks;
+void cut_blocks(const Store& store, bool grouped, std::vector<Block>& blocks) {
+  blocks.clear();
   for (Row first = 0; first < store.rows; first = blocks.back().end_row) {
     Block block{first, std::min(first + block_rows, store.rows)};
     if (grouped) {
@@ -40,7 +40,6 @@ std::vector<Block> cut_blocks(const Store& store, bool grouped) {
     }
     blocks.push_back(block);
   }
-  return blocks;
 }
 
 class CpuPass final : public Pass {
@@ -49,10 +48,10 @@ class CpuPass final : public Pass {
       : Pass(std::move(plan)),
         store_(store),
         run_tiles_(tile_function(store.settings.instruction_set, store.settings.precision)),
-        blocks_(cut_blocks(store, this->plan().layout.grouped)),
         work_(static_cast<std::size_t>(store.settings.threads) * work_lines()),
         tables_(store.settings.threads),
         runs_(runs_without_levels(this->plan())) {
+    cut_blocks(store, this->plan().layout.grouped, blocks_);
     Row most_rows = 0;
     for (const Block& block : blocks_) {
       most_rows = std::max(most_rows, block.end_row - block.first_row);
@@ -67,6 +66,9 @@ class CpuPass final : public Pass {
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     load(coefficients);
+    if (store_.refilled) {
+      cut_blocks(store_, plan().layout.grouped, blocks_);
+    }
     const Row size = plan().sums.size;
     const Row sets = std::ssize(sums) / size;
     const Row blocks = std::ssize(blocks_);
@@ -204,7 +206,12 @@ class CpuPass final : public Pass {
   void load(Coefficients coefficients) {
     coefficients_ = coefficients;
     if (store_.settings.precision == Precision::float32) {
-      rounded_.assign(coefficients.values.begin(), coefficients.values.end());
+      const std::size_t count = coefficients.values.size();
+      rounded_.resize(count);
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i) {
+        rounded_[i] = static_cast<float>(coefficients.values[i]);
+      }
     }
   }
 

@@ -78,7 +78,7 @@ class Store {
     }
   }
 
-  const Row rows;
+  Row rows;
   const int slots;
   const bool weighted;
   const Settings settings;
@@ -86,6 +86,9 @@ class Store {
   const int stored_slots;
   const int tile_rows;
   std::vector<Row> group_starts;
+  /// It holds one batch after another, so its rows and groups change between the calls of a pass. When the pass is made
+  /// it has the most rows that it ever will, in one group if any. Earlier rows serve as padding.
+  bool refilled = false;
 
  private:
   [[nodiscard]] bool single() const { return settings.precision == Precision::float32; }
@@ -100,5 +103,6 @@ class Store {
 };
 
 std::unique_ptr<Pass> make_pass(const Store& store, PassPlan plan);
+std::unique_ptr<Trainer> make_trainer(const Store& store, const TrainingRequest& request);
 
 }  // namespace cumix::cpu

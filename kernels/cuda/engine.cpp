@@ -4,6 +4,7 @@
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/store.hpp"
+#include "kernels/training/trainer.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -21,10 +22,16 @@ class CudaEngine final : public Engine {
 
   [[nodiscard]] std::unique_ptr<Pass> prepare(PassPlan plan) const override {
     const Turn turn(context_);
-    if (std::unique_ptr<Pass> fused = make_fused_pass(store_, plan)) {
-      return fused;
+    return make_pass(store_, std::move(plan));
+  }
+
+  [[nodiscard]] std::unique_ptr<Trainer> train(const TrainingRequest& request) const override {
+    std::vector<const Store*> watched;
+    watched.reserve(request.watched.size());
+    for (const Engine* engine : request.watched) {
+      watched.push_back(&dynamic_cast<const CudaEngine&>(*engine).settled_store());
     }
-    return make_general_pass(store_, std::move(plan));
+    return make_trainer(settled_store(), watched, request);
   }
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
@@ -71,6 +78,13 @@ class CudaEngine final : public Engine {
   [[nodiscard]] std::vector<double> read() const override { return read_slots(0, slots()); }
 
  private:
+  /// For use on another stream.
+  [[nodiscard]] const Store& settled_store() const {
+    const Turn turn(context_);
+    context_.wait();
+    return store_;
+  }
+
   [[nodiscard]] Store copy_common_slots(Variants variants) const {
     const Turn turn(context_);
     Store copy(store_.context, store_.precision, rows(), variants.first_slot + variants.width, true, variants);

@@ -38,19 +38,12 @@ int position(const std::vector<int>& sorted, int value) {
   return static_cast<int>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
 }
 
-class FusedPass final : public Pass {
+class FusedPass final : public DevicePass {
  public:
   FusedPass(const Store& store, const PassPlan& plan, const FusedModel& model)
-      : Pass(plan), store_(store), context_(*store.context), kernel_(*model.kernel), blocks_(count_blocks()) {
+      : DevicePass(plan), store_(store), context_(*store.context), kernel_(*model.kernel), blocks_(count_blocks()) {
     describe_rows(model);
-    const Layout& layout = plan.layout;
-    places_.resize(layout.coefficients);
-    for (const Factor& factor : layout.factors) {
-      place_predictor(model, layout.first_logit() + factor.component, factor.component);
-      for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
-        place_predictor(model, factor.first_predictor + j, kernel_.shape.parameter_line(factor.component) + j);
-      }
-    }
+    place_coefficients(model);
   }
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
@@ -65,6 +58,15 @@ class FusedPass final : public Pass {
     }
   }
 
+  [[nodiscard]] SparseMap packing() const override { return packing_; }
+  [[nodiscard]] SparseMap unpacking() const override { return unpacking_; }
+
+  void queue_sums(const void* packed, double* sums) override {
+    job_.smoothing = 0;
+    job_.set_variants[0] = 0;
+    queue(packed, 1, sums);
+  }
+
   void write(Coefficients /*coefficients*/, Row /*first*/, Row /*count*/, std::span<double> /*values*/) override {
     throw std::logic_error("a plan of sums has no outputs");
   }
@@ -74,12 +76,6 @@ class FusedPass final : public Pass {
   }
 
  private:
-  /// Where a coefficient and its derivative are in the padded model.
-  struct Place {
-    int coefficient = 0;
-    int gradient = 0;
-  };
-
   /// As many as the device holds at once. It does not depend on the sets, and so neither does the order of the sums.
   [[nodiscard]] int count_blocks() const {
     check(cudaFuncSetAttribute(kernel_.function, cudaFuncAttributePreferredSharedMemoryCarveout,
@@ -109,49 +105,56 @@ class FusedPass final : public Pass {
     }
   }
 
-  void place_predictor(const FusedModel& model, int predictor, int line) {
-    Place* place = &places_[plan().layout.predictors[predictor].first_coefficient];
-    const auto put = [&](int column) {
-      *place++ = {kernel_.shape.coefficient(column, line), kernel_.shape.gradient(column, line)};
-    };
-    put(-1);
-    for (const int slot : plan().layout.columns(predictor)) {
-      put(position(model.columns, slot));
-    }
-  }
-
-  /// A component that only pads the shape has a logit of minus infinity, and so no mass.
-  [[nodiscard]] std::vector<double> pack(std::span<const double> coefficients, Row sets) const {
+  /// Finds where each coefficient and its derivative are in the padded model. A component that only pads the shape has
+  /// a logit of minus infinity, and so no mass.
+  void place_coefficients(const FusedModel& model) {
+    const Layout& layout = plan().layout;
     const FusedShape& shape = kernel_.shape;
-    std::vector<double> packed(sets * shape.coefficients());
-    const double* value = coefficients.data();
-    for (Row set = 0; set < sets; ++set) {
-      double* padded = packed.data() + set * shape.coefficients();
-      std::fill(padded + plan().layout.components, padded + shape.components, -std::numeric_limits<double>::infinity());
-      for (const Place& place : places_) {
-        padded[place.coefficient] += *value++;
+    std::vector<int> coefficients(layout.coefficients);
+    std::vector<int> sums(plan().sums.size);
+    const auto place_predictor = [&](int predictor, int line) {
+      const std::vector<int>& slots = layout.columns(predictor);
+      for (int j = 0, index = layout.predictors[predictor].first_coefficient; j <= slots.size(); ++j, ++index) {
+        const int column = j == 0 ? -1 : position(model.columns, slots[j - 1]);
+        coefficients[index] = shape.coefficient(column, line);
+        sums[SumIndex::gradient + index] = shape.gradient(column, line);
+      }
+    };
+    for (const Factor& factor : layout.factors) {
+      place_predictor(layout.first_logit() + factor.component, factor.component);
+      for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
+        place_predictor(factor.first_predictor + j, shape.parameter_line(factor.component) + j);
       }
     }
-    return packed;
+    packing_ = selection(shape.coefficients(), coefficients).transposed();
+    std::fill(packing_.constants.begin() + layout.components, packing_.constants.begin() + shape.components,
+              -std::numeric_limits<double>::infinity());
+    unpacking_ = selection(shape.sums(), sums);
+  }
+
+  /// Queues the kernels for sets that the job describes.
+  void queue(const void* packed, Row sets, double* totals) {
+    const Row size = kernel_.shape.sums();
+    job_.partials = context_.partials.reserve<double>(sets * size * blocks_);
+    job_.coefficients = packed;
+    kernel_.launch({dim3(blocks_, sets), warp_lanes, kernel_.shared_bytes, context_.stream()}, job_);
+    sum_runs(Precision::float64, job_.partials, sets * size, blocks_, totals, context_.stream());
   }
 
   void run(Coefficients coefficients, Row sets, double* sums) {
-    const Row size = kernel_.shape.sums();
-    auto* totals = context_.results.reserve<double>(sets * size);
-    job_.partials = context_.partials.reserve<double>(sets * size * blocks_);
-    job_.coefficients = context_.upload_coefficients(pack(coefficients.values, sets), store_.precision);
+    std::vector<double> packed;
+    for (Row set = 0; set < sets; ++set) {
+      std::ranges::copy(packing_(coefficients.values.subspan(set * packing_.columns)), std::back_inserter(packed));
+    }
     job_.smoothing = coefficients.smoothing;
     std::ranges::fill(job_.set_variants, 0);
     std::ranges::copy(coefficients.variants, job_.set_variants);
-    kernel_.launch({dim3(blocks_, sets), warp_lanes, kernel_.shared_bytes, context_.stream()}, job_);
-    sum_runs(Precision::float64, job_.partials, sets * size, blocks_, totals, context_.stream());
-    std::vector<double> padded(sets * size);
+    std::vector<double> padded(sets * unpacking_.columns);
+    auto* totals = context_.results.reserve<double>(padded.size());
+    queue(context_.upload_coefficients(std::move(packed), store_.precision), sets, totals);
     context_.fetch<double>(totals, padded);
     for (Row set = 0; set < sets; ++set) {
-      *sums++ = padded[set * size];
-      for (const Place& place : places_) {
-        *sums++ = padded[set * size + place.gradient];
-      }
+      sums = std::ranges::copy(unpacking_(std::span(padded).subspan(set * unpacking_.columns)), sums).out;
     }
   }
 
@@ -160,7 +163,8 @@ class FusedPass final : public Pass {
   const FusedKernel& kernel_;
   int blocks_;
   FusedJob job_;
-  std::vector<Place> places_;  ///< By coefficient.
+  SparseMap packing_;
+  SparseMap unpacking_;
 };
 
 }  // namespace
@@ -199,7 +203,7 @@ std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
   return std::nullopt;
 }
 
-std::unique_ptr<Pass> make_fused_pass(const Store& store, const PassPlan& plan) {
+std::unique_ptr<DevicePass> make_fused_pass(const Store& store, const PassPlan& plan) {
   const std::optional<FusedModel> model = fuse(plan, store.precision);
   return model ? std::make_unique<FusedPass>(store, plan, *model) : nullptr;
 }

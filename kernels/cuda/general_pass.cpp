@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/cuda/algorithms.hpp"
 #include "kernels/cuda/schedule.hpp"
@@ -13,10 +14,10 @@ constexpr Row max_sets = 4096;
 
 void ignore(const Tile& /*tile*/) {}
 
-class GeneralPass final : public Pass {
+class GeneralPass final : public DevicePass {
  public:
   GeneralPass(const Store& store, PassPlan plan)
-      : Pass(std::move(plan)), store_(store), context_(*store.context), schedule_(store, this->plan()) {}
+      : DevicePass(std::move(plan)), store_(store), context_(*store.context), schedule_(store, this->plan()) {}
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     const Turn turn(context_);
@@ -29,10 +30,34 @@ class GeneralPass final : public Pass {
       const std::span<double> part = sums.subspan(first * size, count * size);
       TileJob job = start(some_sets(coefficients, plan().layout, first, count));
       job.sums = context_.results.reserve<double>(part.size());
-      context_.zero(job.sums, part.size_bytes());
-      run(job, 0, store_.rows, ignore);
+      sum_all_rows(job);
       context_.fetch(job.sums, part);
     }
+  }
+
+  /// Packing only copies, so it shows where each coefficient goes if they are numbered from 1.
+  [[nodiscard]] SparseMap packing() const override {
+    std::vector<double> numbers(plan().layout.coefficients);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    SparseMap map{plan().layout.coefficients};
+    for (const double number : schedule_.pack(numbers)) {
+      const SparseTerm term{static_cast<int>(number) - 1, 1};
+      map.add_row({&term, number > 0 ? 1U : 0U});
+    }
+    return map;
+  }
+
+  [[nodiscard]] SparseMap unpacking() const override {
+    std::vector<int> all(plan().sums.size);
+    std::iota(all.begin(), all.end(), 0);
+    return selection(plan().sums.size, all);
+  }
+
+  void queue_sums(const void* packed, double* sums) override {
+    TileJob job = reserve(1);
+    job.coefficients = static_cast<const std::byte*>(packed);
+    job.sums = sums;
+    sum_all_rows(job);
   }
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
@@ -69,17 +94,19 @@ class GeneralPass final : public Pass {
     return context_.scratch_bytes / std::max<Row>(slice_bytes(plan().lines), doubles * sizeof(double));
   }
 
-  /// A tile's rows and scratch fill half the cache, unless that would leave multiprocessors without a slice.
+  /// A tile's rows and scratch fill half the cache, unless that would leave multiprocessors without a slice. Groups
+  /// whose bounds the host does not know cannot be cut into tiles.
   [[nodiscard]] Row tile_slices(Row sets) const {
+    if (store_.refilled && plan().layout.grouped) {
+      return store_.stride / store_.slice_rows;
+    }
     const Row cached = context_.cache_bytes / 2 / slice_bytes(store_.slots + plan().lines * sets);
     const Row wanted = std::min(std::max<Row>(cached, context_.multiprocessors), slices_in_scratch() / sets);
     return std::clamp<Row>(wanted, 1, std::min(max_tile_slices, store_.stride / store_.slice_rows));
   }
 
-  /// Uploads the coefficients and reserves scratch. Tile::rows is then the most rows that a tile may have, and the most
-  /// groups that the table may.
-  TileJob start(Coefficients coefficients) {
-    const Row sets = std::ssize(coefficients.values) / plan().layout.coefficients;
+  /// Reserves scratch. Tile::rows is then the most rows that a tile may have, and the most groups that the table may.
+  TileJob reserve(Row sets) {
     const Row slices = tile_slices(sets);
     const Row table_cells = plan().table_slots * slices * store_.slice_rows;
     context_.table_rows.reserve<std::byte>(plan().table_steps.empty() ? 0 : table_cells * real_bytes(store_.precision));
@@ -92,14 +119,25 @@ class GeneralPass final : public Pass {
                                 .table = context_.table.reserve<double>(table_cells * sets),
                                 .table_slots = plan().table_slots},
                      .sets = static_cast<int>(sets),
-                     .set_variants = context_.upload(coefficients.variants, context_.variants),
-                     .keys = context_.upload(coefficients.keys, context_.keys),
                      .work = context_.work.reserve<std::byte>(slices * slice_bytes(plan().lines * sets)),
                      .places = schedule_.places(),
                      .stream = context_.stream()},
-            .coefficients = context_.upload_coefficients(schedule_.pack(coefficients.values), store_.precision),
-            .smoothing = coefficients.smoothing,
             .partials = context_.partials.reserve<double>(schedule_.partials(slices) * sets)};
+  }
+
+  /// Also uploads the coefficients.
+  TileJob start(Coefficients coefficients) {
+    TileJob job = reserve(std::ssize(coefficients.values) / plan().layout.coefficients);
+    job.tile.set_variants = context_.upload(coefficients.variants, context_.variants);
+    job.tile.keys = context_.upload(coefficients.keys, context_.keys);
+    job.coefficients = context_.upload_coefficients(schedule_.pack(coefficients.values), store_.precision);
+    job.smoothing = coefficients.smoothing;
+    return job;
+  }
+
+  void sum_all_rows(const TileJob& job) const {
+    context_.zero(job.sums, sizeof(double) * job.tile.sets * plan().sums.size);
+    run(job, 0, store_.rows, ignore);
   }
 
   [[nodiscard]] Row whole_slices(Row rows) const { return divide_up(rows, store_.slice_rows) * store_.slice_rows; }
@@ -178,7 +216,7 @@ class GeneralPass final : public Pass {
 
 }  // namespace
 
-std::unique_ptr<Pass> make_general_pass(const Store& store, PassPlan plan) {
+std::unique_ptr<DevicePass> make_general_pass(const Store& store, PassPlan plan) {
   return std::make_unique<GeneralPass>(store, std::move(plan));
 }
 

@@ -24,6 +24,23 @@ __global__ void list_kernel(const Real* stored, const SortedSpan span) {
 }
 
 template <class Real>
+__global__ void rank_kernel(const Real* stored, Row rows, const SortedSpan first) {
+  const Row row = thread_index();
+  if (row >= rows) {
+    return;
+  }
+  const Row origin = row / first.count * first.count;
+  const Row end = origin + first.count < rows ? origin + first.count : rows;
+  const int level = level_of(stored[row], max_levels);
+  Row place = origin;
+  for (Row other = origin; other < end; ++other) {
+    place += level_of(stored[other], max_levels) < level + (other < row ? 1 : 0) ? 1 : 0;
+  }
+  first.levels[place] = level;
+  first.rows[place] = static_cast<int>(row - origin);
+}
+
+template <class Real>
 __global__ void lookup_kernel(const Tile tile, const LevelList<Lookup> list, const Real* coefficients) {
   const TileThread<Real> thread(tile);
   if (!thread.real) {
@@ -132,6 +149,12 @@ __global__ void level_tail_kernel(const LevelJob job) {
 void list_levels(Precision precision, const void* stored, const SortedSpan& span, cudaStream_t stream) {
   with_real(precision, [&]<class Real>(Real /*type*/) {
     launch(list_kernel<Real>, thread_each(span.count, 1, stream), static_cast<const Real*>(stored), span);
+  });
+}
+
+void rank_levels(Precision precision, const void* stored, Row rows, const SortedSpan& first, cudaStream_t stream) {
+  with_real(precision, [&]<class Real>(Real /*type*/) {
+    launch(rank_kernel<Real>, thread_each(rows, 1, stream), static_cast<const Real*>(stored), rows, first);
   });
 }
 

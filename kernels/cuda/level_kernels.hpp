@@ -21,6 +21,10 @@ struct SortedSpan {
 /// Fills the span in the order of the rows, to be sorted. `stored` is the slot's value in its first row.
 void list_levels(Precision precision, const void* stored, const SortedSpan& span, cudaStream_t stream);
 
+/// Fills and sorts all spans of so many rows, given the first, which the others follow in memory. It needs no scratch,
+/// but compares each row with all others of its span.
+void rank_levels(Precision precision, const void* stored, Row rows, const SortedSpan& first, cudaStream_t stream);
+
 /// The members of a LookupStep or a LevelStep.
 template <class Item>
 struct LevelList {

@@ -18,6 +18,10 @@ LevelOrder::LevelOrder(const Context& context, Precision precision, const std::b
   context.wait();
 }
 
+void LevelOrder::renew(Precision precision, const std::byte* stored, cudaStream_t stream) const {
+  rank_levels(precision, stored, rows_, span_of(0), stream);
+}
+
 SortedSpan LevelOrder::span_of(Row row) const {
   const Row origin = row / span_rows_ * span_rows_;
   return {origin, static_cast<int>(std::min(span_rows_, rows_ - origin)), levels_.data<int>() + origin,

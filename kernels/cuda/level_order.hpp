@@ -11,6 +11,9 @@ class LevelOrder {
   /// Sorts the slot's `rows` values, and waits. Inside a Turn.
   LevelOrder(const Context& context, Precision precision, const std::byte* stored, Row rows, Row span_rows);
 
+  /// Queues a new sort, for values that have changed. A graph can record it, but it suits only short spans.
+  void renew(Precision precision, const std::byte* stored, cudaStream_t stream) const;
+
   /// The span that holds the row.
   [[nodiscard]] SortedSpan span_of(Row row) const;
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "kernels/cuda/context.hpp"
+#include "kernels/cuda/device_pass.hpp"
 #include "kernels/cuda/level_order.hpp"
-#include "kernels/engine.hpp"
 
 namespace cumix::cuda {
 
@@ -31,11 +31,26 @@ class Store {
         stride(std::max<Row>(divide_up(rows, slice_rows), 1) * slice_rows) {
     const std::size_t bytes =
         stride * std::max(slots + (variants.count - 1) * variants.width, 1) * real_bytes(precision);
-    context->zero(buffer_.reserve<std::byte>(bytes), bytes);
+    cells_ = buffer_.reserve<std::byte>(bytes);
+    context->zero(cells_, bytes);
+  }
+
+  /// The same memory, for passes in another context of its device. Inside a Turn of that one.
+  Store(const Store& owner, std::shared_ptr<Context> other_context)
+      : context(std::move(other_context)),
+        precision(owner.precision),
+        rows(owner.rows),
+        slots(owner.slots),
+        weighted(owner.weighted),
+        variants(owner.variants),
+        slice_rows(owner.slice_rows),
+        stride(owner.stride),
+        cells_(owner.cells_) {
+    set_groups(owner.group_starts());
   }
 
   [[nodiscard]] std::byte* at(int slot, Row row = 0) const {
-    return buffer_.data<std::byte>() + (slot * stride + row) * real_bytes(precision);
+    return cells_ + (slot * stride + row) * real_bytes(precision);
   }
 
   /// Inside a Turn.
@@ -46,18 +61,27 @@ class Store {
 
   /// As Engine::group_starts.
   [[nodiscard]] std::span<const Row> group_starts() const { return group_starts_; }
-  [[nodiscard]] const Row* group_starts_on_device() const { return device_starts_.data<Row>(); }
+  [[nodiscard]] Row* group_starts_on_device() const { return device_starts_.data<Row>(); }
   [[nodiscard]] Row group_of(Row row) const {
     return std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1;
   }
 
-  /// The slices of a span of a LevelOrder: about those of a tile.
-  [[nodiscard]] Row span_slices() const { return std::min<Row>(2 * context->multiprocessors, stride / slice_rows); }
+  /// The slices of a span of a LevelOrder: about those of a tile, unless it has to be renewed.
+  [[nodiscard]] Row span_slices() const {
+    return std::min<Row>(refilled ? 2 : 2 * context->multiprocessors, stride / slice_rows);
+  }
 
   /// Inside a Turn. The slot is sorted when it is first asked for.
   [[nodiscard]] const LevelOrder& level_order(int slot) const {
     return level_orders_.try_emplace(slot, *context, precision, at(slot), rows, span_slices() * slice_rows)
         .first->second;
+  }
+
+  /// Queues that work, for new rows. Inside a Turn.
+  void renew_level_orders() const {
+    for (const auto& [slot, order] : level_orders_) {
+      order.renew(precision, at(slot), context->stream());
+    }
   }
 
   const std::shared_ptr<Context> context;
@@ -68,9 +92,13 @@ class Store {
   const Variants variants;
   const Row slice_rows;  ///< The general path sums so many rows in the engine's precision, and the slices in double.
   const Row stride;      ///< Between slots.
+  /// Kernels fill it with one batch after another. They also move the bounds of its groups, so that the host knows only
+  /// how many there are.
+  bool refilled = false;
 
  private:
   Buffer buffer_;
+  std::byte* cells_ = nullptr;
   std::vector<Row> group_starts_;
   Buffer device_starts_;
   mutable std::map<int, LevelOrder> level_orders_;  ///< By slot.
@@ -83,14 +111,23 @@ inline Coefficients some_sets(Coefficients all, const Layout& layout, Row first,
           all.keys.empty() ? all.keys : all.keys.subspan(first, count)};
 }
 
-// These three are called inside a Turn.
+// These four are called inside a Turn.
 
 /// Runs the recipe on the source's rows.
 void fill(Store& store, const RowSource& source, const RowRecipe& recipe);
 
-std::unique_ptr<Pass> make_general_pass(const Store& store, PassPlan plan);
+std::unique_ptr<DevicePass> make_general_pass(const Store& store, PassPlan plan);
 
 /// Null if no fused kernel fits the plan.
-std::unique_ptr<Pass> make_fused_pass(const Store& store, const PassPlan& plan);
+std::unique_ptr<DevicePass> make_fused_pass(const Store& store, const PassPlan& plan);
+
+inline std::unique_ptr<DevicePass> make_pass(const Store& store, PassPlan plan) {
+  std::unique_ptr<DevicePass> fused = make_fused_pass(store, plan);
+  return fused ? std::move(fused) : make_general_pass(store, std::move(plan));
+}
+
+/// Outside any Turn. `watched` has the stores of TrainingRequest::watched.
+std::unique_ptr<Trainer> make_trainer(const Store& store, std::span<const Store* const> watched,
+                                      const TrainingRequest& request);
 
 }  // namespace cumix::cuda

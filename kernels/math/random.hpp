@@ -9,7 +9,18 @@
 namespace cumix {
 
 /// What a random draw is for. Draws for different purposes are independent.
-enum class Purpose : std::uint32_t { subsample, start, move, labels, folds, bootstrap, simulation, residuals };
+enum class Purpose : std::uint32_t {
+  subsample,
+  start,
+  move,
+  labels,
+  folds,
+  bootstrap,
+  simulation,
+  residuals,
+  batches,
+  held_out
+};
 
 /// A stream of draws that can be read at any index, so a row's draw is the same on every thread and device.
 struct RandomKey {

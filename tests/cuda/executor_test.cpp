@@ -2,9 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "cumix/error.hpp"
 #include "kernels/cuda/fused.hpp"
+#include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/platform.cuh"
+#include "kernels/training/trainer.hpp"
 #include "tests/cuda/support.hpp"
 
 namespace cumix::testing {
@@ -56,6 +60,42 @@ TEST(Paths, SetsShareTheGeneralPathsLaunches) {
   EXPECT_EQ(launches(6), launches(1));
 }
 
+TEST(Training, AnEpochReadsBackOnceAndItsStepsAreReplayed) {
+  Problem fused({repeated(2, "normal"), 70, 2});
+  Problem general({repeated(2, "normal"), 70, 2, true, true, "", 1});
+  general.spread_levels(2, 5);
+  general.add_indexed(0, 2, IndexedTerm::none, 5);
+  general.group({2});
+  for (const Problem* problem : {&fused, &general}) {
+    std::vector<Row> all(problem->recipe.rows);
+    std::iota(all.begin(), all.end(), 0);
+    const std::unique_ptr<Engine> engine = on_gpu(*problem)->gather(all, {}, problem->group_starts);
+    std::vector<int> free(problem->layout.coefficients);
+    std::iota(free.begin(), free.end(), 0);
+    const auto epoch_of = [&](Row batch_rows) {
+      const std::unique_ptr<Trainer> trainer = engine->train({.layout = problem->layout,
+                                                              .map = selection(problem->layout.coefficients, free),
+                                                              .total_weight = 70,
+                                                              .batch_rows = batch_rows,
+                                                              .optimiser = {Rule::sgd},
+                                                              .watched = {engine.get(), engine.get()}});
+      trainer->start(problem->coefficients);
+      executor::activity = {};
+      trainer->epoch({1}, 0.01);
+      return executor::activity;
+    };
+    const executor::Activity one_step = epoch_of(70);
+    const executor::Activity many_steps = epoch_of(2);
+    EXPECT_EQ(many_steps.transfers, 1);
+    EXPECT_EQ(many_steps.waits, 1);
+    EXPECT_EQ(many_steps.graphs, 3);
+    EXPECT_EQ(many_steps.kernels, one_step.kernels);
+    EXPECT_EQ(many_steps.matrix_products, one_step.matrix_products);
+    EXPECT_EQ(many_steps.last_async_kernel != nullptr, problem == &fused);
+  }
+  EXPECT_EQ(executor::allocated_bytes(0), 0);
+}
+
 TEST(Devices, TheCallersDeviceStaysCurrentAndMemoryIsReturned) {
   const auto current = [] {
     int device = -1;
@@ -81,6 +121,8 @@ __global__ void reverse_kernel(double* out) {
   cuda::__syncthreads();
   out[cuda::threadIdx.x] = shared[63 - cuda::threadIdx.x];
 }
+
+__global__ void add_kernel(double* total, double term) { *total += term; }
 
 class Executor : public ::testing::Test {
  protected:
@@ -110,6 +152,45 @@ TEST_F(Executor, EnforcesLaunchLimits) {
                                  {dim3(1), 64, (48 << 10) + 1, context.stream()}}) {
     EXPECT_THROW(cuda::launch(reverse_kernel, grid, memory), Error);
   }
+}
+
+TEST_F(Executor, AGraphRunsOnlyWhenReplayedAndKeepsItsArguments) {
+  double term = 2;
+  context.zero(memory, sizeof(double));
+  const cuda::Graph graph(context, [&] { cuda::launch(add_kernel, {dim3(1), 1, 0, context.stream()}, memory, term); });
+  term = 100;
+  context.fetch<double>(memory, values);
+  EXPECT_EQ(values[0], 0);
+  graph.replay();
+  graph.replay();
+  context.fetch<double>(memory, values);
+  EXPECT_EQ(values[0], 4);
+}
+
+TEST_F(Executor, AWaitOrAnAllocationSpoilsACapture) {
+  for (const std::function<cudaError_t()>& prohibited :
+       std::vector<std::function<cudaError_t()>>{[&] { return cudaStreamSynchronize(context.stream()); },
+                                                 cudaDeviceSynchronize, [&] { return cudaFree(memory); },
+                                                 [] {
+                                                   void* more = nullptr;
+                                                   return cudaMalloc(&more, 8);
+                                                 }}) {
+    ASSERT_EQ(cudaStreamBeginCapture(context.stream(), cudaStreamCaptureModeThreadLocal), cudaSuccess);
+    EXPECT_EQ(cudaStreamBeginCapture(context.stream(), cudaStreamCaptureModeThreadLocal), cudaErrorIllegalState);
+    EXPECT_EQ(prohibited(), cudaErrorStreamCaptureUnsupported);
+    EXPECT_EQ(cudaMemsetAsync(memory, 0, 8, context.stream()), cudaErrorStreamCaptureInvalidated);
+    cudaGraph_t graph = nullptr;
+    EXPECT_EQ(cudaStreamEndCapture(context.stream(), &graph), cudaErrorStreamCaptureInvalidated);
+    EXPECT_EQ(graph, nullptr);
+    cudaGetLastError();
+  }
+  EXPECT_THROW(cuda::Graph(context, [&] { context.wait(); }), Error);
+  EXPECT_NO_THROW(context.wait());
+}
+
+TEST_F(Executor, AGraphCannotCopyFromTheHost) {
+  ::testing::FLAGS_gtest_death_test_style = "threadsafe";
+  EXPECT_DEATH(cuda::Graph(context, [&] { context.upload(values.data(), 8, memory); }), "pageable");
 }
 
 TEST_F(Executor, TheHostCannotReadDeviceMemory) {

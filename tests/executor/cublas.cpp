@@ -85,8 +85,9 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t a_form, cublasOpera
     violation("the outputs of a batched product overlap");
   }
   ++activity.matrix_products;
-  queue(handle->stream, [=, alpha = *alpha, beta = *beta] { multiply(alpha, a, b, beta, c, batches); });
-  return CUBLAS_STATUS_SUCCESS;
+  const cudaError_t status =
+      queue(handle->stream, [=, alpha = *alpha, beta = *beta] { multiply(alpha, a, b, beta, c, batches); });
+  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 }  // namespace

@@ -20,8 +20,11 @@ inline constexpr std::size_t memory_bytes = std::size_t{64} << 20;
 /// What has been queued since a test last cleared it.
 struct Activity {
   const void* last_async_kernel = nullptr;  ///< The last that ran an asynchronous copy.
-  long kernels = 0;
-  long matrix_products = 0;
+  long kernels = 0;                         ///< Those that the host launched or recorded; not a graph's replays.
+  long matrix_products = 0;                 ///< Likewise.
+  long graphs = 0;                          ///< Replays.
+  long transfers = 0;                       ///< Copies between the host and a device.
+  long waits = 0;
 };
 extern Activity activity;
 
@@ -34,8 +37,8 @@ extern Activity activity;
 void queue_kernel(const void* kernel, dim3 blocks, int threads, std::size_t shared_bytes, cudaStream_t stream,
                   std::function<void()> thread_body);
 
-/// The work runs when the host next waits for the stream.
-void queue(cudaStream_t stream, std::function<void()> work);
+/// The work runs when the host next waits for the stream. If the stream is capturing, it goes to the graph instead.
+cudaError_t queue(cudaStream_t stream, std::function<void()> work);
 
 // Memory.
 

@@ -4,14 +4,28 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <set>
 #include <utility>
 
 #include "tests/executor/executor.hpp"
 
+struct CUgraph_st {
+  int device = 0;
+  std::vector<std::function<void()>> work;
+};
+
+/// A copy, so the graph may be destroyed, and one that a replay shares, so this may be too.
+struct CUgraphExec_st {
+  std::shared_ptr<const CUgraph_st> graph;
+};
+
 struct CUstream_st {
   int device = 0;
   std::vector<std::function<void()>> work;
+  std::unique_ptr<CUgraph_st> capture;  ///< Null unless it is capturing.
+  bool relaxed = false;
+  bool invalidated = false;
 };
 
 namespace cumix::executor {
@@ -50,6 +64,24 @@ void require_own_stream(cudaStream_t stream) {
   }
 }
 
+/// For a call that the capture of some streams prohibits: if one is capturing, the call fails and spoils that capture.
+template <class Prohibits>
+cudaError_t require_no_capture(Prohibits prohibits) {
+  bool allowed = true;
+  for (CUstream_st* stream : streams) {
+    if (stream->capture && prohibits(stream)) {
+      stream->invalidated = true;
+      allowed = false;
+    }
+  }
+  return require(allowed, cudaErrorStreamCaptureUnsupported);
+}
+
+/// What a graph cannot replay, such as an allocation, is allowed only in the relaxed mode.
+cudaError_t require_safe_call() {
+  return require_no_capture([](cudaStream_t stream) { return !stream->relaxed; });
+}
+
 }  // namespace
 
 void violation(const char* rule) {
@@ -57,12 +89,13 @@ void violation(const char* rule) {
   std::abort();
 }
 
-void queue(cudaStream_t stream, std::function<void()> work) {
+cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
   require_own_stream(stream);
   if (stream->device != current_device) {
     violation("work goes to a stream whose device is not the current one");
   }
-  stream->work.push_back(std::move(work));
+  (stream->capture ? stream->capture->work : stream->work).push_back(std::move(work));
+  return require(!stream->invalidated, cudaErrorStreamCaptureInvalidated);
 }
 
 void queue_kernel(const void* kernel, dim3 blocks, int threads, std::size_t shared_bytes, cudaStream_t stream,
@@ -89,10 +122,12 @@ extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 
 const char* cudaGetErrorString(cudaError_t error) {
-  return error == cudaErrorMemoryAllocation       ? "out of memory"
-         : error == cudaErrorInvalidDevice        ? "invalid device ordinal"
-         : error == cudaErrorInvalidConfiguration ? "invalid configuration argument"
-                                                  : "invalid argument";
+  return error == cudaErrorMemoryAllocation           ? "out of memory"
+         : error == cudaErrorInvalidDevice            ? "invalid device ordinal"
+         : error == cudaErrorStreamCaptureUnsupported ? "not permitted while a stream is capturing"
+         : error == cudaErrorStreamCaptureInvalidated ? "an earlier error invalidated the capture"
+         : error == cudaErrorInvalidConfiguration     ? "invalid configuration argument"
+                                                      : "invalid argument";
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -155,11 +190,17 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 }
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  if (const cudaError_t status = require_safe_call(); status != cudaSuccess) {
+    return status;
+  }
   *memory = allocate(current_device, bytes);
   return require(*memory != nullptr, cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFree(void* memory) {
+  if (const cudaError_t status = require_safe_call(); status != cudaSuccess) {
+    return status;
+  }
   cudaDeviceSynchronize();
   return require(memory == nullptr || release(memory), cudaErrorInvalidValue);
 }
@@ -177,16 +218,21 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   if ((device_of(to, bytes) >= 0) != to_device || (device_of(from, bytes) >= 0) != from_device) {
     violation("a copy leaves its allocation, or does not go in the direction that it names");
   }
-  queue(stream, [=] { std::memcpy(to, from, bytes); });
-  return cudaSuccess;
+  if (to_device != from_device) {
+    ++activity.transfers;
+    require_own_stream(stream);
+    if (stream->capture) {
+      violation("a graph would copy to or from pageable host memory, whatever that holds by the time of a replay");
+    }
+  }
+  return queue(stream, [=] { std::memcpy(to, from, bytes); });
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
   if (device_of(memory, bytes) < 0) {
     violation("a memset leaves its allocation");
   }
-  queue(stream, [=] { std::memset(memory, value, bytes); });
-  return cudaSuccess;
+  return queue(stream, [=] { std::memset(memory, value, bytes); });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
@@ -197,8 +243,12 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   require_own_stream(stream);
-  drain(stream);
-  return cudaSuccess;
+  ++activity.waits;
+  const cudaError_t status = require_no_capture([&](cudaStream_t capturing) { return capturing == stream; });
+  if (status == cudaSuccess) {
+    drain(stream);
+  }
+  return status;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -209,12 +259,67 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  ++activity.waits;
+  const cudaError_t status = require_no_capture([](cudaStream_t stream) { return stream->device == current_device; });
   for (CUstream_st* stream : streams) {
-    if (stream->device == current_device) {
+    if (stream->device == current_device && status == cudaSuccess) {
       drain(stream);
     }
   }
-  return cudaSuccess;
+  return status;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  require_own_stream(stream);
+  const cudaError_t status = require(!stream->capture, cudaErrorIllegalState);
+  if (status == cudaSuccess) {
+    stream->capture = std::make_unique<CUgraph_st>(CUgraph_st{stream->device});
+    stream->relaxed = mode == cudaStreamCaptureModeRelaxed;
+  }
+  return status;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  require_own_stream(stream);
+  std::unique_ptr<CUgraph_st> captured = std::move(stream->capture);
+  const cudaError_t status =
+      captured ? require(!std::exchange(stream->invalidated, false), cudaErrorStreamCaptureInvalidated)
+               : require(false, cudaErrorIllegalState);
+  *graph = status == cudaSuccess ? captured.release() : nullptr;
+  return status;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
+  if (flags != 0) {
+    violation("there is no stand-in for the flags of a graph");
+  }
+  *executable = graph == nullptr ? nullptr : new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
+  return require(graph != nullptr, cudaErrorInvalidValue);
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  require_own_stream(stream);
+  if (stream->capture || stream->device != executable->graph->device) {
+    violation("a graph is launched into a capture, or on another device than its own");
+  }
+  ++activity.graphs;
+  return queue(stream, [graph = executable->graph] {
+    for (const auto& work : graph->work) {
+      work();
+    }
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  const cudaError_t status = require(graph != nullptr, cudaErrorInvalidValue);
+  delete graph;
+  return status;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  const cudaError_t status = require(executable != nullptr, cudaErrorInvalidValue);
+  delete executable;
+  return status;
 }
 
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

@@ -1,0 +1,149 @@
+#include "kernels/cpu/batch.hpp"
+
+#include <utility>
+
+#include "kernels/cpu/target.hpp"
+
+namespace cumix::cpu {
+namespace {
+
+void shuffle_units(const Shuffle& shared_shuffle, Row first, Row count, Row* units) {
+  const Shuffle shuffle = shared_shuffle;
+#pragma omp simd
+  for (Row i = 0; i < count; ++i) {
+    units[i] = shuffle.permute(first + i);
+  }
+  for (Row i = 0; i < count; ++i) {
+    units[i] = shuffle.settle(units[i]);
+  }
+}
+
+/// Reads a vector of slots from each of a vector of rows, and transposes that square in registers.
+template <class Real>
+class Gatherer {
+ public:
+  static void run(const GatherJob& shared_job) {
+    const GatherJob job = shared_job;
+    const Row row_bytes = job.slots * Row{sizeof(Real)};
+    for (Row first = 0; first < job.count; first += lanes) {
+      const std::byte* rows[lanes];
+      for (int i = 0; i < lanes; ++i) {
+        rows[i] = job.by_row + job.list[first + i] * row_bytes;
+        prefetch(job.by_row + job.list[first + i + rows_ahead] * row_bytes, row_bytes);
+      }
+      auto* const out = reinterpret_cast<Native*>(job.tiles + first / rows_per_tile * job.slots * line_bytes) +
+                        first % rows_per_tile / lanes;
+      for (int slot = 0; slot < job.slots; slot += lanes) {
+        copy_square(rows, slot, job.slots - slot, out + slot * line);
+      }
+    }
+  }
+
+ private:
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
+  typedef Real Native __attribute__((vector_size(sizeof(TargetLane<Real>))));
+  static constexpr int lanes = TargetLane<Real>::size;
+  static constexpr std::ptrdiff_t line = line_bytes / sizeof(Native);
+  static constexpr int rows_per_tile = line_bytes / sizeof(Real);
+  static constexpr int rows_ahead = 32;
+  static_assert(rows_ahead + lanes <= gather_margin && sizeof(Native) <= gather_margin);
+
+  static CUMIX_LANE void prefetch(const std::byte* row, Row bytes) {
+    for (Row at = 0; at < bytes - 1; at += 64) {
+      __builtin_prefetch(row + at);
+    }
+    __builtin_prefetch(row + bytes - 1);
+  }
+
+  /// The lanes of a and b in turn, from lane `from` on.
+  template <int from, std::size_t... lane>
+  static CUMIX_LANE Native interleave(Native a, Native b, std::index_sequence<lane...> /*all*/) {
+    return Native{(lane % 2 == 0 ? a : b)[from + lane / 2]...};
+  }
+
+  /// Each round turns the bits of a cell's place by one, so log2(lanes) of them swap its row and column.
+  template <int width = lanes>
+  static CUMIX_LANE void transpose(Native* square) {
+    if constexpr (width > 1) {
+      Native turned[lanes];
+#pragma GCC unroll 8
+      for (int i = 0; i < lanes / 2; ++i) {
+        turned[2 * i] = interleave<0>(square[i], square[i + lanes / 2], std::make_index_sequence<lanes>());
+        turned[2 * i + 1] = interleave<lanes / 2>(square[i], square[i + lanes / 2], std::make_index_sequence<lanes>());
+      }
+      transpose<width / 2>(turned);
+#pragma GCC unroll 16
+      for (int i = 0; i < lanes; ++i) {
+        square[i] = turned[i];
+      }
+    }
+  }
+
+  static CUMIX_LANE void copy_square(const std::byte* const* rows, int slot, int slots_left, Native* out) {
+    if (4 * slots_left < lanes) {
+      for (int j = 0; j < slots_left; ++j) {
+#pragma GCC unroll 16
+        for (int i = 0; i < lanes; ++i) {
+          reinterpret_cast<Real*>(out + j * line)[i] = reinterpret_cast<const Real*>(rows[i])[slot + j];
+        }
+      }
+      return;
+    }
+    Native square[lanes];
+#pragma GCC unroll 16
+    for (int i = 0; i < lanes; ++i) {
+      __builtin_memcpy(&square[i], rows[i] + slot * sizeof(Real), sizeof(Native));
+    }
+    transpose(square);
+#pragma GCC unroll 16
+    for (int j = 0; j < lanes; ++j) {
+      if (j < slots_left) {
+        out[j * line] = square[j];
+      }
+    }
+  }
+};
+
+using V = TargetLane<double>;
+
+double squared_length(const StepArrays& arrays) {
+  V sum(0);
+  for (int first = 0; first < arrays.stride; first += V::size) {
+    const V gradient = *reinterpret_cast<const V*>(arrays.gradient + first);
+    sum = multiply_add(gradient, gradient, sum);
+  }
+  double total = 0;
+  for (int lane = 0; lane < V::size; ++lane) {
+    total += reinterpret_cast<const double*>(&sum)[lane];
+  }
+  return total;
+}
+
+[[gnu::flatten]] void take_step(const StepArrays& shared_arrays, const Optimiser& shared_optimiser, double loss_factor,
+                                double log_likelihood, Ledger& shared_ledger) {
+  // Copies, which a store to the state cannot change, stay in registers.
+  const StepArrays arrays = shared_arrays;
+  const Optimiser optimiser = shared_optimiser;
+  shared_ledger.judge(optimiser, loss_factor, log_likelihood, squared_length(arrays));
+  const Ledger ledger = shared_ledger;
+  if (!ledger.moves) {
+    return;
+  }
+  with_rule(optimiser.rule, [&]<Rule rule>() {
+    for (int first = 0; first < arrays.stride; first += V::size) {
+      update<rule, V>(arrays, optimiser, ledger, first);
+    }
+  });
+  for (int group = 0; group < arrays.groups; ++group) {
+    shrink_group(arrays, ledger, group);
+  }
+}
+
+}  // namespace
+
+template <>
+BatchFunctions batch_functions<target_set>(Precision precision) {
+  return {shuffle_units, precision == Precision::float32 ? Gatherer<float>::run : Gatherer<double>::run, take_step};
+}
+
+}  // namespace cumix::cpu

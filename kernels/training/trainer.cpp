@@ -1,0 +1,59 @@
+#include "kernels/training/trainer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace cumix {
+
+PassPlan without_gradient(PassPlan plan) {
+  std::erase_if(plan.steps, [](const Step& step) {
+    return std::holds_alternative<StageStep<GradientStage>>(step) || std::holds_alternative<BackwardStep>(step) ||
+           std::holds_alternative<LevelStep>(step);
+  });
+  return plan;
+}
+
+Trainer::Trainer(const TrainingRequest& request, Row rows, Row units)
+    : optimiser_(request.optimiser),
+      coordinates_(request),
+      batches_(rows, units, request.batch_rows),
+      loss_factor_(-static_cast<double>(batches_.count) / request.total_weight) {}
+
+Standing Trainer::start(std::span<const double> theta) {
+  reset(coordinates_.from_theta(theta));
+  return standing();
+}
+
+Standing Trainer::epoch(RandomKey key, double rate) {
+  run_batches(Shuffle(key, batches_.units), rate);
+  return standing();
+}
+
+Standing Trainer::standing() {
+  Standing result = read_back();
+  result.penalty = coordinates_.penalty_at(result.theta);
+  result.theta = coordinates_.to_theta(result.theta);
+  return result;
+}
+
+StepArrays Trainer::blank_arrays() const {
+  // Over a few epochs the batches' noise cancels, and a single batch has none.
+  const double remembered_steps = 1 + 3 * static_cast<double>(batches_.count - 1);
+  return {.stride = coordinates_.stride,
+          .groups = static_cast<int>(coordinates_.strengths.size()),
+          .retention = 1 - 1 / remembered_steps};
+}
+
+Row Trainer::batch_capacity(std::span<const Row> group_starts) const {
+  if (group_starts.empty()) {
+    return batches_.most();
+  }
+  std::vector<Row> sizes(group_starts.size() - 1);
+  std::transform(group_starts.begin() + 1, group_starts.end(), group_starts.begin(), sizes.begin(), std::minus());
+  const auto end = sizes.begin() + batches_.most();
+  std::nth_element(sizes.begin(), end - 1, sizes.end(), std::greater());
+  return std::accumulate(sizes.begin(), end, Row{0});
+}
+
+}  // namespace cumix
