@@ -24,6 +24,7 @@ cumix_test(fit
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/fixed_prediction_test.cpp model/fixed_test.cpp
           model/structured_test.cpp search/options_test.cpp search/search_test.cpp
+          training/examples_test.cpp training/training_test.cpp
   USES cumix_api cumix_cuda_absent)
 
 add_test(NAME command COMMAND python3 -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/cli)

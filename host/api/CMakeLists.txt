@@ -1,6 +1,7 @@
 cumix_stage(api
   SOURCES data.cpp define.cpp devices.cpp fit.cpp options.cpp loaded.cpp model.cpp predictions.cpp simulation.cpp
-  USES cumix_predict cumix_inference cumix_report)
+          validation_rows.cpp
+  USES cumix_predict cumix_training cumix_inference cumix_report)
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VERSION="${PROJECT_VERSION}")
 
 # The library that programs link: the API, and the CUDA back end of this build.

@@ -11,6 +11,8 @@
 #include "host/inference/conclude.hpp"
 #include "host/inference/cross_validation.hpp"
 #include "host/model/model_file.hpp"
+#include "host/solvers/solver.hpp"
+#include "host/training/train.hpp"
 
 namespace cumix {
 namespace {
@@ -87,7 +89,11 @@ struct Found {
 };
 
 Found find_maximum(Posed posed, const Options& options, Hints hints) {
-  Maximum maximum = assess_maximum(*posed.objective, search(*posed.objective, options, std::move(hints)), options);
+  Objective& data = *posed.objective;
+  const SearchResult best = Solver(options).mini_batch != nullptr
+                                ? train(data, options, hints, {.validation = posed.validation})
+                                : search(data, options, std::move(hints));
+  Maximum maximum = assess_maximum(data, best, options);
   return {std::move(posed), std::move(maximum)};
 }
 

@@ -6,8 +6,10 @@
 
 #include "cumix/error.hpp"
 #include "host/api/data_access.hpp"
+#include "host/api/validation_rows.hpp"
 #include "host/model/groups.hpp"
 #include "host/model/labels.hpp"
+#include "host/training/regimen.hpp"
 
 namespace cumix {
 namespace {
@@ -126,10 +128,14 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   const Layout layout = make_layout(structure, storage);
   const double passes =
       (40.0 + layout.coefficients) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
+  hardware_.automatic = hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, layout.coefficients);
   engine_ = make_engine(hardware_, source, recipe, layout, passes);
   table.reset();
   if (!order.rows.empty()) {
     engine_ = engine_->gather(order.rows, {}, order.starts);
+  }
+  if (options.validation) {
+    validation_ = load_validation_rows(options, structure, scaling_, storage, *engine_);
   }
 }
 
@@ -146,6 +152,7 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
   Posed posed{
       std::make_unique<Problem>(std::move(structure), scaling_, std::move(storage), sums_, hardware_.precision)};
   posed.objective = std::make_unique<Objective>(*posed.problem, *engine_, hardware_.threads, weighting_);
+  posed.validation = validation_.get();
   return posed;
 }
 

@@ -15,6 +15,7 @@ namespace cumix {
 struct Posed {
   std::unique_ptr<Problem> problem;
   std::unique_ptr<Objective> objective;
+  const Engine* validation = nullptr;  ///< The rows of Options::validation.
 };
 
 /// A description compiled on data, with the rows in an engine. It no longer needs the data.
@@ -40,6 +41,7 @@ class Loaded {
   std::optional<Storage> storage_;
   Weighting weighting_;
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Engine> validation_;
 };
 
 }  // namespace cumix

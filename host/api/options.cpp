@@ -8,8 +8,8 @@
 
 #include "cumix/error.hpp"
 #include "host/model/device.hpp"
-#include "host/solvers/solver.hpp"
 #include "host/table/suggest.hpp"
+#include "host/training/regimen.hpp"
 
 namespace cumix {
 namespace {
@@ -35,7 +35,7 @@ void Resources::validate() const { static_cast<void>(Hardware(*this)); }
 void Options::validate() const {
   constexpr int most = 100'000;
   Resources::validate();
-  static_cast<void>(Solver(*this));
+  check_training_options(*this);
   require(starts >= 0 && starts <= most, "--starts", starts, "from 1 to 100000, or 0 to suit the data");
   require(max_iterations >= 1, "--max-iterations", max_iterations, "at least 1");
   require(tolerance > 0 && tolerance < HUGE_VAL, "--tolerance", tolerance, "a number above 0");

@@ -70,7 +70,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   OptionGroup(fit, "Options").text("-o,--output", "MODEL", arguments.model, "Save the model to this file");
   fit.add_flag("--json", arguments.json, "Print the summary as JSON");
   add_model_options(fit, arguments.description, true);
-  add_fitting_options(fit, arguments.options);
+  add_fitting_options(fit, arguments.options, arguments.validation);
   add_resources(fit, arguments.options, true);
 
   CLI::App& predict = add_command(app, arguments, Command::predict, "predict",

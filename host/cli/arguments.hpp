@@ -15,6 +15,7 @@ enum class Command : std::uint8_t { fit, predict, summary, test, simulate, defin
 struct Arguments {
   Command command = Command::fit;
   std::string data;
+  std::string validation;
   std::string model;  ///< To write, for fit and define; else to read.
   bool json = false;
   bool covariance = false;

@@ -33,6 +33,9 @@ void print_summary(const Model& model, bool json) { std::cout << (json ? model.s
 Model fit_with_progress(const Arguments& arguments) {
   ProgressBar bar;
   Options options = arguments.options;
+  if (!arguments.validation.empty()) {
+    options.validation = Data::from_csv(arguments.validation);
+  }
   options.progress = [&](const Progress& progress) { bar.show(progress); };
   return fit(Data::from_csv(arguments.data), arguments.description, options);
 }
@@ -44,8 +47,10 @@ void make_model(const Arguments& arguments, const std::function<Model()>& make) 
   }
   if (!arguments.model.empty()) {
     std::error_code ignored;
-    if (std::filesystem::equivalent(arguments.model, arguments.data == "-" ? "/dev/stdin" : arguments.data, ignored)) {
-      throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
+    for (const std::string& data : {arguments.data, arguments.validation}) {
+      if (std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
+        throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
+      }
     }
     check_writable(arguments.model);
   }

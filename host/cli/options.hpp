@@ -79,6 +79,13 @@ class OptionGroup {
         help);
   }
 
+  template <class Number>
+  void number(const std::string& name, std::optional<Number>& value, const std::string& help) {
+    custom(
+        name, std::is_integral_v<Number> ? "N" : "X",
+        [&value, name](const std::string& given) { value = read_number<Number>(name, given); }, help);
+  }
+
   void list(const std::string& names, const std::string& type, std::vector<std::string>& values,
             const std::string& help) {
     custom(
@@ -172,9 +179,10 @@ inline void read_model_options(const CLI::App& app, Description& description) {
   }
 }
 
-inline void add_fitting_options(CLI::App& app, Options& options) {
+inline void add_fitting_options(CLI::App& app, Options& options, std::string& validation) {
   OptionGroup search(app, "Search");
-  search.text("--solver", "NAME", options.solver, "auto (default), em, plain_em, cem, sem or lbfgs");
+  search.text("--solver", "NAME", options.solver,
+              "auto (default), em, plain_em, cem, sem, lbfgs, or one for mini-batches");
   search.number("--starts", options.starts, "Default: as many as suit the data");
   search.text("--start-labels", "COLUMN", options.start_labels, "Start from these components");
   search.list("--start-posteriors", "A,B,...", options.start_posteriors, "Start from these columns of posteriors");
@@ -186,6 +194,18 @@ inline void add_fitting_options(CLI::App& app, Options& options) {
   search.text("--criterion", "NAME", options.criterion, "For a range of -k: bic (default), aic, icl or cv");
   search.number("--folds", options.folds, "Of --criterion cv. Default: 5");
   search.flag("--trace", options.trace, "Report the log-likelihood of each iteration");
+
+  OptionGroup training(app, "Mini-batch training, with --solver sgd, adam, adamw, rmsprop, adagrad or adadelta");
+  training.number("--epochs", options.epochs, "The most passes over the rows. Default: to suit the data");
+  training.number("--batch-size", options.batch_size, "Rows in a step. Default: from 32, to suit the data");
+  training.number("--learning-rate", options.learning_rate, "At the start. Default: 0.01; adagrad 0.1, adadelta 1");
+  training.text("--schedule", "NAME", options.schedule, "plateau (default), constant, cosine or exponential");
+  training.number("--momentum", options.momentum, "Default: 0.9; rmsprop 0");
+  training.number("--weight-decay", options.weight_decay, "Of the standardised slopes. Default: 0; adamw 0.001");
+  training.number("--clip", options.clip, "The greatest length of a gradient. Default: none; sgd 5");
+  training.number("--validation-split", options.validation_split, "The share to hold out for early stopping");
+  training.text("--validation", "FILE", validation, "Other rows for early stopping");
+  training.number("--patience", options.patience, "Stop after so many epochs without a better loss; 0 for never");
 
   OptionGroup inference(app, "Inference");
   inference.text("--errors", "NAME", options.errors, "observed (default), or sandwich, clustered by --group");

@@ -138,11 +138,10 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
   }
   if (options.bootstrap > 0) {
     add_bootstrap_errors(data, maximum.theta, options, fitted);
-  } else if (Solver(options).finishing.assignment != Assignment::posterior) {
+  } else if (const Solver solver(options); !solver.maximises()) {
     summary.warnings.push_back(
-        fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide; "
-                    "--bootstrap gives its own",
-                    options.solver));
+        fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide{}",
+                    options.solver, solver.mini_batch == nullptr ? "; --bootstrap gives its own" : ""));
   }
   return fitted;
 }

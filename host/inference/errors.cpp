@@ -71,8 +71,7 @@ void add_standard_errors(Objective& data, const Vector& theta, const Options& op
   std::vector<std::optional<Vector>> roots(count);
   Matrix meat;
   {
-    const Information information =
-        information_at(data, theta, sandwich, Solver(options).finishing.assignment == Assignment::posterior);
+    const Information information = information_at(data, theta, sandwich, Solver(options).maximises());
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
       roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
     });

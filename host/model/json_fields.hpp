@@ -125,6 +125,23 @@ void fields(Coefficient& x, auto&& field) {
   field("components", x.components);
 }
 
+void fields(Epoch& x, auto&& field) {
+  field("loss", x.loss);
+  field("held_out_loss", x.held_out_loss);
+  field("learning_rate", x.learning_rate);
+}
+
+void fields(TrainingReport& x, auto&& field) {
+  field("rows", x.rows);
+  field("held_out_rows", x.held_out_rows);
+  field("batch_size", x.batch_size);
+  field("schedule", x.schedule);
+  field("best_epoch", x.best_epoch);
+  field("undone_steps", x.undone_steps);
+  field("shortfall", x.shortfall);
+  field("history", x.history);
+}
+
 void fields(SearchReport& x, auto&& field) {
   field("solver", x.solver);
   field("stop_reason", x.stop_reason);
@@ -134,6 +151,7 @@ void fields(SearchReport& x, auto&& field) {
   field("starts_at_best", x.starts_at_best);
   field("starts_collapsed", x.starts_collapsed);
   field("moves", x.moves);
+  field("training", x.training);
 }
 
 void fields(Summary& x, auto&& field) {

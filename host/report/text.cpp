@@ -145,6 +145,21 @@ std::string trace_table(const Summary& summary) {
   return "\nTrace of the start that won\n" + grid(rows, 0);
 }
 
+std::string training_line(const TrainingReport& training) {
+  if (training.best_epoch >= training.history.size()) {
+    return "";
+  }
+  const Epoch& best = training.history[training.best_epoch];
+  const std::string held_out =
+      best.held_out_loss ? fmt::format(", and {:.4f} on {} held out", *best.held_out_loss, training.held_out_rows) : "";
+  const std::string undone =
+      training.undone_steps > 0
+          ? fmt::format(" Steps undone for a loss that was not finite: {}.", training.undone_steps)
+          : "";
+  return fmt::format("Kept epoch {}: loss {:.4f} on {} rows in batches of {}{}.{}\n", training.best_epoch, best.loss,
+                     training.rows, training.batch_size, held_out, undone);
+}
+
 std::string closing_lines(const Summary& summary) {
   const SearchReport& search = summary.search;
   std::string text = fmt::format("\nlog-likelihood {:.3f} (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n",
@@ -159,9 +174,12 @@ std::string closing_lines(const Summary& summary) {
   } else if (summary.errors == "sandwich") {
     text += fmt::format("Errors are the sandwich's{}.\n", summary.groups ? ", clustered by group" : "");
   }
-  text += fmt::format("{} after {}: {}.\n", summary.converged ? "Converged" : "NOT CONVERGED",
-                      counted(search.iterations, "iteration"), printable(search.stop_reason));
-  if (search.starts > 1 || search.moves > 0) {
+  text +=
+      fmt::format("{} after {}: {}.\n", summary.converged ? "Converged" : "NOT CONVERGED",
+                  counted(search.iterations, search.training ? "epoch" : "iteration"), printable(search.stop_reason));
+  if (search.training) {
+    text += training_line(*search.training);
+  } else if (search.starts > 1 || search.moves > 0) {
     text += fmt::format("{} of {} reached the best value{} ({} were run to the end, {} collapsed; {} tried).\n",
                         search.starts_at_best, counted(search.starts, "start"),
                         search.starts_at_best == 0 ? ", but a split-and-merge move did" : "", search.starts_finished,

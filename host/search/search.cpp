@@ -19,17 +19,6 @@ namespace {
 /// Some seconds of a core, in the units of Objective::work. Past this, a search does only what is likely to pay.
 constexpr double ample_work = 2e10;
 
-/// Small data has the most maxima, and makes each start cheap.
-int default_starts(const Problem& problem, int rows) {
-  if (problem.k() == 1) {
-    // All that is open is how many of their counts the point masses take.
-    return problem.components() == 1 || problem.structure.exclusive() ? 1 : 4;
-  }
-  const double work = (rows + 100.0) * (problem.layout.coefficients + 10.0 * problem.components());
-  const double wanted = 1.5e7 / work;
-  return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
-}
-
 class Search {
  public:
   Search(Objective& data, const Options& options, Hints hints)
@@ -298,6 +287,17 @@ class Search {
 };
 
 }  // namespace
+
+// Small data has the most maxima, and makes each start cheap.
+int default_starts(const Problem& problem, int rows) {
+  if (problem.k() == 1) {
+    // All that is open is how many of their counts the point masses take.
+    return problem.components() == 1 || problem.structure.exclusive() ? 1 : 4;
+  }
+  const double work = (rows + 100.0) * (problem.layout.coefficients + 10.0 * problem.components());
+  const double wanted = 1.5e7 / work;
+  return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
+}
 
 SearchResult search(Objective& data, const Options& options, Hints hints) {
   return Search(data, options, std::move(hints)).run();

@@ -19,6 +19,9 @@ struct Hints {
   Vector smaller_theta;
 };
 
+/// How many starts suit a sample of so many rows.
+int default_starts(const Problem& problem, int rows);
+
 /// Looks for the highest valid maximum; docs/solver.md describes how. Throws NoFitError if it finds none.
 SearchResult search(Objective& data, const Options& options, Hints hints = {});
 

@@ -30,17 +30,33 @@ constexpr Entry solvers[] = {
     {"lbfgs", Method::lbfgs, Method::lbfgs, Assignment::posterior, 1000},
 };
 
+// Only plain SGD has no bound on its step, so only it is clipped.
+constexpr MiniBatchSolver mini_batch_solvers[] = {
+    {"sgd", {.rule = Rule::sgd, .momentum = 0.9, .clip = 5}, 0.01},
+    {"adam", {.rule = Rule::adam, .momentum = 0.9, .memory = 0.999, .epsilon = 1e-8}, 0.01},
+    {"adamw", {.rule = Rule::adam, .momentum = 0.9, .memory = 0.999, .epsilon = 1e-8}, 0.01, 1e-3},
+    {"rmsprop", {.rule = Rule::rmsprop, .memory = 0.9, .epsilon = 1e-7}, 0.01},
+    {"adagrad", {.rule = Rule::adagrad, .epsilon = 1e-8}, 0.1},
+    {"adadelta", {.rule = Rule::adadelta, .memory = 0.95, .epsilon = 1e-6}, 1},
+};
+
 /// SEM does not converge. Its chain has this many steps, unless the limit on iterations is lower.
 constexpr int sem_iterations = 200;
 
 }  // namespace
 
 Solver::Solver(const Options& options) {
+  if (const auto* found = std::ranges::find(mini_batch_solvers, options.solver, &MiniBatchSolver::name);
+      found != std::end(mini_batch_solvers)) {
+    mini_batch = found;
+    return;
+  }
   const auto* const entry = std::ranges::find(solvers, options.solver, &Entry::name);
   if (entry == std::end(solvers)) {
     std::vector<std::string> names;
-    std::ranges::transform(solvers, std::back_inserter(names),
-                           [](const Entry& known) { return std::string(known.name); });
+    const auto name_of = [](const auto& known) { return std::string(known.name); };
+    std::ranges::transform(solvers, std::back_inserter(names), name_of);
+    std::ranges::transform(mini_batch_solvers, std::back_inserter(names), name_of);
     throw InputError(fmt::format("unknown solver '{}' (the solvers are {}){}", options.solver, fmt::join(names, ", "),
                                  did_you_mean(options.solver, names)));
   }

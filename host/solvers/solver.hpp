@@ -1,11 +1,22 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "cumix/options.hpp"
 #include "host/solvers/ascent.hpp"
+#include "kernels/training/rules.hpp"
 
 namespace cumix {
+
+/// A solver that trains on mini-batches, with its defaults.
+struct MiniBatchSolver {
+  std::string_view name;
+  Optimiser optimiser;
+  double learning_rate = 0;
+  std::optional<double> decoupled_decay;  ///< If its weight decay is no part of the loss.
+};
 
 /// What a `--solver` stands for.
 struct Solver {
@@ -15,6 +26,12 @@ struct Solver {
   AscentSettings racing;
   AscentSettings finishing;
   bool moves = false;
+  const MiniBatchSolver* mini_batch = nullptr;  ///< If it is one. It then makes no ascents.
+
+  /// Whether its result is a maximum of the likelihood.
+  [[nodiscard]] bool maximises() const {
+    return mini_batch == nullptr && finishing.assignment == Assignment::posterior;
+  }
 
   /// Why an ascent with the finishing settings ended, in words.
   [[nodiscard]] std::string stop_reason(const Ascent& ascent, const Problem& problem) const;

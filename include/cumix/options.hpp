@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "cumix/data.hpp"
 
 namespace cumix {
 
@@ -25,8 +28,10 @@ struct Progress {
 
 /// How to fit.
 struct Options : Resources {
-  std::string solver = "auto";  ///< Also `em`, `plain_em`, `cem`, `sem` or `lbfgs`.
-  int starts = 0;               ///< 0 chooses by the size of the problem.
+  /// Also `em`, `plain_em`, `cem`, `sem` or `lbfgs`; or, to train on mini-batches, `sgd`, `adam`, `adamw`, `rmsprop`,
+  /// `adagrad` or `adadelta`.
+  std::string solver = "auto";
+  int starts = 0;  ///< 0 chooses by the size of the problem.
   std::uint64_t seed = 1;
   int max_iterations = 2000;  ///< For one start, on the subsample and again on all rows.
   /// The fit has converged when a Newton step would raise the total log-likelihood by less than this.
@@ -50,6 +55,19 @@ struct Options : Resources {
   int bootstrap = 0;                ///< If not 0, errors and intervals come from so many replicates instead.
   double level = 0.95;              ///< Of the confidence intervals.
   int test_k = 0;  ///< If not 0, so many parametric bootstrap replicates test k components against k + 1.
+
+  /// For the mini-batch solvers; the others refuse them. What is left unset suits the solver and the data.
+  std::optional<int> epochs;
+  std::optional<int> batch_size;  ///< In rows. A batch has whole groups, and then so many rows on average.
+  std::optional<double> learning_rate;
+  std::string schedule;                ///< Of the learning rate: `plateau`, `constant`, `cosine` or `exponential`.
+  std::optional<double> momentum;      ///< For `sgd` and `rmsprop`, and as Adam's beta 1.
+  std::optional<double> weight_decay;  ///< Of the standardised slopes.
+  std::optional<double> clip;          ///< The greatest length of a batch's gradient; 0 for any.
+  std::optional<int> patience;         ///< Training stops after so many epochs without a better loss; 0 for never.
+  /// That loss is of held-out rows, given either a share of the data to hold out or other data with the same columns.
+  std::optional<double> validation_split;
+  std::optional<Data> validation;
 
   /// Throws InputError for a value that is out of range.
   void validate() const;

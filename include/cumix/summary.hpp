@@ -55,16 +55,36 @@ struct TraceEntry {
   double loglik = 0;      ///< For CEM, that of the classification.
 };
 
+/// The state after one epoch. A loss is the mean negative log-likelihood of a row, and NaN if that was not finite.
+struct Epoch {
+  double loss = 0;  ///< Of the training rows, with any penalty.
+  std::optional<double> held_out_loss;
+  double learning_rate = 0;
+};
+
+/// How mini-batch training went.
+struct TrainingReport {
+  std::int64_t rows = 0;
+  std::int64_t held_out_rows = 0;
+  std::int64_t batch_size = 0;
+  std::string schedule;
+  int best_epoch = 0;             ///< The one whose coefficients were kept.
+  std::int64_t undone_steps = 0;  ///< Batches whose loss was not finite.
+  double shortfall = 0;           ///< The log-likelihood of the training rows that a few steps of EM would still gain.
+  std::vector<Epoch> history;     ///< Entry 0 is the start.
+};
+
 /// How the search went.
 struct SearchReport {
   std::string solver;
   std::string stop_reason;
   int iterations = 0;  ///< Of the start that won.
   int starts = 0;
-  int starts_finished = 0;   ///< Those run to the end; the rest lost the race or collapsed.
-  int starts_at_best = 0;    ///< Those that reached the best value. 0 if only a split-and-merge move did.
-  int starts_collapsed = 0;  ///< Those in which a component shrank onto too few rows.
-  int moves = 0;             ///< Split-and-merge moves tried.
+  int starts_finished = 0;                 ///< Those run to the end; the rest lost the race or collapsed.
+  int starts_at_best = 0;                  ///< Those that reached the best value. 0 if only a split-and-merge move did.
+  int starts_collapsed = 0;                ///< Those in which a component shrank onto too few rows.
+  int moves = 0;                           ///< Split-and-merge moves tried.
+  std::optional<TrainingReport> training;  ///< For a mini-batch solver, whose iterations are epochs.
 };
 
 /// What a fit found. Vectors by component have k numbers, and then one for each point mass. A model that was not fitted

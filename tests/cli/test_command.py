@@ -85,6 +85,19 @@ class Workflow(CommandCase):
         matrix = rows_of(self.succeeds("summary", self.model, "--vcov"))
         self.assertAlmostEqual(float(matrix[1]["mu[1]:x"]) ** 0.5, fit["coefficients"][1]["std_error"], 12)
 
+    def test_mini_batch_training(self):
+        words = ["fit", PATENT, *EXPERTS, "--solver", "rmsprop", "--starts", 2, "--epochs", 9, "--batch-size", 16]
+        words += ["--learning-rate", 0.02, "--schedule", "constant", "--momentum", 0.5, "--weight-decay", 1e-4]
+        words += ["--clip", 10, "--patience", 0]
+        printed = self.succeeds(*words, "--validation", PATENT, "-o", self.model)
+        self.assertRegex(printed, r"after 9 epochs.*\nKept epoch \d: .* on 70 rows in batches of 16, and .* on 70 held")
+        history = json.loads(self.succeeds("summary", self.model, "--json"))["search"]["training"]["history"]
+        self.assertEqual([epoch["learning_rate"] for epoch in history], [0.02] * 10)
+        self.assertIn("on 14 held out", self.succeeds(*words, "--validation-split", 0.2))
+        self.refuses(["fit", PATENT, *EXPERTS, "--epochs", 5], "--epochs", "--solver adam")
+        self.refuses([*words, "--validation", self.folder / "absent.csv"], "absent.csv")
+        self.refuses([*words, "--validation", self.model, "-o", self.model], "would overwrite")
+
     def test_trials_need_no_successes(self):
         data = self.file("s,n\n3,10\n9,30\n")
         self.succeeds("fit", data, "--formula", "cbind(s, n - s) ~ 1", "--family=binomial", "-k1", "-o", self.model)

@@ -73,6 +73,32 @@ TEST_F(CudaFit, PointMassesAndNoiseAgreeWithTheCpu) {
   }
 }
 
+TEST_F(CudaFit, TrainingAgreesWithTheCpu) {
+  const Data data = two_lines(190);
+  for (const bool split : {true, false}) {
+    const auto summary_on = [&](const char* device) {
+      Options options{{device, 1}, "adam", 1};
+      options.epochs = 6;
+      options.learning_rate = 0.1;
+      options.validation_split = split ? std::optional(0.2) : std::nullopt;
+      options.validation = split ? std::nullopt : std::optional(two_lines(40));
+      return fit(data, {.responses = {{"y ~ x"}}, .k = 2, .gate = "~ x"}, options).summary();
+    };
+    const Summary expected = summary_on("cpu");
+    const Summary found = summary_on("cuda");
+    EXPECT_EQ(found.device, "cuda:" + std::to_string(test_device()));
+    EXPECT_NEAR(found.loglik, expected.loglik, 1e-7);
+    const auto held_out_losses = [](const Summary& summary) {
+      std::vector<double> losses;
+      for (const Epoch& epoch : summary.search.training.value().history) {
+        losses.push_back(epoch.held_out_loss.value());
+      }
+      return losses;
+    };
+    expect_close(held_out_losses(found), held_out_losses(expected), Precision::float64, 100);
+  }
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cumix/summary.hpp"
+#include "host/model/objective.hpp"
+#include "host/training/regimen.hpp"
+#include "kernels/training/trainer.hpp"
+
+namespace cumix {
+
+/// What the epochs from one start came to.
+struct Descent {
+  Vector theta;  ///< After the best epoch; empty if none had finite losses.
+  int best_epoch = 0;
+  std::vector<Epoch> history;
+  Row undone = 0;
+  bool out_of_patience = false;
+
+  [[nodiscard]] const Epoch& best() const { return history[best_epoch]; }
+};
+
+/// A Trainer, and the loop over its epochs: the schedule, early stopping, and the best coefficients so far.
+class Course {
+ public:
+  /// Trains on the objective's rows, and watches the held-out ones if there are any. Both must outlive it. The request
+  /// needs only its batch size, optimiser, penalty and decay.
+  Course(const Objective& rows, TrainingRequest request, const Engine* held_out = nullptr, double held_out_weight = 0);
+
+  /// In one epoch.
+  [[nodiscard]] Row steps() const { return trainer_->batches().count; }
+
+  /// Calls before(epoch), if it is given, for each epoch.
+  Descent descend(const Vector& start, const Regimen& regimen, const std::function<void(int)>& before = {});
+
+ private:
+  [[nodiscard]] Epoch losses(const Standing& standing, double rate) const;
+
+  const Objective& rows_;
+  double held_out_weight_;
+  std::unique_ptr<Trainer> trainer_;
+};
+
+}  // namespace cumix
