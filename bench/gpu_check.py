@@ -21,7 +21,7 @@ from simulated import write_experts
 
 BUNDLE = Path(__file__).resolve().parents[1]
 TOTAL_SECONDS = 460
-SANITIZED_TESTS = "*Awkward*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*"
+SANITIZED_TESTS = "*Awkward*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*"
 
 # The bytes read and written each second by a large copy within the device.
 BANDWIDTH = """

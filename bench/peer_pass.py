@@ -78,13 +78,18 @@ def median_seconds(run: Pass, duration: float) -> float:
     return statistics.median(seconds)
 
 
-def main(peer: str, file: str, columns: int, k: int, copies: int, precision: str, device: str, seconds: float) -> None:
+def read_data(file: str, columns: int, k: int, precision: str) -> tuple[Array, Array, list[int]]:
+    """The coefficients as log_likelihood takes them, the rows, and the place in the file of each predictor."""
     width = columns + 1
     cells = np.fromfile(file).astype(np.float32 if precision == "single" else np.float64)
-    baseline = 2 * k * width
-    lines = np.delete(cells, baseline).reshape(-1, width)
+    lines = np.delete(cells, 2 * k * width).reshape(-1, width)
     order = [*range(0, 2 * k, 2), *range(1, 2 * k, 2), *range(2 * k, 3 * k - 1)]
-    coefficients, rows = lines[order], lines[len(order) :]
+    return lines[order], lines[len(order) :], order
+
+
+def main(peer: str, file: str, columns: int, k: int, copies: int, precision: str, device: str, seconds: float) -> None:
+    coefficients, rows, order = read_data(file, columns, k, precision)
+    baseline = 2 * k * (columns + 1)
     results = []
     for rows_last in (False, True):
         x = np.ascontiguousarray(rows[:, :-1].T if rows_last else rows[:, :-1])

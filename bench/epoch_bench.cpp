@@ -1,0 +1,65 @@
+// Times one RMSprop epoch of a LinearMixture in single precision, for epochs.py. As in a fit, an epoch includes its
+// shuffle and ends with a pass over all rows. Prints JSON, with the coefficients and the log-likelihood after the first
+// epoch, and writes the order of that epoch's rows to ORDER as 64-bit integers.
+//
+//     epoch_bench FILE ORDER COLUMNS K BATCH RATE DEVICE SECONDS
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "bench/linear_mixture.hpp"
+#include "bench/timing.hpp"
+#include "host/solvers/solver.hpp"
+#include "kernels/training/trainer.hpp"
+
+namespace cumix {
+namespace {
+
+void write_order(const Shuffle& shuffle, Row rows, const std::filesystem::path& path) {
+  std::ofstream file(path, std::ios::binary);
+  for (Row position = 0; position < rows; ++position) {
+    const Row row = shuffle[position];
+    file.write(reinterpret_cast<const char*>(&row), sizeof(row));
+  }
+}
+
+void run(const std::vector<std::string>& words) {
+  const LinearMixture model(words.at(1), std::stoi(words.at(3)), std::stoi(words.at(4)), 1,
+                            {.device = words.at(7), .precision = "single"});
+  const Engine& engine = *model.engine;
+  std::vector<int> free(model.layout.coefficients);
+  std::iota(free.begin(), free.end(), 0);
+  free.erase(free.begin() + model.layout.predictors[model.layout.first_logit()].first_coefficient);
+  const SparseMap to_theta = selection(model.layout.coefficients, free);
+  const auto trainer = engine.train({.layout = model.layout,
+                                     .map = to_theta.transposed(),
+                                     .total_weight = static_cast<double>(engine.rows()),
+                                     .batch_rows = std::stoi(words.at(5)),
+                                     .optimiser = Solver({.solver = "rmsprop"}).mini_batch->optimiser,
+                                     .watched = {&engine}});
+
+  const double rate = std::stod(words.at(6));
+  RandomKey key{1, Purpose::batches};
+  write_order(Shuffle(key, engine.rows()), engine.rows(), words.at(2));
+  trainer->start(to_theta(model.coefficients));
+  const Standing first = trainer->epoch(key, rate);
+  const double seconds = median_seconds(std::stod(words.at(8)), [&] {
+    ++key.stream;
+    trainer->epoch(key, rate);
+  });
+  fmt::print("{{\"seconds\": {}, \"loglik\": {}, \"theta\": [{}]}}\n", seconds, first.watched[0].log_likelihood,
+             fmt::join(first.theta, ", "));
+}
+
+}  // namespace
+}  // namespace cumix
+
+int main(int count, char** words) {
+  try {
+    cumix::run({words, words + count});
+    return 0;
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    return 1;
+  }
+}
