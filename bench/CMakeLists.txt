@@ -9,3 +9,6 @@ target_link_libraries(prediction_bench PRIVATE cumix_settings cumix_api cumix_cu
 
 add_executable(levels_bench levels_bench.cpp)
 target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent fmt::fmt)
+
+add_executable(family_bench family_bench.cpp)
+target_link_libraries(family_bench PRIVATE cumix_settings cumix_kernels cumix_cuda_absent fmt::fmt)

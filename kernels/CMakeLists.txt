@@ -10,6 +10,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)  # Raised by GCC 12's own intrinsics.
   endif()
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # A third of the time to compile the families goes into long searches for redundant loads, which find almost none.
+  set_source_files_properties(cpu/tile_families.cpp PROPERTIES
+                              COMPILE_OPTIONS --param=sccvn-max-alias-queries-per-access=100)
+endif()
 foreach(set IN LISTS instruction_sets)
   add_library(cumix_tiles_${set} OBJECT cpu/batch.cpp cpu/tiles.cpp cpu/tile_families.cpp)
   target_link_libraries(cumix_tiles_${set} PRIVATE cumix_settings cumix::xsimd)

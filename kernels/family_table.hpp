@@ -37,7 +37,7 @@ struct Family {
   int builtin_index = -1;  ///< Its place in families::Every, or -1. Only built-in families have fused CUDA kernels.
   void (*observe)(double y, double trials, double* data) = nullptr;
   double (*link_response)(const double* data) = nullptr;
-  double (*start_shape)(double variance) = nullptr;
+  Start (*start)(double centre, double variance) = nullptr;
   double (*trials)(const double* data) = nullptr;
   cpu::FactorFunction cpu[cpu::instruction_set_count][precision_count] = {};
   const cuda::FamilyLaunchers* cuda = nullptr;  ///< Null if it was not compiled for CUDA.

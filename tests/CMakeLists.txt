@@ -20,7 +20,7 @@ endif()
 
 # Fits through the public API, in one program because linking it takes longer than running it.
 cumix_test(fit
-  SOURCES api/distribution_test.cpp api/new_data_test.cpp
+  SOURCES api/distribution_test.cpp api/families_test.cpp api/new_data_test.cpp
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/fixed_prediction_test.cpp model/fixed_test.cpp
           model/structured_test.cpp search/options_test.cpp search/search_test.cpp

@@ -12,12 +12,22 @@ constexpr const char* fit_examples = R"(Examples:
   cumix fit data.csv --formula 'y ~ x + factor(site)' --param 'sigma ~ x' -k 2:5 --json
   cumix fit visits.csv --formula 'n ~ age + shared(treated)' --family poisson --group patient --errors sandwich
 
-Families, with their parameters and links:
-  normal, laplace      mu (identity), sigma (log)
-  gamma                mu (log), shape (log)
-  poisson              mu (log)
-  negbinomial          mu (log), size (log)
-  bernoulli, binomial  p (logit); the response of binomial is cbind(successes, failures)
+Families by their responses, with their parameters and links:
+  any number    normal, laplace, logistic, cauchy, gumbel: mu, log sigma
+                student_t: mu, log sigma, log df
+  above 0       gamma, inverse_gamma, inverse_gaussian: log mu, log shape
+                lognormal: mu, log sigma
+                weibull: log scale, log shape
+                chi_squared: log df
+  from 0 up     exponential: log mu
+                pareto: log sigma, log shape
+                half_normal, half_cauchy: log sigma
+  in (0, 1)     beta: logit mu, log phi
+  counts        poisson, geometric: log mu
+                negbinomial: log mu, log size
+  successes     bernoulli, binomial: logit p
+                beta_binomial: logit p, log phi
+                With several trials, the response is cbind(successes, failures).
 
 Formulas use R's notation: + - * : / ^ . 0 1, I(), log, exp, sqrt, abs, sin, cos, factor, scale,
 poly, offset and `quoted names`. Text columns are factors. shared(x) is equal across components.)";

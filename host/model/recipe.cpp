@@ -37,6 +37,13 @@ std::pair<Expression, std::string_view> support_of(Support support, const Expres
   if (support == Support::positive) {
     return {binary(zero, y, Op::less), "values above 0"};
   }
+  if (support == Support::nonnegative) {
+    return {binary(zero, y, Op::less_equal), "values from 0 up"};
+  }
+  if (support == Support::unit) {
+    return {binary(binary(zero, y, Op::less), binary(y, constant_expression(1), Op::less), Op::both),
+            "values above 0 and below 1"};
+  }
   if (support == Support::binary) {
     return {binary(unary(y, {Op::is_level, 0, 0}), unary(y, {Op::is_level, 0, 1}), Op::either), "0 or 1"};
   }

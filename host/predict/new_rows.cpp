@@ -8,6 +8,7 @@
 #include "cumix/error.hpp"
 #include "host/model/fixed.hpp"
 #include "host/model/recipe.hpp"
+#include "host/predict/undefined.hpp"
 #include "kernels/cpu/interpreter.hpp"
 #include "kernels/parallel.hpp"
 
@@ -28,31 +29,33 @@ void each_strip(const BoundRows& bound, Visit visit) {
   }
 }
 
-/// Returns the place of the first NaN, or else the size.
-Row convert(Kind kind, std::span<double> values) {
+void convert(Kind kind, std::span<double> values) {
   if (kind == Kind::variance || kind == Kind::component_variance) {
     std::ranges::transform(values, values.begin(), [](double variance) { return std::sqrt(variance); });
   } else if (kind == Kind::cluster || kind == Kind::drawn_cluster) {
     std::ranges::transform(values, values.begin(), [](double index) { return index + 1; });
   }
-  return std::ranges::find_if(values, [](double x) { return std::isnan(x); }) - values.begin();
 }
 
-/// Returns the first row in which an output is NaN, or else their number.
-Row convert_all(std::span<const Output> outputs, Row rows, std::span<double> values, int threads) {
+/// Returns the first row in which an output is NaN although it exists, or else their number.
+Row convert_all(std::span<const Output> outputs, Row rows, std::span<double> values,
+                std::span<const RowMarks> undefined, int threads) {
   constexpr Row piece_rows = 1 << 15;
-  std::vector<Row> undefined(divide_up(rows, piece_rows), rows);
-  for_each_index(
-      undefined.size(), 2.0 * piece_rows * static_cast<double>(outputs.size()), threads, [&](std::size_t piece) {
-        const Row first = static_cast<Row>(piece) * piece_rows;
-        const Row count = std::min(piece_rows, rows - first);
-        for (std::size_t j = 0; j < outputs.size(); ++j) {
-          if (const Row found = convert(outputs[j].kind, values.subspan(j * rows + first, count)); found < count) {
-            undefined[piece] = std::min(undefined[piece], first + found);
-          }
-        }
-      });
-  return std::ranges::min(undefined);
+  std::vector<Row> failed(divide_up(rows, piece_rows), rows);
+  for_each_index(failed.size(), 2.0 * piece_rows * static_cast<double>(outputs.size()), threads,
+                 [&](std::size_t piece) {
+                   const Row first = static_cast<Row>(piece) * piece_rows;
+                   const Row count = std::min(piece_rows, rows - first);
+                   for (std::size_t j = 0; j < outputs.size(); ++j) {
+                     convert(outputs[j].kind, values.subspan(j * rows + first, count));
+                     for (Row row = first; row < first + count; ++row) {
+                       if (std::isnan(values[j * rows + row]) && (undefined[j].empty() || !undefined[j][row])) {
+                         failed[piece] = std::min(failed[piece], row);
+                       }
+                     }
+                   }
+                 });
+  return std::ranges::min(failed);
 }
 
 }  // namespace
@@ -115,15 +118,24 @@ GroupOrder NewRows::groups() const {
   return order_groups(*table_, structure.group, *bound_.source, bound_.keep);
 }
 
-void NewRows::write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
-                    std::span<double> values) const {
+std::vector<Row> NewRows::write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
+                                std::span<double> values) const {
   Layout layout = make_layout(fitted_->structure);
   layout.grouped = order != nullptr && !order->starts.empty();
   const std::unique_ptr<Engine> ordered = order != nullptr ? engine_->gather(order->rows, {}, order->starts) : nullptr;
   const Engine& engine = ordered ? *ordered : *engine_;
-  engine.prepare(plan_outputs(layout, outputs))
-      ->write({.values = fitted_->coefficients, .keys = {&key, 1}}, 0, engine.rows(), values);
-  if (const Row row = convert_all(outputs, engine.rows(), values, threads_); row < engine.rows()) {
+  const OutputWriter run = [&](std::span<const Output> wanted, std::span<double> into) {
+    engine.prepare(plan_outputs(layout, wanted))
+        ->write({.values = fitted_->coefficients, .keys = {&key, 1}}, 0, engine.rows(), into);
+  };
+  run(outputs, values);
+  std::vector<RowMarks> undefined;
+  std::vector<Row> counts;
+  for (std::size_t j = 0; j < outputs.size(); ++j) {
+    undefined.push_back(find_undefined(layout, outputs[j], values.subspan(j * engine.rows(), engine.rows()), run));
+    counts.push_back(std::ranges::count(undefined.back(), true));
+  }
+  if (const Row row = convert_all(outputs, engine.rows(), values, undefined, threads_); row < engine.rows()) {
     const bool linked =
         std::ranges::any_of(fitted_->structure.roles, [](const Role& role) { return role.link.has_value(); });
     throw InputError(fmt::format("{}: the row{} is so far from the fitted data that its prediction overflows{}",
@@ -131,6 +143,7 @@ void NewRows::write(std::span<const Output> outputs, const GroupOrder* order, Ra
                                  layout.grouped ? "'s group" : "",
                                  linked ? ", or a link takes a parameter out of its range" : ""));
   }
+  return counts;
 }
 
 }  // namespace cumix

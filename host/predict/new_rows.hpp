@@ -31,8 +31,10 @@ class NewRows {
 
   /// Writes the outputs one after the other, as users see them: components count from 1, and a variance becomes a
   /// standard deviation. `order` lists the rows to take, and their groups if it has any; null takes each once. Throws
-  /// InputError for a row in which an output is undefined.
-  void write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key, std::span<double> values) const;
+  /// InputError for a row in which an output overflows. Returns for each output in how many rows it does not exist, and
+  /// is NaN.
+  std::vector<Row> write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
+                         std::span<double> values) const;
 
  private:
   const Fitted* fitted_;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/model/recipe.hpp"
 #include "host/predict/new_rows.hpp"
+#include "host/predict/undefined.hpp"
 #include "kernels/parallel.hpp"
 
 namespace cumix {
@@ -17,13 +19,12 @@ struct Batch {
   std::vector<std::size_t> places;  ///< Among the predictions.
 };
 
-/// Runs a batch into a buffer, and moves each value from there to its row. Other rows get NaN.
-void write_scattered(const NewRows& rows, const Batch& batch, const GroupOrder* order, RandomKey key, int threads,
-                     Predictions& predictions) {
+/// Runs a batch into a buffer, and moves each value from there to its row. Other rows get NaN. Returns what
+/// NewRows::write does.
+std::vector<Row> write_scattered(const NewRows& rows, const Batch& batch, const GroupOrder* order, RandomKey key,
+                                 int threads, Predictions& predictions) {
   Numbers packed(batch.outputs.size() * rows.count());
-  if (!packed.empty()) {
-    rows.write(batch.outputs, order, key, packed);
-  }
+  std::vector<Row> undefined = packed.empty() ? std::vector<Row>() : rows.write(batch.outputs, order, key, packed);
   const std::vector<Row> table_rows = rows.table_rows();
   for_each_index(batch.places.size(), 4.0 * static_cast<double>(predictions.rows), threads, [&](std::size_t j) {
     double* column = predictions.values.data() + batch.places[j] * predictions.rows;
@@ -32,6 +33,7 @@ void write_scattered(const NewRows& rows, const Batch& batch, const GroupOrder* 
       column[table_rows[order != nullptr ? order->rows[i] : i]] = packed[j * rows.count() + i];
     }
   });
+  return undefined;
 }
 
 }  // namespace
@@ -56,10 +58,18 @@ Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> colum
 
   const RandomKey key{seed, Purpose::residuals};
   predictions.values.resize(columns.size() * table.rows());
+  std::vector<Row> undefined;
   if (grouped.outputs.empty() && rows.count() == table.rows() && rows.count() > 0) {
-    rows.write(alone.outputs, nullptr, key, predictions.values);
+    undefined = rows.write(alone.outputs, nullptr, key, predictions.values);
   } else if (!alone.outputs.empty()) {
-    write_scattered(rows, alone, nullptr, key, hardware.threads, predictions);
+    undefined = write_scattered(rows, alone, nullptr, key, hardware.threads, predictions);
+  }
+  for (std::size_t j = 0; j < undefined.size(); ++j) {
+    if (undefined[j] > 0) {
+      predictions.warnings.push_back(fmt::format("{} is undefined in {} of {} rows: {}", columns[alone.places[j]].name,
+                                                 undefined[j], table.rows(),
+                                                 why_undefined(make_layout(fitted.structure), alone.outputs[j])));
+    }
   }
   if (!grouped.outputs.empty()) {
     const GroupOrder order = rows.groups();

@@ -16,6 +16,12 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
         "a parameter leave its range{}",
         names, single);
   }
+  if (failure->health.collapse == Collapse::zeros) {
+    return fmt::format(
+        "no valid fit for {}: a scale shrinks without end on the rows that are 0, so the likelihood has no maximum; to "
+        "model the zeros, add --inflate 0",
+        names);
+  }
   if (problem.k() == 1) {
     return fmt::format(
         "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "

@@ -34,6 +34,22 @@ double relinked(double eta, Link own, std::optional<Link> link) {
   return eta;
 }
 
+/// Under the family's own link. A response of 0, which suits no scale, counts as the smallest of the others.
+Vector link_responses(const Sample& sample, const Factor& factor) {
+  Vector result(sample.rows());
+  double lowest = INFINITY;
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    double data[max_family_data];
+    for (int j = 0; j < factor.family->traits.data_count; ++j) {
+      data[j] = sample.slot(factor.first_data + j)[row];
+    }
+    result[row] = factor.family->link_response(data);
+    lowest = std::isinf(result[row]) ? lowest : std::fmin(lowest, result[row]);
+  }
+  std::ranges::replace(result, -HUGE_VAL, std::isinf(lowest) ? 0 : lowest);
+  return result;
+}
+
 }  // namespace
 
 Sketcher::Sketcher(const Sample& sample)
@@ -45,13 +61,11 @@ Sketcher::Sketcher(const Sample& sample)
     const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
     target_of_.push_back(known.try_emplace({factor.first_data, link}, known.size()).first->second);
     targets_.resize(known.size());
-    for (Vector& target = targets_[target_of_.back()]; target.size() < all_rows_.size();) {
-      double data[max_family_data];
-      for (int j = 0; j < factor.family->traits.data_count; ++j) {
-        data[j] = sample.slot(factor.first_data + j)[target.size()];
+    if (Vector& target = targets_[target_of_.back()]; target.empty()) {
+      target = link_responses(sample, factor);
+      for (double& eta : target) {
+        eta = link ? relinked(eta, factor.family->traits.parameters[0].link, link) : eta;
       }
-      const double eta = factor.family->link_response(data);
-      target.push_back(link ? relinked(eta, factor.family->traits.parameters[0].link, link) : eta);
     }
   }
   for (int k = 0; k < problem.k(); ++k) {
@@ -231,26 +245,31 @@ Sketch Sketcher::read(int component, std::span<const double> coefficients, std::
   return sketch;
 }
 
-double Sketcher::link_slope(const Factor& factor, const Sketch::Part& part) const {
+Start Sketcher::start_of(const Factor& factor, const Sketch::Part& part) const {
   const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
   double lines[3] = {part.coefficients[0], 1};
   if (link) {
     LinkStage{*link, factor.family->traits.parameters[0].link, 0, 1}(+lines, 1.0);
   }
-  return std::isfinite(lines[1]) && lines[1] != 0 ? lines[1] : 1;
+  const double slope = std::isfinite(lines[1]) && lines[1] != 0 ? lines[1] : 1;
+  Start start = factor.family->start(std::isfinite(lines[0]) ? lines[0] : 0, part.variance * slope * slope);
+  // Under another link, a shift could take rows out of the parameter's range.
+  start.shift = link ? 0 : start.shift;
+  return start;
 }
 
 void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const {
   for (int response = 0; response < sketch.parts.size(); ++response) {
     const Factor& own = factor(sketch.component, response);
-    const Sketch::Part& part = sketch.parts[response];
-    std::ranges::copy(part.coefficients, problem.layout.coefficients_of(own.first_predictor, coefficients).begin());
+    const Start start = start_of(own, sketch.parts[response]);
+    const std::span<double> first = problem.layout.coefficients_of(own.first_predictor, coefficients);
+    std::ranges::copy(sketch.parts[response].coefficients, first.begin());
+    first[0] += start.shift;
     for (int j = 1; j < own.family->traits.parameter_count; ++j) {
       const std::span<double> shape = problem.layout.coefficients_of(own.first_predictor + j, coefficients);
       std::ranges::fill(shape, 0);
-      shape[0] =
-          relinked(j == 1 ? own.family->start_shape(part.variance * std::pow(link_slope(own, part), 2)) : 0,
-                   own.family->traits.parameters[j].link, problem.layout.predictors[own.first_predictor + j].link);
+      shape[0] = relinked(start.shapes[j - 1], own.family->traits.parameters[j].link,
+                          problem.layout.predictors[own.first_predictor + j].link);
     }
   }
 }

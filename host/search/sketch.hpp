@@ -75,8 +75,8 @@ class Sketcher {
  private:
   void find_masses();
   [[nodiscard]] const Factor& factor(int component, int response) const;
-  /// How fast the predictor under the family's own link changes with that under the chosen one, in a typical row.
-  [[nodiscard]] double link_slope(const Factor& factor, const Sketch::Part& part) const;
+  /// Under the family's own links.
+  [[nodiscard]] Start start_of(const Factor& factor, const Sketch::Part& part) const;
   [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows,
                                    double ridge) const;
   [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;

@@ -18,6 +18,21 @@ double rounding_scale(const Problem& problem, const Factor& factor, const Vector
   return margin * problem.epsilon() * terms + 1e-15 * std::fabs(response.centre) / response.scale;
 }
 
+/// For a family whose first parameter is a scale, and whose density at 0 is its inverse. The score is -1 only at 0, and
+/// a scale that vanishes in only some rows takes slopes that no data could ask for.
+bool shrinks_on_zeros(const Problem& problem, const Factor& factor, const Vector& theta, const Evaluation& scoring) {
+  const int predictor = factor.first_predictor;
+  if (factor.family->traits.support != Support::nonnegative || problem.layout.predictors[predictor].link) {
+    return false;
+  }
+  const int intercept = problem.layout.predictors[predictor].first_coefficient;
+  const Vector coefficients = problem.map.to_engine(theta);
+  const double mass = scoring.tally(factor.component, Tally::mass);
+  return scoring.tally(factor.component, Tally::rows) > 0.5 &&
+         (scoring.engine_gradient()[intercept] < -(1 - 10 * problem.epsilon() - 1e-9) * mass ||
+          problem.size_of(predictor, coefficients) > std::hypot(coefficients[intercept], 50));
+}
+
 /// What chance may have added to the log-likelihood of a component with few distinct rows, whose scale is smaller than
 /// the others' by the given ratio. `copies` counts its rows with their repeats.
 ///
@@ -65,7 +80,12 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   }
   double largest_penalty = 0;
   for (const Factor& factor : factors) {
-    // Only a scale can shrink. With one parameter, the density of a row has a highest value.
+    if (shrinks_on_zeros(problem, factor, theta, scoring)) {
+      health.collapse = Collapse::zeros;
+      health.suspect = factor.component;
+      return health;
+    }
+    // Only a scale can shrink. With one parameter, the density of any other row has a highest value.
     if (const FamilyTraits& traits = factor.family->traits;
         !traits.continuous() || traits.fixed || traits.parameter_count == 1) {
       continue;
@@ -77,7 +97,9 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     const bool own_scale = problem.k() > 1 && ((scale.intercept && !scale.shared_intercept) ||
                                                std::ranges::count(scale.shared, false) > 0);
     const bool few_rows = own_scale && rows < parameters + 0.5;
-    if (few_rows || 1 / std::sqrt(precision(factor)) < rounding_scale(problem, factor, theta)) {
+    // A row far out in a tail like Gumbel's inflates the weights of both parameters, which is no sign of a small scale.
+    const double misfit = problem.has_units(factor.first_predictor + 1) ? 1 : std::fmax(1, precision(factor, 1) / 100);
+    if (few_rows || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
       health.suspect = factor.component;
       return health;

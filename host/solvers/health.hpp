@@ -11,6 +11,7 @@ enum class Collapse : std::uint8_t {
   none,
   few_rows,    ///< Its posterior mass over the rows is under its own parameter count plus a half.
   no_scatter,  ///< Its residuals are all rounding error.
+  zeros,       ///< Its scale shrinks without end on responses of 0.
 };
 
 /// What a scoring pass tells of the components.

@@ -25,7 +25,8 @@ struct Numbers : std::vector<double, UnsetAllocator<double>> {
   operator std::vector<double>() const { return {begin(), end()}; }
 };
 
-/// Named columns with one number for each row of the data, in its order. NaN marks a row with a missing value.
+/// Named columns with one number for each row of the data, in its order. NaN marks a row with a missing value, or
+/// a mean, standard deviation or CRPS that does not exist; `warnings` says which.
 struct Predictions {
   std::int64_t rows = 0;
   std::vector<std::string> names;

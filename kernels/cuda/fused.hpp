@@ -5,10 +5,19 @@
 #include <vector>
 
 #include "kernels/cuda/store.hpp"
+#include "kernels/families/list.hpp"
 
 // What the fused kernels and their host code agree on.
 
 namespace cumix::cuda {
+
+/// A kernel for any families holds the code of all these, and needs the registers of the largest. The others have three
+/// parameters, or long densities that gain little from fusing, and take the general path.
+using FusedFamilies =
+    families::List<families::Normal, families::Laplace, families::Poisson, families::Binomial, families::Bernoulli,
+                   families::NegBinomial, families::Gamma, families::Logistic, families::Cauchy, families::Gumbel,
+                   families::Lognormal, families::InverseGaussian, families::Weibull, families::ExponentialLaw,
+                   families::Pareto, families::HalfNormal, families::HalfCauchy, families::Geometric>;
 
 inline constexpr int max_fused_components = 8;
 inline constexpr int max_fused_slots = 48;
@@ -58,7 +67,7 @@ struct FusedJob {
   int set_variants[max_fused_sets] = {};
   double* partials = nullptr;                 ///< By set, then sum, then block.
   int slots[max_fused_slots] = {};            ///< The store's slot for each of the shape's, or -1.
-  int families[max_fused_components] = {};    ///< Index in families::Builtin, or -1.
+  int families[max_fused_components] = {};    ///< Index in FusedFamilies, or -1.
   int first_data[max_fused_components] = {};  ///< Among the shape's slots.
 };
 

@@ -3,7 +3,7 @@
 namespace cumix::cuda {
 
 std::span<const FusedKernel> builtin_kernels() {
-  using Any = AnyFamily<families::Builtin>;
+  using Any = AnyFamily<FusedFamilies>;
   static const FusedKernel kernels[] = {
       describe_kernel<float, 16, 4, Any>(),
       describe_kernel<float, 32, 4, Any>(),

@@ -4,7 +4,6 @@
 
 #include "kernels/cuda/fused.hpp"
 #include "kernels/cuda/views.cuh"
-#include "kernels/families/list.hpp"
 
 // The two ways in which a fused kernel reaches the families. Each replaces the parameters' predictors by their scores,
 // and writes the components' log densities to the lines that follow the predictors.
@@ -20,10 +19,9 @@ using TileLine = Real[fused_tile_rows];
 
 template <class F, class Real, class Work>
 __device__ __forceinline__ void run_factor(const FactorStage& stage, Strided<const Real, int> data, Work work) {
-  if constexpr (F::traits.parameter_count <= FusedShape::parameters) {
-    using Kernel = FactorKernel<F, FactorWork::score, Real>;
-    Kernel::run(stage, data, work, Kernel::prepare(stage, work));
-  }
+  static_assert(F::traits.parameter_count <= FusedShape::parameters);
+  using Kernel = FactorKernel<F, FactorWork::score, Real>;
+  Kernel::run(stage, data, work, Kernel::prepare(stage, work));
 }
 
 /// Every component has family F and the same response. All of it is unrolled, and stays in registers.

@@ -2,10 +2,10 @@
 #include <limits>
 #include <set>
 #include <stdexcept>
+#include <string_view>
 
 #include "kernels/cuda/fused.hpp"
 #include "kernels/cuda/step_kernels.hpp"
-#include "kernels/families/list.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -13,10 +13,12 @@ namespace {
 /// A warp's set-up and its last flush cost about as much as a tile, so it should get several.
 constexpr Row min_warp_tiles = 4;
 
+/// The place of a built-in family in the list, or -1.
 template <class... Families>
-constexpr bool is_normal(int builtin_index, families::List<Families...> /*list*/) {
-  constexpr bool normal[] = {std::is_same_v<Families, families::Normal>...};
-  return normal[builtin_index];
+int index_in(families::List<Families...> /*list*/, const Family& family) {
+  constexpr std::string_view names[] = {Families::traits.name...};
+  const auto found = std::ranges::find(names, family.traits.name);
+  return family.builtin_index < 0 || found == std::end(names) ? -1 : static_cast<int>(found - names);
 }
 
 template <class... Kinds>
@@ -100,7 +102,7 @@ class FusedPass final : public DevicePass {
     job_.slots[shape.slots() - 1] = store_.weighted ? store_.slots - 1 : -1;
     std::ranges::fill(job_.families, -1);
     for (const Factor& factor : plan().layout.factors) {
-      job_.families[factor.component] = factor.family->builtin_index;
+      job_.families[factor.component] = index_in(FusedFamilies{}, *factor.family);
       job_.first_data[factor.component] = shape.columns + position(model.data, factor.first_data);
     }
   }
@@ -183,10 +185,10 @@ std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
   bool all_normal = true;
   for (const Factor& factor : layout.factors) {
     const Family& family = *factor.family;
-    if (family.builtin_index < 0 || family.traits.fixed || family.traits.parameter_count > FusedShape::parameters) {
+    if (index_in(FusedFamilies{}, family) < 0) {
       return std::nullopt;
     }
-    all_normal = all_normal && is_normal(family.builtin_index, families::Builtin{});
+    all_normal = all_normal && index_in(families::List<families::Normal>{}, family) == 0;
     for (int j = 0; j < family.traits.data_count; ++j) {
       data.insert(factor.first_data + j);
     }

@@ -103,6 +103,45 @@ CUMIX_SCALAR double mode_of(Component component) {
   return with_family(component.family, [&]<class F>(F) { return F::mode(inside_range<F>(component.law)); });
 }
 
+CUMIX_SCALAR double other_mode_of(Component component) {
+  return with_family(component.family, [&]<class F>(F) {
+    if constexpr (requires { F::other_mode(component.law); }) {
+      return F::other_mode(inside_range<F>(component.law));
+    } else {
+      return mode_of(component);
+    }
+  });
+}
+
+CUMIX_SCALAR Support support_of(int family) {
+  return with_family(family, []<class F>(F) {
+    constexpr Support support = F::traits.support;
+    return support;
+  });
+}
+
+/// Far beyond `scale`, a tail falls as |y|^-index. The index is infinite if it falls faster than any power.
+struct PowerLaw {
+  double index = INFINITY;
+  double scale = 0;
+
+  /// Whether the variance is missing, or says more of the tail than of the bulk.
+  [[nodiscard]] CUMIX_LANE bool heavy() const { return index <= 3; }
+};
+
+CUMIX_SCALAR PowerLaw power_law_of(Component component) {
+  return with_family(component.family, [&]<class F>(F) {
+    constexpr FamilyTraits traits = F::traits;
+    if constexpr (traits.power_tail == PowerTail::none) {
+      return PowerLaw{};
+    } else {
+      const Law law = inside_range<F>(component.law);
+      return PowerLaw{traits.power_tail == PowerTail::first ? 1 : law.parameter[traits.parameter_count - 1],
+                      law.parameter[traits.location_scale ? 1 : 0]};
+    }
+  });
+}
+
 CUMIX_SCALAR double draw_from(Component component, RowDraws draws) {
   return with_family(component.family, [&]<class F>(F) { return F::draw(inside_range<F>(component.law), draws); });
 }

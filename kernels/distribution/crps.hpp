@@ -81,15 +81,41 @@ class Panel {
   double sums_[levels] = {};
 };
 
-/// A bound on the integral of the squared tail beyond t, by the inequality of Cauchy and Schwarz.
+/// The integral of the square of the heavy tails beyond t, if they are plain powers of the distance from y there.
 template <class Work>
-CUMIX_LANE double bound_on_rest(const Mixture<Work>& mixture, double t, double tail) {
-  double distance = 0;
+CUMIX_LANE double power_law_rest(const Mixture<Work>& mixture, Side side, double t) {
+  const auto share = [&](int k) { return mixture.weight(k) * tail_of(mixture.component(k), t).probability(side); };
+  double sum = 0;
+  for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
+    const PowerLaw one = mixture.power_law(k);
+    for (int j = mixture.first(); one.heavy() && j < mixture.end(); j = mixture.next(j)) {
+      const PowerLaw other = mixture.power_law(j);
+      sum += other.heavy() ? share(k) * share(j) / (one.index + other.index - 1) : 0;
+    }
+  }
+  return sum > 0 ? sum * abs(t - mixture.y) : 0;
+}
+
+/// A bound on the integral of the squared tail beyond t, less what power_law_rest gives. By Minkowski's inequality the
+/// roots of the components' integrals add up. For a light tail that of Cauchy and Schwarz bounds the integral. A heavy
+/// one departs from a power by about the ratio of its offset from y to that of t.
+template <class Work>
+CUMIX_LANE double bound_on_rest(const Mixture<Work>& mixture, Side side, double t) {
+  const double distance = abs(t - mixture.y);
+  double root = 0;
+  double unknown = 0;
   for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
     const Extent own = mixture.extent(k);
-    distance += sqrt(mixture.weight(k)) * (own.spread + abs(own.centre - t));
+    const PowerLaw law = mixture.power_law(k);
+    const double tail = tail_of(mixture.component(k), t).probability(side);
+    const double offset = abs(own.centre - mixture.y) + 10 * own.spread;
+    const double integral = law.heavy() ? tail * tail * (distance + offset) * law.index / (law.index - 0.5)
+                                        : tail * sqrt(tail) * (own.spread + abs(own.centre - t));
+    const double part = mixture.weight(k) * sqrt(integral);
+    root += part;
+    unknown += law.heavy() && distance > offset ? part * offset / distance : part;
   }
-  return tail * sqrt(tail) * distance;
+  return unknown * (2 * root - unknown);
 }
 
 /// Adds the integral of the squared tail on one side of y to the total, marching outwards in panels of adaptive width.
@@ -103,7 +129,7 @@ CUMIX_LANE double add_squared_tail(const Mixture<Work>& mixture, Side side, doub
   double tail = mixture.probability(side, t);
   total += mixture.discrete ? 0.5 * tail * tail : 0;
   for (int panels = 0; panels < 20'000; ++panels) {
-    const double rest = bound_on_rest(mixture, t, tail);
+    const double rest = bound_on_rest(mixture, side, t);
     if (!((ends_at_zero ? std::fmin(rest, tail * tail * t) : rest) > tolerance * total)) {
       break;
     }
@@ -135,9 +161,10 @@ CUMIX_LANE double add_squared_tail(const Mixture<Work>& mixture, Side side, doub
     const double proposed = Panel::intervals * step * clamp(0.85 * exp(log(slack) / 11), 0.25, 4);
     width = accepted && span < width ? max(width, proposed) : proposed;
   }
-  return total + (mixture.discrete ? 0.5 * tail * tail : 0);
+  return total + (mixture.discrete ? 0.5 * tail * tail : ends_at_zero ? 0 : power_law_rest(mixture, side, t));
 }
 
+/// NaN if the square of some tail has no integral.
 template <class Work>
 CUMIX_LANE double crps(const Mixture<Work>& mixture) {
   if (mixture.all_normal) {
@@ -145,6 +172,9 @@ CUMIX_LANE double crps(const Mixture<Work>& mixture) {
   }
   int heaviest = mixture.first();
   for (int k = heaviest; k < mixture.end(); k = mixture.next(k)) {
+    if (mixture.power_law(k).index <= 0.5) {
+      return NAN;
+    }
     heaviest = mixture.weight(k) > mixture.weight(heaviest) ? k : heaviest;
   }
   // The larger tail goes first, and sets the tolerance for the other.

@@ -35,7 +35,7 @@ CUMIX_LANE double evaluate(const DistributionStage& stage, const Mixture<Work>& 
 
 /// Writes the stage's functional of one row's mixture to its `out` line. `data` and `work` are views of the row, in
 /// float or double. `row` is its index in the engine, which keys its draws. The result is NaN if a parameter of a
-/// component with any weight is, and infinite if it is set by one that overflowed.
+/// component with any weight is or if it does not exist, and infinite if it is set by one that overflowed.
 template <class Data, class Work>
 CUMIX_LANE void run_functional(const DistributionStage& stage, const DistributionPart* parts, Data data, Work work,
                                RandomKey key, Row row) {

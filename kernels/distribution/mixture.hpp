@@ -7,7 +7,8 @@
 
 namespace cumix::distribution {
 
-/// A component's mean and standard deviation, kept finite. They only guide searches.
+/// A component's mean and standard deviation, kept finite, or with a heavy tail its mode and scale. They only guide
+/// searches.
 struct Extent {
   double centre = 0;
   double spread = 0;
@@ -34,6 +35,7 @@ class Mixture {
   bool atoms = false;     ///< Some point mass has weight.
   bool negative = false;  ///< Whether the response can be.
   bool all_normal = true;
+  bool power_tails = false;  ///< Some family has one.
 
   [[nodiscard]] CUMIX_LANE double weight(int k) const { return work_[parts_[k].gate]; }
 
@@ -60,9 +62,19 @@ class Mixture {
     return {parts_[k].family, {{work_[line], work_[line + 1], work_[line + 2]}, trials}};
   }
 
+  [[nodiscard]] CUMIX_LANE Support support(int k) const { return support_of(parts_[k].family); }
+
+  [[nodiscard]] CUMIX_LANE PowerLaw power_law(int k) const {
+    return power_tails ? power_law_of(component(k)) : PowerLaw{};
+  }
+
   /// A point mass sets no scale for a search, so it borrows the spread of component 0, which is never one.
   [[nodiscard]] CUMIX_LANE Extent extent(int k) const {
-    const double variance = std::fmin(static_cast<double>(work_[moments_line(atom(k) ? 0 : k) + 1]), vast * vast);
+    const int lender = atom(k) ? 0 : k;
+    if (const PowerLaw law = power_law(lender); law.heavy()) {
+      return {mode_of(component(k)), law.scale};
+    }
+    const double variance = std::fmin(static_cast<double>(work_[moments_line(lender) + 1]), vast * vast);
     return {clamp(work_[moments_line(k)], -vast, vast), max(sqrt(variance), 1 / vast)};
   }
 
@@ -93,7 +105,7 @@ class Mixture {
     double nearest = INFINITY;
     for (int k = first(); k < end(); k = next(k)) {
       const double mode = direction * mode_of(component(k));
-      const double other = fixed(k) ? direction * top(k) : mode;
+      const double other = fixed(k) ? direction * top(k) : discrete ? direction * other_mode_of(component(k)) : mode;
       nearest = mode > direction * t && mode < nearest ? mode : nearest;
       nearest = other > direction * t && other < nearest ? other : nearest;
     }
@@ -123,6 +135,7 @@ class Mixture {
       trials = mass ? trials : F::trials(observed);
     }
     discrete = mass ? discrete : !traits.continuous();
+    power_tails = power_tails || traits.power_tail != PowerTail::none;
     if (weight(k) > 0) {
       atoms = atoms || mass;
       negative = negative || (traits.fixed ? work_[parts_[k].parameters] < 0 : traits.support == Support::real);

@@ -43,7 +43,12 @@ template <class Work>
 CUMIX_LANE double safe_step(const Mixture<Work>& mixture, double t) {
   double step = INFINITY;
   for (int k = mixture.first(); k < mixture.end(); k = mixture.next(k)) {
-    step = std::fmin(step, max(mixture.extent(k).spread, abs(t - mode_of(mixture.component(k)))) / 4);
+    const double mode = mode_of(mixture.component(k));
+    const Support support = mixture.support(k);
+    // A skewed density changes on the scale of the room between its mode and the edge of its support.
+    const double room = support == Support::positive ? mode : support == Support::unit ? std::fmin(mode, 1 - mode) : 0;
+    const double width = std::fmin(mixture.extent(k).spread, room > 0 ? room : INFINITY);
+    step = std::fmin(step, max(width, abs(t - mode)) / 4);
   }
   // Skewed counts change quickly near 0, whatever their spread.
   return max(mixture.discrete ? max(std::floor(std::fmin(step, t / 2)), 1.0) : step, 1e-15 * abs(t));

@@ -92,7 +92,7 @@ CUMIX_LANE double fixed_quantile(const Mixture<Work>& mixture, double p) {
   return least;
 }
 
-/// Whether a fixed component has an end between two points, so that the cdf is not smooth there.
+/// Whether a component's support has an end between two points, so that the cdf is not smooth there.
 template <class Work>
 CUMIX_LANE bool breaks_between(const Mixture<Work>& mixture, double a, double b) {
   bool found = false;
@@ -100,6 +100,8 @@ CUMIX_LANE bool breaks_between(const Mixture<Work>& mixture, double a, double b)
     if (mixture.fixed(k)) {
       const double bottom = mode_of(mixture.component(k));
       found = found || (a < bottom) != (b < bottom) || (a > mixture.top(k)) != (b > mixture.top(k));
+    } else if (const Support support = mixture.support(k); support != Support::real) {
+      found = found || (a < 0) != (b < 0) || (support == Support::unit && (a > 1) != (b > 1));
     }
   }
   return found;

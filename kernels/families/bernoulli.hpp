@@ -21,15 +21,8 @@ struct Bernoulli : NoShape {
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
     const V sign = data[0];
-    const V margin = sign * logit;
-    const auto surprising = margin < V(0);
-    const V odds = exp(-abs(margin));
-    const V larger = reciprocal(V(1) + odds);
-    const V smaller = odds * larger;
-    const V missed = select(surprising, larger, smaller);
-    return {select(surprising, margin, V(0)) - log_near_one(V(1) + odds, odds),
-            {sign * missed},
-            {logit_weight(V(1), V(1), select(surprising, smaller, larger), missed)}};
+    const Split<V> outcome = split_by_logit(sign * logit);
+    return {outcome.log_p, {sign * outcome.q}, {logit_weight(V(1), V(1), outcome.p, outcome.q)}};
   }
 
   template <class V>

@@ -1,56 +1,46 @@
 #pragma once
 
-#include "kernels/families/family.hpp"
+#include "kernels/families/successes.hpp"
 #include "kernels/math/incomplete.hpp"
 #include "kernels/math/samplers.hpp"
 #include "kernels/math/special.hpp"
 
 namespace cumix::families {
 
-/// y successes in n trials, written as a distance from the saturated fit. With d = logit p - logit(y / n) <= 0,
+/// y successes in n trials, written as a distance from the saturated fit. With d = logit p - logit(y / n) and y <= n /
+/// 2,
 ///
 ///     log f = saturated + y d - n log(1 + (y / n) (e^d - 1)),
 ///
-/// and for d > 0 successes and failures change places. If either count is 0, d is logit p and the last term is
-/// n log(1 + e^d).
-struct Binomial : NoShape {
+/// and for a larger y successes and failures change places, so that no terms of size n d have to cancel. If either
+/// count is 0, d is logit p and the last term is n log(1 + e^d).
+struct Binomial : Successes, NoShape {
   static constexpr FamilyTraits traits{.name = "binomial",
                                        .support = Support::successes,
                                        .parameter_count = 1,
                                        .parameters = {{"p", Link::logit}},
-                                       .data_count = 4};
-
-  static CUMIX_LANE void observe(double y, double trials, double* data) {
-    const double failures = trials - y;
-    data[0] = y;
-    data[1] = failures;
-    data[2] = y > 0 && failures > 0 ? log(y / failures) : 0;
-    data[3] = saturated_count(y) + saturated_count(failures) - saturated_count(trials);
-  }
-
-  static CUMIX_LANE double response(const double* data) { return data[0]; }
-  static CUMIX_LANE double trials(const double* data) { return data[0] + data[1]; }
+                                       .data_count = data_count};
 
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
     const V trials = data[0] + data[1];
-    const V d = logit - data[2];
-    const auto swapped = d > V(0);
-    const auto interior = data[0] * data[1] > V(0);
+    const auto swapped = data[0] > data[1];
+    const V d = select(swapped, data[2] - logit, logit - data[2]);
     const V count = select(swapped, data[1], data[0]);
     const V other = select(swapped, data[0], data[1]);
-    const V downward = select(swapped, -d, d);
-    const Exponential<V> power = exponential(downward);
+    const auto interior = count > V(0);
+    // Where e^d would overflow, the logarithm grows as d.
+    const V bounded = short_of_overflow(d);
+    const Exponential<V> power = exponential(bounded);
     const V inverse_trials = reciprocal(max(trials, V(1)));
     const V share = select(interior, count * inverse_trials, V(1));
     const V rest = select(interior, other * inverse_trials, V(1));
-    const V total = rest + share * power.value;
-    const V total_minus_one = share * select(interior, power.minus_one, power.value);
-    const V inverse_total = reciprocal(total);
+    const V excess = share * select(interior, power.minus_one, power.value);
+    const V inverse_total = reciprocal(V(1) + excess);
     const V p = share * power.value * inverse_total;
     const V q = rest * inverse_total;
     const V score = count * q - other * p;
-    return {data[3] + (count * downward - trials * log_near_one(total, total_minus_one)),
+    return {data[3] + (count * d - trials * (log_near_one(V(1) + excess, excess) + (d - bounded))),
             {select(swapped, -score, score)},
             {logit_weight(count, trials, p, q)}};
   }
@@ -60,8 +50,6 @@ struct Binomial : NoShape {
     const V mean = (data[0] + data[1]) * parameter[0];
     return {mean, mean * (V(1) - parameter[0])};
   }
-
-  static double link_response(const double* data) { return log((data[0] + 0.3) / (data[1] + 0.3)); }
 
   /// P(Y > y) = I_p(y + 1, n - y).
   static CUMIX_LANE Tail tail(const Law& law, double y) {

@@ -9,7 +9,7 @@ namespace {
 
 template <class F>
 Family builtin_table(int index) {
-  Family family{F::traits, index, F::observe, F::link_response, F::start_shape, F::trials};
+  Family family{F::traits, index, F::observe, F::link_response, F::start, F::trials};
   for (int number = 0; number < cpu::instruction_set_count; ++number) {
     const auto set = static_cast<cpu::InstructionSet>(number);
     for (int precision = 0; precision < precision_count && cpu::supported(set); ++precision) {

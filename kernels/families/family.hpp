@@ -12,16 +12,17 @@
 //   prepare(eta, smoothing)     whatever does not depend on the first parameter. When the other predictors are
 //                               constant it runs once for many rows.
 //   density(data, eta0, shape)  a Density, given what `prepare` returned
-//   moments(data, parameter)    mean and variance, from the parameters on their natural scale
+//   moments(data, parameter)    mean and variance, from the parameters on their natural scale; NaN if there is none
 //   link_response(data)         a rough value of the first predictor that would suit this row, for starts
-//   start_shape(variance)       the second predictor, given the scatter of link_response about the first
+//   start(centre, variance)     a Start, given the mean of link_response and its scatter about a regression
 //
 // The rest serve kernels/distribution/. They take plain doubles, and may loop and branch.
 //
 //   response(data), trials(data)  what `observe` was given; 1 trial unless the support is `successes`
 //   tail(law, y)                  the distribution function, as a Tail. For counts, y is a whole number from 0 up
 //   height(law, y)                the density and its slope in y; only for a continuous family
-//   mode(law)                     where the density is highest. It must not fall before that point, nor rise after it
+//   mode(law)                     where the density is highest. It must not fall before that point, nor rise after it,
+//                                 unless to a pole or to `other_mode(law)`, which only such a family of counts has
 //   draw(law, uniform)            an exact draw, from any number of calls of `uniform()`
 
 namespace cumix {
@@ -36,10 +37,19 @@ CUMIX_LANE constexpr bool is_for_probabilities(Link link) { return link >= Link:
 
 enum class Support : std::uint8_t {
   real,
+  nonnegative,
   positive,
+  unit,  ///< Above 0 and below 1.
   count,
   binary,
   successes,  ///< A count out of a number of trials.
+};
+
+/// A tail that falls as |y|^-index has moments only of orders under the index.
+enum class PowerTail : std::uint8_t {
+  none,
+  first,   ///< The index is 1.
+  shaped,  ///< The index is the last parameter.
 };
 
 struct Parameter {
@@ -59,8 +69,10 @@ struct FamilyTraits {
   bool kinked = false;
   /// The parameters are given, not estimated. They are points on the response's axis, in ascending order.
   bool fixed = false;
+  /// With one, the first parameter is a scale, or the second if `location_scale` is set.
+  PowerTail power_tail = PowerTail::none;
 
-  [[nodiscard]] constexpr bool continuous() const { return support == Support::real || support == Support::positive; }
+  [[nodiscard]] constexpr bool continuous() const { return support < Support::count; }
 };
 
 template <class V, int N>
@@ -77,6 +89,12 @@ template <class V>
 struct Moments {
   V mean;
   V variance;
+};
+
+/// Predictors to start from.
+struct Start {
+  double shift = 0;  ///< What the first lies above the mean of link_response.
+  double shapes[max_family_parameters - 1] = {};
 };
 
 /// One member of a family. Its parameters are on their natural scale, finite, and strictly inside their range.
@@ -96,7 +114,7 @@ struct NoShape {
   static CUMIX_LANE int prepare(const V* /*eta*/, V /*smoothing*/) {
     return 0;
   }
-  static double start_shape(double /*variance*/) { return 0; }
+  static Start start(double /*centre*/, double /*variance*/) { return {}; }
 };
 
 template <class V>
@@ -111,6 +129,19 @@ CUMIX_LANE V inverse_link(Link link, V eta) {
 template <class V>
 CUMIX_LANE V logit_weight(V share, V total, V p, V q) {
   return V(0.5) * total * p * q + V(0.25) * (share * q + (total - share) * p);
+}
+
+/// The M-step weight for a given information, raised where the row alone would ask for a step of over 2.
+template <class V>
+CUMIX_LANE V bounded_weight(V information, V score) {
+  return max(information, V(0.5) * abs(score));
+}
+
+/// The M-step weight of a shape whose information is known only roughly, and fades towards a limit of the family: the
+/// mean of that and of the squared score, which is tempered so that a poor fit still takes steps of about 1.
+template <class V>
+CUMIX_LANE V fading_weight(V information, V score) {
+  return V(0.5) * information + abs(score) * (abs(score) * reciprocal(V(2) + abs(score)));
 }
 
 }  // namespace cumix

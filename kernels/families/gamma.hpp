@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/families/family.hpp"
+#include "kernels/families/positive.hpp"
 #include "kernels/math/incomplete.hpp"
 #include "kernels/math/samplers.hpp"
 #include "kernels/math/special.hpp"
@@ -9,7 +9,7 @@ namespace cumix::families {
 
 /// Mean mu and shape a. With d = log(y / mu) and the gamma remainder R, log f = -a (e^d - 1 - d) - R(a) - log y,
 /// in which nothing of size a log a has to cancel.
-struct Gamma {
+struct Gamma : Positive {
   static constexpr FamilyTraits traits{.name = "gamma",
                                        .support = Support::positive,
                                        .parameter_count = 2,
@@ -21,11 +21,6 @@ struct Gamma {
     V shape;
     GammaRemainder<V> remainder;
   };
-
-  static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = log(y); }
-
-  static CUMIX_LANE double response(const double* data) { return exp(data[0]); }
-  static CUMIX_LANE double trials(const double* /*data*/) { return 1; }
 
   template <class V>
   static CUMIX_LANE Shape<V> prepare(const V* eta, V /*smoothing*/) {
@@ -50,10 +45,7 @@ struct Gamma {
     return {parameter[0], parameter[0] * parameter[0] / parameter[1]};
   }
 
-  static double link_response(const double* data) { return data[0]; }
-
-  /// The variance of log y is trigamma(a), which is close to 1 / a + 1 / (2 a^2).
-  static double start_shape(double variance) { return log((1 + sqrt(1 + 2 * variance)) / (2 * variance)); }
+  static Start start(double /*centre*/, double variance) { return {0, {log(inverse_trigamma(variance))}}; }
 
   static CUMIX_LANE Tail tail(const Law& law, double y) {
     const double rate = law.parameter[1] / law.parameter[0];
@@ -67,16 +59,14 @@ struct Gamma {
       return y < 0 || shape > 1 ? Height{} : Height{shape < 1 ? INFINITY : rate, -rate * rate};
     }
     const double gap = rate * (y - law.parameter[0]);
-    const double value = exp(log_gamma_kernel(shape, rate * y, gap)) / y;
-    return {value, -value * (gap + 1) / y};
+    return gap < 1e305 ? height_from_log(y, log_gamma_kernel(shape, rate * y, gap), -gap) : Height{};
   }
 
   static CUMIX_LANE double mode(const Law& law) { return law.parameter[0] * max(1 - 1 / law.parameter[1], 0.0); }
 
-  /// A draw that underflows is kept inside the support.
   template <class Uniform>
   static CUMIX_LANE double draw(const Law& law, Uniform& uniform) {
-    return max(draw_gamma(law.parameter[1], uniform) / law.parameter[1] * law.parameter[0], 0x1p-1022);
+    return above_zero(draw_gamma(law.parameter[1], uniform) / law.parameter[1] * law.parameter[0]);
   }
 };
 

@@ -21,7 +21,7 @@ struct Laplace : LocationScale {
     const V distance = select(abs(z) > V(1e15), abs(z), sqrt(z * z + shape.smoothing * shape.smoothing));
     const V inverse = select(distance > V(0), reciprocal(distance), V(1));
     const V sign = z * inverse;
-    return {-distance - (shape.log_sigma + V(0.69314718055994531)),
+    return {-distance - (shape.log_sigma + V(log_of_two)),
             {sign * shape.inverse_sigma, sign * z - V(1)},
             {inverse * shape.inverse_sigma * shape.inverse_sigma, V(0.5) * (sign * z + V(1))}};
   }
@@ -31,15 +31,15 @@ struct Laplace : LocationScale {
     return {parameter[0], V(2) * parameter[1] * parameter[1]};
   }
 
-  static double start_shape(double variance) { return 0.5 * log(variance / 2); }
+  static Start start(double /*centre*/, double variance) { return {0, {0.5 * log(variance / 2)}}; }
 
   static CUMIX_LANE Tail tail(const Law& law, double y) {
-    const double z = (y - law.parameter[0]) / law.parameter[1];
+    const double z = standardised(law, y);
     return {z > 0 ? Side::upper : Side::lower, 0.5, -abs(z)};
   }
 
   static CUMIX_LANE Height height(const Law& law, double y) {
-    const double z = (y - law.parameter[0]) / law.parameter[1];
+    const double z = standardised(law, y);
     const double value = 0.5 * exp(-abs(z)) / law.parameter[1];
     return {value, z == 0 ? 0 : std::copysign(value / law.parameter[1], -z)};
   }

@@ -23,6 +23,23 @@ struct LocationScale {
     return {eta[1], exp(-eta[1]), smoothing};
   }
 
+  /// From log f(z), pull = -d log f / dz, and the weights for mu at sigma = 1 and for log sigma.
+  template <class V>
+  static CUMIX_LANE Density<V, 2> rescaled(const Shape<V>& shape, V z, V log_density, V pull, V mu_weight,
+                                           V sigma_weight) {
+    return {log_density - shape.log_sigma,
+            {pull * shape.inverse_sigma, pull * z - V(1)},
+            {mu_weight * shape.inverse_sigma * shape.inverse_sigma, sigma_weight}};
+  }
+
+  static CUMIX_LANE double standardised(const Law& law, double y) { return (y - law.parameter[0]) / law.parameter[1]; }
+
+  /// From f(z) and its pull.
+  static CUMIX_LANE Height rescaled_height(const Law& law, double density, double pull) {
+    const double value = density / law.parameter[1];
+    return {value, value > 0 ? -value * pull / law.parameter[1] : 0};
+  }
+
   static double link_response(const double* data) { return data[0]; }
 
   static CUMIX_LANE double mode(const Law& law) { return law.parameter[0]; }

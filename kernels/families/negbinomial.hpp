@@ -58,7 +58,7 @@ struct NegBinomial : Count {
   }
 
   /// The variance of log y is at least 1 / r. Starts stay clear of the Poisson limit, where the likelihood is flat.
-  static double start_shape(double variance) { return -log(variance + 0.01); }
+  static Start start(double /*centre*/, double variance) { return {0, {-log(variance + 0.01)}}; }
 
   /// P(Y <= y) = I_x(r, y + 1) at x = r / (r + mu).
   static CUMIX_LANE Tail tail(const Law& law, double y) {

@@ -29,11 +29,9 @@ struct Normal : LocationScale {
     return {parameter[0], parameter[1] * parameter[1]};
   }
 
-  static double start_shape(double variance) { return 0.5 * log(variance); }
+  static Start start(double /*centre*/, double variance) { return {0, {0.5 * log(variance)}}; }
 
-  static CUMIX_LANE Tail tail(const Law& law, double y) {
-    return normal_tail((y - law.parameter[0]) / law.parameter[1]);
-  }
+  static CUMIX_LANE Tail tail(const Law& law, double y) { return normal_tail(standardised(law, y)); }
 
   static CUMIX_LANE Height height(const Law& law, double y) {
     const double inverse_sigma = 1 / law.parameter[1];

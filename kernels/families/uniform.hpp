@@ -44,7 +44,7 @@ struct Uniform {
   }
 
   static double link_response(const double* data) { return data[0]; }
-  static double start_shape(double /*variance*/) { return 0; }
+  static Start start(double /*centre*/, double /*variance*/) { return {}; }
 
   static CUMIX_LANE Tail tail(const Law& law, double y) {
     const double below = y - law.parameter[0];

@@ -14,11 +14,7 @@ struct Dual {
 
   /// A constant.
   template <class Number>
-  CUMIX_LANE explicit Dual(Number constant) : value(constant) {
-    for (V& entry : slope) {
-      entry = V(0);
-    }
-  }
+  CUMIX_LANE explicit Dual(Number constant) : Dual(build(V(constant), [](int /*i*/) { return V(0); })) {}
 
   /// The variable of one direction.
   static CUMIX_LANE Dual variable(V at, int direction) {
@@ -75,11 +71,17 @@ struct Dual {
   static CUMIX_LANE Dual build(V at, Slope slope_of) {
     Dual result;
     result.value = at;
-    CUMIX_UNROLL
-    for (int i = 0; i < N; ++i) {
-      result.slope[i] = slope_of(i);
-    }
+    result.fill(slope_of);
     return result;
+  }
+
+  /// GCC would leave a loop over three directions rolled, and so keep every number in memory.
+  template <int i = 0, class Slope>
+  CUMIX_LANE void fill(Slope slope_of) {
+    if constexpr (i < N) {
+      slope[i] = slope_of(i);
+      fill<i + 1>(slope_of);
+    }
   }
 
   /// f of this number, given f and f' at its value.
@@ -87,5 +89,8 @@ struct Dual {
     return build(at, [&](int i) { return derivative * slope[i]; });
   }
 };
+
+template <class V, int N>
+inline constexpr bool is_single<Dual<V, N>> = is_single<V>;
 
 }  // namespace cumix

@@ -16,14 +16,20 @@ inline constexpr int max_terms = 500;
 
 CUMIX_SCALAR double remainder_of(double x) { return gamma_remainder(x).value; }
 
-/// log Gamma(x + step) - log Gamma(x) for a tiny step: Gauss's three-point rule on digamma, from x + 1 on.
-CUMIX_SCALAR double log_gamma_step(double x, double step) {
-  double mean = 0;
+/// The mean of a function over a short interval, by Gauss's three-point rule.
+template <class Function>
+CUMIX_LANE double mean_over(double middle, double half_width, Function function) {
+  double sum = 0;
   for (int node = -1; node <= 1; ++node) {
-    const double at = x + 1 + step * (0.5 + node * 0.38729833462074168852);
-    mean += (node == 0 ? 8 : 5) * (gamma_remainder(at).slope + log(at));
+    sum += (node == 0 ? 8 : 5) * function(middle + node * 0.77459666924148337704 * half_width);
   }
-  return step * mean / 18 - std::log1p(step / x);
+  return sum / 18;
+}
+
+/// log Gamma(x + step) - log Gamma(x) for a tiny step: the integral of digamma, from x + 1 on.
+CUMIX_SCALAR double log_gamma_step(double x, double step) {
+  const auto digamma = [](double at) { return gamma_remainder(at).slope + log(at); };
+  return step * mean_over(x + 1 + step / 2, step / 2, digamma) - std::log1p(step / x);
 }
 
 /// The log of (1 - u)^falling (1 + rate u)^rising, with its linear term replaced by -slope u. It is concave.
@@ -106,6 +112,13 @@ CUMIX_SCALAR double beta_fraction(double a, double b, double x, double y, double
   return 1 / fraction.value;
 }
 
+/// log(x^a y^b / B(a, b)): the log density of the logit of x.
+CUMIX_SCALAR double log_beta_kernel(double a, double b, double x, double y, double shortfall) {
+  const double total = a + b;
+  return remainder_of(total) - remainder_of(a) - remainder_of(b) + log_likelihood_ratio(a, total * x, -shortfall) +
+         log_likelihood_ratio(b, total * y, shortfall);
+}
+
 /// I_x(a, b), for x up to about the mean.
 CUMIX_SCALAR Tail lower_beta(double a, double b, double x, double y, double shortfall) {
   if (x <= 0) {
@@ -114,9 +127,7 @@ CUMIX_SCALAR Tail lower_beta(double a, double b, double x, double y, double shor
   if (a < tiny_shape) {
     return {Side::lower, 1, a * log(x) + log_gamma_step(b, a) - log_gamma_step(1, a) + log_tiny_series(a, x, b * x)};
   }
-  const double total = a + b;
-  const double kernel = remainder_of(total) - remainder_of(a) - remainder_of(b) +
-                        log_likelihood_ratio(a, total * x, -shortfall) + log_likelihood_ratio(b, total * y, shortfall);
+  const double kernel = log_beta_kernel(a, b, x, y, shortfall);
   if (a >= large_shape && b >= large_shape) {
     return {Side::lower, integrate({(shortfall + x - y) / y, a - 1, b - 1, x / y}) / y, kernel};
   }

@@ -18,6 +18,10 @@ struct Exponential {
   V minus_one;
 };
 
+/// Whether the numbers in a lane are floats.
+template <class V>
+inline constexpr bool is_single = std::same_as<V, float>;
+
 namespace lane {
 
 template <std::floating_point T>

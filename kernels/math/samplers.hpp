@@ -19,6 +19,17 @@ CUMIX_SCALAR double draw_normal(Uniform& uniform) {
   }
 }
 
+/// The slope of a point that is uniform in the half disc.
+template <class Uniform>
+CUMIX_SCALAR double draw_cauchy(Uniform& uniform) {
+  while (true) {
+    const double u = 2 * uniform() - 1;
+    if (const double v = uniform(); u * u + v * v < 1) {
+      return u / v;
+    }
+  }
+}
+
 /// With scale 1, by the method of Marsaglia and Tsang. A shape under 1 is raised by 1, and the draw times U^(1 /
 /// shape).
 template <class Uniform>
@@ -34,6 +45,15 @@ CUMIX_SCALAR double draw_gamma(double shape, Uniform& uniform) {
       return draw * shrink;
     }
   }
+}
+
+/// The logit of a beta draw. The factors U^(1 / shape) are kept as logarithms, since both may underflow.
+template <class Uniform>
+CUMIX_SCALAR double draw_beta_logit(double a, double b, Uniform& uniform) {
+  const double first = draw_gamma(a + 1, uniform);
+  const double second = draw_gamma(b + 1, uniform);
+  const double shrink = log(uniform()) / a;
+  return log(first / second) + (shrink - log(uniform()) / b);
 }
 
 namespace counts {

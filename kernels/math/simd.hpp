@@ -163,4 +163,7 @@ struct Simd {
   }
 };
 
+template <class Arch, int N>
+inline constexpr bool is_single<Simd<float, Arch, N>> = true;
+
 }  // namespace cumix

@@ -40,6 +40,20 @@ struct Tail {
   [[nodiscard]] CUMIX_LANE Tail mirrored() const { return {opposite(side), factor, exponent}; }
 };
 
+/// P(Y > y) = exp(-hazard), from the logarithm of the cumulative hazard.
+CUMIX_LANE Tail hazard_tail(double log_hazard) {
+  return log_hazard < -40 ? Tail{Side::lower, 1, log_hazard} : Tail{Side::upper, 1, -exp(log_hazard)};
+}
+
+/// log(x / y), also where the ratio overflows. Near 1 it has full relative precision, which a large shape needs.
+CUMIX_SCALAR double log_of_ratio(double x, double y) {
+  const double ratio = x / y;
+  if (std::fabs(ratio - 1) < 0.5) {
+    return std::log1p((x - y) / y);
+  }
+  return ratio > 1e-300 && ratio < 1e300 ? log(ratio) : log(x) - log(y);
+}
+
 inline constexpr double inverse_root_two_pi = 0.39894228040143267794;
 
 /// Of the standard normal distribution. Where erfc would underflow, by the asymptotic series of Mills's ratio.
@@ -75,19 +89,8 @@ CUMIX_SCALAR double normal_deviate(double log_tail) {
   return x;
 }
 
-/// log(1 + x) - x, to full relative precision. With r = x / (2 + x) it is 2 (r^3 / 3 + r^5 / 5 + ...) - r x.
-CUMIX_LANE double log1p_minus_x(double x) {
-  if (std::fabs(x) > 0.25) {
-    return std::log1p(x) - x;
-  }
-  const double r = x / (2 + x);
-  double series = 0;
-  CUMIX_UNROLL
-  for (int power = 19; power >= 3; power -= 2) {
-    series = (series + 2.0 / power) * (r * r);
-  }
-  return r * (series - x);
-}
+/// log(1 + x) - x, to full relative precision.
+CUMIX_LANE double log1p_minus_x(double x) { return std::fabs(x) > 0.25 ? std::log1p(x) - x : log1p_series(x); }
 
 /// count log(mean / count) - gap, where gap = mean - count: a Poisson log density, less its value at mean = count. The
 /// caller knows the gap better than the subtraction would.
@@ -95,8 +98,7 @@ CUMIX_SCALAR double log_likelihood_ratio(double count, double mean, double gap) 
   if (std::fabs(gap) < 0.5 * count) {
     return count * log1p_minus_x(gap / count);
   }
-  const double ratio = mean / count;
-  return count > 0 ? count * (ratio > 1e-300 && ratio < 1e300 ? log(ratio) : log(mean) - log(count)) - gap : -gap;
+  return count > 0 ? count * log_of_ratio(mean, count) - gap : -gap;
 }
 
 }  // namespace cumix

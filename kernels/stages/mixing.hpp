@@ -184,7 +184,9 @@ struct MomentStage {
       term = work[moments + 1] + gap * gap;
     }
     const int line = variance ? out + 1 : out;
-    work[line] = (first ? V(0) : V(work[line])) + weighted(V(work[gate]), term);
+    // Unlike `weighted`, this keeps the NaN of a gate that overflowed.
+    const V share = work[gate];
+    work[line] = (first ? V(0) : V(work[line])) + select(share == V(0), V(0), share * term);
   }
 };
 

@@ -119,6 +119,14 @@ TEST_F(CudaEngine, EveryFusedShapeFullAndPadded) {
   }
 }
 
+TEST_F(CudaEngine, AFamilyOutsideTheFusedKernelsTakesTheModelToTheGeneralPath) {
+  for (const auto& [other, fused] : {std::pair("logistic", true), {"student_t", false}, {"inverse_gamma", false}}) {
+    const Problem problem({{"weibull", other}, 200, 2});
+    EXPECT_EQ(cuda::fuse(plan_sums(problem.layout, {}), Precision::float32).has_value(), fused) << other;
+    expect_sums_of_cpu(problem, Precision::float32);
+  }
+}
+
 TEST_F(CudaEngine, FusedWarpsFlushMoreThanOnce) {
   // No multiprocessor holds more than 16 of these warps, and each flushes after 64 tiles.
   const Row rows = rows_for_each_multiprocessor(16 * 65 * cuda::fused_tile_rows) + 5;
@@ -235,8 +243,9 @@ TEST_F(CudaEngine, FunctionalsAreThoseOfTheCpu) {
       return values;
     };
     const std::vector<double> expected = values_of(on_cpu(problem));
-    expect_close(values_of(on_gpu(problem)), expected, Precision::float64, 1);
-    expect_close(values_of(on_gpu(problem, Precision::float32)), expected, Precision::float32, 1);
+    const bool may_lack_crps = family.traits.power_tail == PowerTail::shaped;
+    expect_close(values_of(on_gpu(problem)), expected, Precision::float64, 1, may_lack_crps);
+    expect_close(values_of(on_gpu(problem, Precision::float32)), expected, Precision::float32, 1, may_lack_crps);
   }
 }
 

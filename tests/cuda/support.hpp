@@ -37,10 +37,14 @@ inline std::vector<double> sums_of(const Engine& engine, const Problem& problem,
 
 /// Errors are measured against the size that a sum of `terms` terms of order 1 has by chance.
 inline void expect_close(const std::vector<double>& found, const std::vector<double>& expected, Precision precision,
-                         Row terms) {
+                         Row terms, bool may_not_exist = false) {
   const double tolerance = precision == Precision::float32 ? 2e-5 : 1e-11;
   ASSERT_EQ(found.size(), expected.size());
   for (std::size_t i = 0; i < found.size(); ++i) {
+    if (std::isnan(expected[i]) && may_not_exist) {
+      ASSERT_TRUE(std::isnan(found[i])) << "at " << i;
+      continue;
+    }
     ASSERT_NEAR(found[i], expected[i], tolerance * (std::fabs(expected[i]) + 3 * std::sqrt(terms))) << "at " << i;
   }
 }

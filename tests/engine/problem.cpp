@@ -19,8 +19,8 @@ class Draws {
       narrowest = std::max(narrowest, family_named(name).traits.support);
     }
     const double trials = narrowest == Support::successes ? std::floor(between(1, 12)) : 1;
-    if (narrowest == Support::real || narrowest == Support::positive) {
-      return {between(narrowest == Support::real ? -3 : 0.05, 3), trials};
+    if (narrowest < Support::count) {
+      return {between(narrowest == Support::real ? -3 : 0.05, narrowest == Support::unit ? 0.98 : 3), trials};
     }
     return {std::floor(between(0, narrowest == Support::count ? 12 : trials + 0.999)), trials};
   }

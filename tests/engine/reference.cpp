@@ -101,8 +101,8 @@ TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row
     own[j] =
         link ? textbook_link(traits.parameters[j].link, textbook_parameter(*link, eta[predictor])) : eta[predictor];
   }
-  return textbook_density(traits.name, problem.y(factor.response, row), problem.trials(factor.response, row), own,
-                          problem.smoothing);
+  return textbook_density<Exact>(traits, problem.y(factor.response, row), problem.trials(factor.response, row), own,
+                                 problem.smoothing);
 }
 
 std::vector<std::pair<int, Exact>> multipliers(const Problem& problem, Row row) {
@@ -129,39 +129,6 @@ std::vector<Exact> predictors(const Problem& problem, int set, Row row) {
     eta[predictor] += x * *coefficient++;
   }
   return eta;
-}
-
-TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing) {
-  if (family == "binomial" || family == "bernoulli") {
-    const Exact p = 1 / (1 + std::exp(-eta[0]));
-    return {std::lgamma(trials + 1) - std::lgamma(y + 1) - std::lgamma(trials - y + 1) + y * std::log(p) +
-                (trials - y) * std::log1p(-p),
-            trials * p, trials * p * (1 - p)};
-  }
-  if (family == "poisson") {
-    const Exact mu = std::exp(eta[0]);
-    return {y * eta[0] - mu - std::lgamma(y + 1), mu, mu};
-  }
-  const Exact second = std::exp(eta[1]);
-  const Exact z = (y - eta[0]) / second;
-  if (family == "normal") {
-    static const Exact constant = std::log(2 * std::numbers::pi_v<Exact>) / 2;
-    return {-z * z / 2 - eta[1] - constant, eta[0], second * second};
-  }
-  if (family == "laplace") {
-    return {-std::hypot(z, smoothing) - std::log(2 * second), eta[0], 2 * second * second};
-  }
-  const Exact mu = std::exp(eta[0]);
-  if (family == "gamma") {
-    return {second * std::log(second / mu) + (second - 1) * std::log(y) - second * y / mu - std::lgamma(second), mu,
-            mu * mu / second};
-  }
-  if (family == "negbinomial") {
-    return {std::lgamma(y + second) - std::lgamma(second) - std::lgamma(y + 1) +
-                second * std::log(second / (second + mu)) + y * std::log(mu / (second + mu)),
-            mu, mu + mu * mu / second};
-  }
-  throw std::invalid_argument("no textbook density for this family");
 }
 
 ReferenceRow reference_row(const Problem& problem, int set, Row row) {

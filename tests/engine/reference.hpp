@@ -1,23 +1,16 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "tests/engine/problem.hpp"
+#include "tests/engine/textbook.hpp"
 
 // The model as a plain loop in long double, from the textbook densities, with derivatives by finite differences.
 
 namespace cumix::testing {
 
 using Exact = long double;
-
-struct TextbookDensity {
-  Exact log_density;
-  Exact mean;
-  Exact variance;
-};
-
-TextbookDensity textbook_density(std::string_view family, Exact y, Exact trials, const Exact* eta, Exact smoothing);
+using TextbookDensity = Textbook<Exact>;
 
 /// The inverse link.
 Exact textbook_parameter(Link link, Exact eta);

@@ -48,6 +48,10 @@ class EngineSuite : public ::testing::TestWithParam<std::tuple<Backend, Precisio
 
   /// Errors are measured against the size that a sum of so many terms of order 1 has by chance.
   static void expect_sum(double found, Exact expected, Row rows, double allowed = tolerance()) {
+    if (std::isnan(expected)) {
+      EXPECT_TRUE(std::isnan(found)) << "a moment that does not exist is " << found;
+      return;
+    }
     EXPECT_NEAR(found, static_cast<double>(expected),
                 allowed * (std::fabs(static_cast<double>(expected)) + 3 * std::sqrt(rows)));
   }

@@ -1,5 +1,5 @@
 // The common test of a family's distribution function, mode and sampler. A family needs entries in `members_of` and in
-// Member::reference.
+// known_tails.cpp.
 
 #include <boost/math/distributions/chi_squared.hpp>
 #include <map>
@@ -20,18 +20,51 @@ std::vector<Member> members_of(const std::string& family) {
       {"poisson", {means, {0}}},
       {"negbinomial", {{1e-7, 0.3, 9.9, 150, 1e6}, {1e-9, 0.019, 0.4, 1, 30, 101, 1e6, 1e15}}},
       {"bernoulli", {probabilities, {1}}},
-      {"binomial", {probabilities, {0, 1, 7, 20, 34, 500, 1e6, 1e9}}}};
+      {"binomial", {probabilities, {0, 1, 7, 20, 34, 500, 1e6, 1e9}}},
+      {"student_t", {{-3}, {0.5}}},
+      {"logistic", {{0, -3}, {1, 0.01}}},
+      {"cauchy", {{0, -3}, {1, 0.01}}},
+      {"gumbel", {{0, -3}, {1, 0.01}}},
+      {"lognormal", {{0, -3}, {0.02, 0.7, 2}}},
+      {"inverse_gaussian", {{1, 250}, {1e-9, 1e-4, 0.02, 1, 30, 5e3, 1e8}}},
+      {"inverse_gamma", {{1, 250}, {0.019, 0.4, 1, 2.5, 30, 101, 1e6, 1e9}}},
+      {"weibull", {{1, 250}, {0.1, 0.7, 1, 2.5, 30, 1e4}}},
+      {"exponential", {{1e-7, 1, 250}, {0}}},
+      {"pareto", {{1, 250}, {0.02, 0.4, 1, 2.5, 30, 1e6, 1e15}}},
+      {"half_normal", {{1e-7, 1, 250}, {0}}},
+      {"half_cauchy", {{1e-7, 1, 250}, {0}}},
+      {"chi_squared", {{1e-6, 0.5, 2, 7, 300, 1e9}, {0}}},
+      {"beta", {{1e-6, 0.02, 0.5, 0.93}, {0.6, 2, 30, 5e3, 1e6}}},
+      {"geometric", {means, {0}}},
+      {"beta_binomial", {{1e-6, 0.3, 0.93}, {1e-4, 0.9, 2.5, 60, 1e5, 1e15}}}};
+  // The third parameter, or the trials.
+  const std::map<std::string, std::vector<double>> thirds{{"student_t", {0.035, 0.4, 1, 2.5, 15, 17, 300, 1e6, 1e15}},
+                                                          {"beta_binomial", {0, 1, 12, 2000, 2001, 60'000}}};
   std::vector<Member> members;
   for (const double first : grids.at(family).first) {
     for (const double second : grids.at(family).second) {
-      members.push_back({family, {{first, second}, family == "binomial" ? second : 1}});
+      for (const double third : thirds.contains(family) ? thirds.at(family) : std::vector<double>{1}) {
+        members.push_back({family, {{first, second, third}, family == "binomial" ? second : third}});
+      }
     }
   }
   return members;
 }
 
 std::string describe(const Member& member) {
-  return ::testing::PrintToString(std::tuple(member.law.parameter[0], member.law.parameter[1]));
+  return ::testing::PrintToString(
+      std::tuple(member.law.parameter[0], member.law.parameter[1], member.law.parameter[2]));
+}
+
+/// Only a tail that is heavy enough may overflow.
+bool in_support(const Member& member, double y) {
+  const Support support = builtin_traits.at(member.index()).support;
+  if (!member.continuous()) {
+    return y >= 0 && y == std::floor(y) && (support == Support::count || y <= member.law.trials);
+  }
+  const bool may_overflow = distribution::power_law_of(member.component()).index < 0.05;
+  return (std::isfinite(y) || (may_overflow && std::isinf(y))) && (support == Support::real || y > 0) &&
+         (support != Support::unit || y < 1);
 }
 
 class DistributionTest : public ::testing::TestWithParam<FamilyTraits> {};
@@ -41,7 +74,7 @@ INSTANTIATE_TEST_SUITE_P(Builtin, DistributionTest, ::testing::ValuesIn(builtin_
 TEST_P(DistributionTest, GivesBackWhatItObserved) {
   distribution::with_family(Member{GetParam().name}.index(), []<class F>(F) {
     const double trials = F::traits.support == Support::successes ? 12 : 1;
-    for (const double y : {F::traits.continuous() ? 0.37 : 0, trials}) {
+    for (const double y : {F::traits.continuous() ? 0.37 : 0, F::traits.support == Support::unit ? 0.99 : trials}) {
       double data[max_family_data];
       F::observe(y, trials, data);
       EXPECT_DOUBLE_EQ(F::response(data), y);
@@ -52,10 +85,16 @@ TEST_P(DistributionTest, GivesBackWhatItObserved) {
 
 TEST_P(DistributionTest, BothTailsMatchBoost) {
   for (const Member& member : members_of(GetParam().name)) {
-    const auto [mean, variance] = member.moments();
+    const auto [mean, spread] = member.bulk();
     std::vector<double> points{0, 1, 2, 0.7 * mean, 1.6 * mean};
     for (const double z : {-60.0, -20.0, -6.0, -2.0, -0.3, 0.0, 0.01, 0.5, 1.5, 4.0, 9.0, 36.0, 100.0}) {
-      points.push_back(mean + z * std::sqrt(variance));
+      points.push_back(mean + z * spread);
+    }
+    if (GetParam().power_tail != PowerTail::none) {
+      points.insert(points.end(), {-1e30, 1e9, 1e19, 1e21, 1e200});
+    }
+    if (GetParam().continuous()) {
+      points.insert(points.end(), {1e-3 * mean, 1e-40 * mean, 1 - 1e-12});
     }
     for (const double point : points) {
       const double y = member.continuous() ? point : std::floor(point);
@@ -63,7 +102,9 @@ TEST_P(DistributionTest, BothTailsMatchBoost) {
       for (const Side side : {Side::lower, Side::upper}) {
         // Beyond a few hundred standard deviations even a long double underflows.
         const long double exact =
-            std::fabs(y - mean) < 200 * std::sqrt(variance) || mean < 100 ? member.reference(side, y) : 0;
+            std::fabs(y - mean) < 200 * spread || mean < 100 || GetParam().power_tail != PowerTail::none
+                ? member.reference(side, y)
+                : 0;
         if (exact > 1e-4000L) {
           const auto log_exact = static_cast<double>(std::log(exact));
           EXPECT_NEAR(tail.log_probability(side), log_exact, 1e-12 * (1 - log_exact))
@@ -78,10 +119,11 @@ TEST_P(DistributionTest, BothTailsMatchBoost) {
 
 TEST_P(DistributionTest, HeightsAreTheSlopesOfTheCdfAndPeakAtTheMode) {
   for (const Member& member : members_of(GetParam().name)) {
-    const auto [mean, variance] = member.moments();
+    const auto [mean, spread] = member.bulk();
     const auto height = [&](double y) { return distribution::height_of(member.component(), y); };
-    const double y = member.continuous() ? mean + 0.7 * std::sqrt(variance) : std::floor(mean);
-    const double step = member.continuous() ? 1e-4 * std::sqrt(variance) : 1;
+    const double width = GetParam().support == Support::unit ? std::fmin(spread, (1 - mean) / 2) : spread;
+    const double y = member.continuous() ? mean + 0.7 * width : std::floor(mean);
+    const double step = member.continuous() ? 1e-4 * width : 1;
     const double low = member.continuous() ? y - step : y - 1;
     const double high = member.continuous() ? y + step : y;
     const auto mass = static_cast<double>(member.reference(Side::upper, low) - member.reference(Side::upper, high));
@@ -105,13 +147,17 @@ TEST_P(DistributionTest, DrawsFitTheDistribution) {
     std::map<double, int> cells{{INFINITY, 0}};  // By their upper ends.
     for (const double p : {0.002, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.998}) {
       const double end = mixture(Functional::quantile, p);
-      if ((end > 1e-300 || GetParam().support != Support::positive) && member.reference(Side::upper, end) > 5e-4) {
+      // Draws that round to an end of the support are moved inside it.
+      const Support support = GetParam().support;
+      const bool at_end =
+          support == Support::unit ? end < 1e-300 || end > 1 - 1e-12 : support == Support::positive && end < 1e-300;
+      if (!at_end && std::isfinite(end) && member.reference(Side::upper, end) > 5e-4) {
         cells[end] = 0;
       }
     }
     for (int i = 0; i < draws; ++i) {
       const double y = distribution::draw_from(member.component(), {{1, Purpose::simulation}, row++, 0});
-      ASSERT_TRUE(member.continuous() ? std::isfinite(y) : y >= 0 && y == std::floor(y)) << describe(member);
+      ASSERT_TRUE(in_support(member, y)) << describe(member) << " " << y;
       ++cells.lower_bound(y)->second;
     }
     double statistic = 0;
@@ -124,6 +170,26 @@ TEST_P(DistributionTest, DrawsFitTheDistribution) {
     }
     const boost::math::chi_squared limit(std::fmax(static_cast<double>(cells.size()) - 1, 1));
     EXPECT_LT(statistic, quantile(complement(limit, 1e-5))) << describe(member);
+  }
+}
+
+TEST_P(DistributionTest, NoParameterOrPointGivesNaN) {
+  const std::vector<double> values{0, 1e-40, 0.5, 1, 1e40, INFINITY};
+  Row row = 0;
+  for (int corner = 0; corner < std::pow(6, GetParam().parameter_count); ++corner) {
+    for (const double trials : {12.0, 1e7}) {
+      const Member member{GetParam().name, {{values[corner % 6], values[corner / 6 % 6], values[corner / 36]}, trials}};
+      for (const double point : {-1e140, 0.0, 1e-300, 0.5, 1.0, 7.0, 1e140}) {
+        const double y = member.continuous() ? point : std::floor(point);
+        const double lower = distribution::tail_of(member.component(), y).probability(Side::lower);
+        EXPECT_TRUE(lower >= -1e-12 && lower <= 1 + 1e-12) << describe(member) << " at " << y << ": " << lower;
+        EXPECT_GE(distribution::height_of(member.component(), member.continuous() ? y : std::fabs(y)).value, 0)
+            << describe(member) << " at " << y;
+      }
+      EXPECT_FALSE(std::isnan(distribution::mode_of(member.component()))) << describe(member);
+      EXPECT_FALSE(std::isnan(distribution::draw_from(member.component(), {{1, Purpose::simulation}, row++, 0})))
+          << describe(member);
+    }
   }
 }
 

@@ -30,7 +30,7 @@ std::vector<Point> points_of(const FamilyTraits& traits) {
     const auto next = [&] { return std::getline(cells, cell, ',') ? std::strtod(cell.c_str(), nullptr) : NAN; };
     if (std::getline(cells, cell, ',') && cell == traits.name) {
       Point& point = points.emplace_back(Point{next(), 1, {next(), next(), next()}, next()});
-      point.trials = traits.support == Support::successes ? point.eta[1] : 1;
+      point.trials = traits.support == Support::successes ? point.eta[traits.parameter_count] : 1;
     }
   }
   return points;

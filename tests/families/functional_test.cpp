@@ -1,6 +1,8 @@
 // Functionals of whole mixtures, against brute force.
 
+#include <boost/math/distributions/normal.hpp>
 #include <boost/math/quadrature/tanh_sinh.hpp>
+#include <numbers>
 #include <set>
 
 #include "tests/families/support.hpp"
@@ -27,6 +29,20 @@ std::vector<Members> mixtures() {
       {{"negbinomial", {{300, 0.2}}, 0.125}, {"poisson", {{40.5}}, 0.375}, {"negbinomial", {{900, 400}}, 0.5}},
       {{"binomial", {{0.2}, 60}, 0.5}, {"binomial", {{0.97}, 60}, 0.5}},
       {{"bernoulli", {{0.2}}, 0.25}, {"bernoulli", {{0.9}}, 0.75}},
+      {{"cauchy", {{2, 0.5}}}},
+      {{"student_t", {{0, 1, 1.5}}, 0.5}, {"cauchy", {{3, 0.2}}, 0.125}, {"normal", {{-20, 2}}, 0.375}},
+      {{"student_t", {{0, 1, 3.1}}, 0.5}, {"student_t", {{2.5, 1, 1e12}}, 0.5}},
+      {{"logistic", {{0, 1}}, 0.5}, {"gumbel", {{3, 0.8}}, 0.25}, {"half_normal", {{0.5}}, 0.25}},
+      {{"lognormal", {{0, 2}}, 0.5}, {"lognormal", {{-1, 1.5}}, 0.5}},
+      {{"inverse_gaussian", {{5, 0.3}}, 0.375}, {"weibull", {{0.6, 1.7}}, 0.375}, {"chi_squared", {{5}}, 0.25}},
+      {{"inverse_gamma", {{2, 0.9}}, 0.75}, {"half_cauchy", {{30}}, 0.25}},
+      {{"pareto", {{2, 1.2}}, 0.5}, {"exponential", {{0.1}}, 0.25}, {"inverse_gamma", {{9, 1e3}}, 0.25}},
+      {{"beta", {{0.2, 30}}, 0.5}, {"beta", {{0.9, 11}}, 0.5}},
+      {{"beta", {{0.45, 1.6}}}},
+      {{"beta", {{0.5, 2}}, 0.25}, {"beta", {{0.02, 60}}, 0.75}},
+      {{"geometric", {{40}}, 0.5}, {"poisson", {{12}}, 0.5}},
+      {{"beta_binomial", {{0.48, 1.2}, 40}, 0.875}, {"binomial", {{0.96}, 40}, 0.125}},
+      {{"beta_binomial", {{0.3, 50}, 2500}}},
   };
 }
 
@@ -36,11 +52,16 @@ class FunctionalTest : public ::testing::TestWithParam<int> {
   RowMixture mixture_{members_};
   bool continuous_ = members_[0].continuous();
 
+  [[nodiscard]] bool at_end(double y) const {
+    const Support support = builtin_traits.at(members_[0].index()).support;
+    return continuous_ && support != Support::real && (y <= 0 || (support == Support::unit && y >= 1));
+  }
+
   /// Points that cover every component.
   [[nodiscard]] std::set<double> landmarks() const {
     std::set<double> points{0};
     for (const Member& member : members_) {
-      for (const double p : {1e-14, 1e-6, 0.02, 0.5, 0.98, 1 - 1e-6, 1 - 1e-14}) {
+      for (const double p : {1e-14, 1e-10, 1e-6, 1e-4, 0.02, 0.5, 0.98, 1 - 1e-4, 1 - 1e-6, 1 - 1e-10, 1 - 1e-14}) {
         points.insert(RowMixture({{member.family, member.law}})(Functional::quantile, p));
       }
     }
@@ -92,6 +113,10 @@ INSTANTIATE_TEST_SUITE_P(Mixtures, FunctionalTest, ::testing::Range(0, static_ca
 TEST_P(FunctionalTest, QuantilesInvertTheCdf) {
   for (const double p : {1e-200, 1e-12, 0.001, 0.05, 0.2, 0.375, 0.4, 0.5, 0.77, 0.95, 0.9995, 1 - 1e-12}) {
     const double t = mixture_(Functional::quantile, p);
+    if (std::isinf(t)) {
+      EXPECT_GT(mixture_.reference(Side::lower, -1e140), p);
+      continue;
+    }
     const long double gap = continuous_ ? 1e-11 * std::fabs(t) + (t == 0 ? 1e-300 : 0) : 0;
     const auto excess = [&](long double at) {
       return p > 0.5 ? 1 - mixture_.reference(Side::upper, at) / (1 - p) : mixture_.reference(Side::lower, at) / p - 1;
@@ -104,7 +129,7 @@ TEST_P(FunctionalTest, QuantilesInvertTheCdf) {
 TEST_P(FunctionalTest, ResidualsAreNormalQuantilesOfTheCdf) {
   const boost::math::normal_distribution<long double> normal;
   for (const double y : landmarks()) {
-    if (y <= 0 && members_[0].family == "gamma") {
+    if (at_end(y)) {
       continue;
     }
     const long double reached = mixture_.reference(Side::lower, y);
@@ -122,7 +147,7 @@ TEST_P(FunctionalTest, ResidualsAreNormalQuantilesOfTheCdf) {
 
 TEST_P(FunctionalTest, CrpsIsTheIntegralOfTheSquaredError) {
   for (const double p : {1e-5, 0.3, 0.55, 0.9, 1 - 1e-7}) {
-    if (const double y = mixture_(Functional::quantile, p); y > 0 || members_[0].family != "gamma") {
+    if (const double y = mixture_(Functional::quantile, p); !at_end(y)) {
       const double exact = plain_crps(y);
       EXPECT_NEAR(mixture_(Functional::crps, y), exact, 1e-8 * exact) << y;
     }
@@ -143,7 +168,7 @@ TEST_P(FunctionalTest, NoPointIsHigherThanTheMode) {
 TEST_P(FunctionalTest, ComponentsWithoutWeightChangeNothing) {
   for (const auto& [value, weight] : {std::pair<double, double>(NAN, 0), {INFINITY, 0}, {INFINITY, 1e-200}}) {
     Members more = members_;
-    more.insert(more.begin(), {members_[0].family, {{value, value}, members_[0].law.trials}, weight});
+    more.insert(more.begin(), {members_[0].family, {{value, value, value}, members_[0].law.trials}, weight});
     RowMixture burdened(more);
     for (const Functional kind :
          {Functional::cdf, Functional::residual, Functional::crps, Functional::quantile, Functional::mode}) {
@@ -174,6 +199,21 @@ TEST(Functionals, OverflowedParametersActAsTheirLimits) {
   EXPECT_NEAR(point(Functional::quantile, 0.7), 2, 1e-15);
   EXPECT_EQ(point(Functional::mode), 2);
   EXPECT_TRUE(std::isnan(RowMixture({{"gamma", {{NAN, 1}}}})(Functional::draw)));
+}
+
+TEST(Functionals, TheCrpsOfAPowerLawHasItsClosedFormUntilItCeasesToExist) {
+  // With scale s = a sigma and tail S at y, it is y - 2 s (1 - S^(1 - 1 / a)) / (a - 1) + s / (2 a - 1).
+  for (const double a : {0.501, 0.6, 0.9, 2.9, 3.1, 50.0}) {
+    for (const double y : {0.0, 1.5, 1e6}) {
+      const double scale = 2 * a;
+      const double exact = y - 2 * scale * (1 - std::pow(1 + y / scale, 1 - a)) / (a - 1) + scale / (2 * a - 1);
+      EXPECT_NEAR(RowMixture({{"pareto", {{2, a}}}})(Functional::crps, y), exact, 1e-8 * exact) << a << " " << y;
+    }
+  }
+  RowMixture halves({{"pareto", {{2, 0.6}}, 0.25}, {"pareto", {{2, 0.6}}, 0.75}});
+  EXPECT_NEAR(halves(Functional::crps, 0), 6, 6e-8);
+  EXPECT_NEAR(RowMixture({{"cauchy", {{1, 3}}}})(Functional::crps, 1), 3 * std::log(4) / std::numbers::pi, 1e-8);
+  EXPECT_TRUE(std::isnan(RowMixture({{"normal", {{0, 1}}, 0.9}, {"student_t", {{0, 1, 0.5}}, 0.1}})(Functional::crps)));
 }
 
 TEST(Functionals, TheMedianOfTwoEqualComponentsIsHalfwayBetweenThem) {

@@ -4,16 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/math/distributions/binomial.hpp>
-#include <boost/math/distributions/gamma.hpp>
-#include <boost/math/distributions/laplace.hpp>
-#include <boost/math/distributions/normal.hpp>
-#include <boost/math/distributions/poisson.hpp>
-#include <boost/multiprecision/cpp_bin_float.hpp>
 #include <string>
 #include <vector>
 
 #include "kernels/distribution/functionals.hpp"
+#include "tests/families/known_tails.hpp"
 
 namespace cumix::testing {
 
@@ -43,42 +38,16 @@ struct Member {
     });
   }
 
-  /// From Boost.Math, in long double.
+  /// Where most of the mass is, and how wide that is: the moments, unless a long tail sets them.
+  [[nodiscard]] distribution::Extent bulk() const {
+    if (const distribution::PowerLaw power = distribution::power_law_of(component()); power.heavy()) {
+      return {distribution::mode_of(component()), power.scale};
+    }
+    return {moments().mean, std::sqrt(moments().variance)};
+  }
+
   [[nodiscard]] long double reference(Side side, long double y) const {
-    namespace math = boost::math;
-    const long double first = law.parameter[0];
-    const long double second = law.parameter[1];
-    const bool lower = side == Side::lower;
-    const auto tail = [&](const auto& known) { return lower ? cdf(known, y) : cdf(complement(known, y)); };
-    if (family == "normal") {
-      return tail(math::normal_distribution<long double>(first, second));
-    }
-    if (family == "laplace") {
-      return tail(math::laplace_distribution<long double>(first, second));
-    }
-    if (y < 0) {
-      return lower ? 0 : 1;
-    }
-    if (family == "gamma") {
-      // Gamma(shape) may overflow on the way to a tail of 0.
-      using Policy = math::policies::policy<math::policies::overflow_error<math::policies::ignore_error>>;
-      return tail(math::gamma_distribution<long double, Policy>(second, first / second));
-    }
-    if (family == "poisson") {
-      return tail(math::poisson_distribution<long double>(first));
-    }
-    if (family == "negbinomial") {
-      if (const long double p = second / (first + second); p < 0.5) {
-        return lower ? math::ibeta(second, y + 1, p) : math::ibetac(second, y + 1, p);
-      }
-      const long double q = first / (first + second);
-      return lower ? math::ibetac(y + 1, second, q) : math::ibeta(y + 1, second, q);
-    }
-    if (law.trials > 1e6 && y < law.trials) {  // In long double, Boost keeps only 11 digits at 1e9 trials.
-      using Quad = boost::multiprecision::cpp_bin_float_quad;
-      return static_cast<long double>(tail(math::binomial_distribution<Quad>(law.trials, first)));
-    }
-    return y >= law.trials ? (lower ? 1 : 0) : tail(math::binomial_distribution<long double>(law.trials, first));
+    return known_tail(builtin_traits.at(index()), law, side, y);
   }
 };
 
