@@ -21,7 +21,7 @@ struct Bernoulli : NoShape {
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V logit, int /*shape*/) {
     const V sign = data[0];
-    const Split<V> outcome = split_by_logit(sign * logit);
+    const Chances<V> outcome = split_by_logit(sign * logit);
     return {outcome.log_p, {sign * outcome.q}, {logit_weight(V(1), V(1), outcome.p, outcome.q)}};
   }
 

@@ -22,7 +22,7 @@ struct Beta {
   }
 
   static CUMIX_LANE double response(const double* data) {
-    const Split<double> split = split_by_logit(data[0]);
+    const Chances<double> split = split_by_logit(data[0]);
     return data[0] > 0 ? 1 - split.q : split.p;  // Near 1, only the difference restores the last digit.
   }
   static CUMIX_LANE double trials(const double* /*data*/) { return 1; }
@@ -68,7 +68,7 @@ struct Beta {
 
   /// The variance of logit y is trigamma(a) + trigamma(b), which is about trigamma(p q phi).
   static Start start(double centre, double variance) {
-    const Split<double> split = split_by_logit(centre);
+    const Chances<double> split = split_by_logit(centre);
     return {0, {log(inverse_trigamma(variance)) - split.log_p - split.log_q}};
   }
 

@@ -30,7 +30,7 @@ struct BetaBinomial : Successes {
   static CUMIX_LANE Density<V, 2> density(const V* data, V logit, const Gamma::Shape<V>& shape) {
     const V phi = shape.shape;
     const V trials = data[0] + data[1];
-    const Split<V> split = split_by_logit(logit);
+    const Chances<V> split = split_by_logit(logit);
     const V prior[2] = {split.p, split.q};
     const V inverse_total = reciprocal(trials + phi);
     const GammaRemainder<V> of_total = gamma_remainder(trials + phi);

@@ -21,7 +21,7 @@ struct Geometric : NoShape {
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V log_mu, int /*shape*/) {
     const V y = data[0];
-    const Split<V> split = split_by_logit(log_mu);
+    const Chances<V> split = split_by_logit(log_mu);
     return {y * split.log_p + split.log_q, {y * split.q - split.p}, {logit_weight(y, y + V(1), split.p, split.q)}};
   }
 

@@ -16,7 +16,7 @@ struct HalfCauchy : Positive, NoShape {
 
   template <class V>
   static CUMIX_LANE Density<V, 1> density(const V* data, V log_sigma, int /*shape*/) {
-    const Split<V> split = split_by_logit(V(2) * (data[0] - log_sigma));
+    const Chances<V> split = split_by_logit(V(2) * (data[0] - log_sigma));
     return {split.log_q - (log_sigma + V(log_of_pi - log_of_two)), {split.p - split.q}, {V(0.5)}};
   }
 

@@ -41,7 +41,7 @@ struct Logistic : LocationScale {
 
   static CUMIX_LANE Height height(const Law& law, double y) {
     const double z = standardised(law, y);
-    const Split<double> split = split_by_logit(z);
+    const Chances<double> split = split_by_logit(z);
     return rescaled_height(law, split.p * split.q, std::tanh(z / 2));
   }
 

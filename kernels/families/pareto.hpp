@@ -32,7 +32,7 @@ struct Pareto : Positive {
   template <class V>
   static CUMIX_LANE Density<V, 2> density(const V* data, V log_sigma, const Shape<V>& shape) {
     const V a = shape.shape;
-    const Split<V> split = split_by_logit(data[0] - log_sigma - shape.log_shape);
+    const Chances<V> split = split_by_logit(data[0] - log_sigma - shape.log_shape);
     const V sigma_score = (a + V(1)) * split.p - V(1);
     const V shape_score = split.p - a * log_beyond_linear(split.p, split.log_q);
     const V inverse = reciprocal(a + V(2));

@@ -50,7 +50,7 @@ CUMIX_LANE V log_beyond_linear(V p, V log_q) {
 
 /// A probability and its complement, with their logarithms, each to full relative precision.
 template <class V>
-struct Split {
+struct Chances {
   V p;
   V q;
   V log_p;
@@ -58,7 +58,7 @@ struct Split {
 };
 
 template <class V>
-CUMIX_LANE Split<V> split_by_logit(V logit) {
+CUMIX_LANE Chances<V> split_by_logit(V logit) {
   const auto rare = logit < V(0);
   const V odds = exp(-abs(logit));
   const V larger = reciprocal(V(1) + odds);
