@@ -93,6 +93,9 @@ void check_training_options(const Options& options) {
        {"--test-k", options.test_k > 0},
        {"--criterion cv", options.criterion == "cv"}},
       fmt::format("needs many exact refits, which solver {} does not make; use the default solver", options.solver));
+  const double decay_in_a_step = weight_decay_for(options) * options.learning_rate.value_or(solver->learning_rate);
+  refuse_any({{"--weight-decay", solver->decoupled_decay && decay_in_a_step >= 1}},
+             "times --learning-rate is the share of each slope that adamw takes off in a step, and must be under 1");
   refuse_any({{"--validation", options.validation && options.validation_split}},
              "and --validation-split each give the held-out rows; use one");
 }

@@ -167,6 +167,9 @@ class Training {
 }  // namespace
 
 SearchResult train(Objective& data, const Options& options, const Hints& hints, TrainingInputs inputs) {
+  if (data.problem.map.size() == 0) {
+    throw InputError(fmt::format("the model has no free parameter for solver {} to train", options.solver));
+  }
   return Training(data, options, std::move(inputs)).run(hints);
 }
 

@@ -163,6 +163,21 @@ TEST(Training, ValidationRowsAreBoundToTheFittedDesign) {
   EXPECT_THAT(refusal([&] { fit_with(lines.data()); }), HasSubstr("site"));
 }
 
+TEST(Training, ValidationRowsMayLieAtAPointMass) {
+  Simulator draws;
+  const Data data = Data().add_numbers(
+      "y", Simulator::column(200, [&](int row) { return row % 4 == 0 ? 0 : std::exp(draws.normal() / 2); }));
+  const auto fit_with = [&](const Data& validation) {
+    return fit(data, {.responses = {{"y ~ 1", {"gamma"}}}, .k = 1, .inflate = {0}},
+               {.solver = "adam", .epochs = 3, .validation = validation});
+  };
+  const Data other = Data().add_numbers("y", {0, 1.5, 0.25});
+  const Model model = fit_with(other);
+  const TrainingReport report = report_of(model);
+  EXPECT_NEAR(report.history.at(report.best_epoch).held_out_loss.value(), -mean_log_density(model, other), 1e-9);
+  EXPECT_THAT(refusal([&] { fit_with(Data().add_numbers("y", {-1})); }), HasSubstr("needs values above 0"));
+}
+
 TEST(Training, Schedules) {
   const Data data = TwoLines(300).data();
   const auto rates = [&](const char* schedule, int epochs) {
@@ -253,6 +268,7 @@ TEST(Training, RefusesWhatItWouldIgnoreOrCannotDo) {
            {{.solver = "adam", .schedule = "cosin"}, "cosine"},
            {{.solver = "sgd", .momentum = 1}, "--momentum is 1"},
            {{.solver = "adagrad", .momentum = 0.5}, "--momentum does not apply"},
+           {{.solver = "adamw", .weight_decay = 100}, "must be under 1"},
            {{.solver = "adam", .tolerance = 1e-3}, "--tolerance does not apply"},
            {{.solver = "adam", .bootstrap = 20}, "--bootstrap needs"},
            {{.solver = "adam", .criterion = "cv"}, "--criterion cv needs"},
@@ -262,6 +278,8 @@ TEST(Training, RefusesWhatItWouldIgnoreOrCannotDo) {
     const Options& given = options;
     EXPECT_THAT(refusal([&] { fit(data, gated, given); }), HasSubstr(message));
   }
+  EXPECT_THAT(refusal([&] { fit(data, model_of("y ~ 0", 1, {"normal"}, {"sigma ~ 0"}), {.solver = "adam"}); }),
+              HasSubstr("no free parameter"));
 }
 
 }  // namespace
