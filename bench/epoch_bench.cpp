@@ -1,6 +1,6 @@
-// Times one RMSprop epoch of a LinearMixture in single precision, for epochs.py. As in a fit, an epoch includes its
-// shuffle and ends with a pass over all rows. Prints JSON, with the coefficients and the log-likelihood after the first
-// epoch, and writes the order of that epoch's rows to ORDER as 64-bit integers.
+// Times one RMSprop epoch of a LinearMixture in single precision, for epochs.py: its shuffle and steps alone, and with
+// the loss of all rows that a fit computes after them. Prints JSON, with the coefficients and the log-likelihood after
+// the first epoch, and writes the order of that epoch's rows to ORDER as 64-bit integers.
 //
 //     epoch_bench FILE ORDER COLUMNS K BATCH RATE DEVICE SECONDS
 
@@ -31,24 +31,31 @@ void run(const std::vector<std::string>& words) {
   std::iota(free.begin(), free.end(), 0);
   free.erase(free.begin() + model.layout.predictors[model.layout.first_logit()].first_coefficient);
   const SparseMap to_theta = selection(model.layout.coefficients, free);
-  const auto trainer = engine.train({.layout = model.layout,
-                                     .map = to_theta.transposed(),
-                                     .total_weight = static_cast<double>(engine.rows()),
-                                     .batch_rows = std::stoi(words.at(5)),
-                                     .optimiser = Solver({.solver = "rmsprop"}).mini_batch->optimiser,
-                                     .watched = {&engine}});
+  TrainingRequest request{.layout = model.layout,
+                          .map = to_theta.transposed(),
+                          .total_weight = static_cast<double>(engine.rows()),
+                          .batch_rows = std::stoi(words.at(5)),
+                          .optimiser = Solver({.solver = "rmsprop"}).mini_batch->optimiser};
+  const RandomKey first_key{1, Purpose::batches};
+  write_order(Shuffle(first_key, engine.rows()), engine.rows(), words.at(2));
 
-  const double rate = std::stod(words.at(6));
-  RandomKey key{1, Purpose::batches};
-  write_order(Shuffle(key, engine.rows()), engine.rows(), words.at(2));
-  trainer->start(to_theta(model.coefficients));
-  const Standing first = trainer->epoch(key, rate);
-  const double seconds = median_seconds(std::stod(words.at(8)), [&] {
-    ++key.stream;
-    trainer->epoch(key, rate);
-  });
-  fmt::print("{{\"seconds\": {}, \"loglik\": {}, \"theta\": [{}]}}\n", seconds, first.watched[0].log_likelihood,
-             fmt::join(first.theta, ", "));
+  Standing first;
+  const auto time_epoch = [&] {
+    const double rate = std::stod(words.at(6));
+    const std::unique_ptr<Trainer> trainer = engine.train(request);
+    trainer->start(to_theta(model.coefficients));
+    RandomKey key = first_key;
+    first = trainer->epoch(key, rate);
+    return median_seconds(std::stod(words.at(8)), [&] {
+      ++key.stream;
+      trainer->epoch(key, rate);
+    });
+  };
+  const double steps = time_epoch();
+  request.watched = {&engine};
+  const double with_loss = time_epoch();
+  fmt::print("{{\"steps\": {}, \"with_loss\": {}, \"loglik\": {}, \"theta\": [{}]}}\n", steps, with_loss,
+             first.watched[0].log_likelihood, fmt::join(first.theta, ", "));
 }
 
 }  // namespace

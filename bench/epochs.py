@@ -1,7 +1,8 @@
 """Times one RMSprop epoch in cumix and as a jitted JAX scan, on the same data and batches, in one run.
 
-The model is that of passes.py, in single precision. Times are medians after compilation. After one epoch from the same
-start, the coefficients and the log-likelihoods must agree.
+The model is that of passes.py, in single precision. Each side is timed for the steps alone, and again with the loss of
+all rows after them, which a fit needs. Times are medians after compilation. After one epoch from the same start, the
+coefficients and the log-likelihoods must agree.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import numpy as np
 from passes import Case, measure, write_data
 
 RATE = 0.001
+SPINNING = "GOMP_SPINCOUNT=500"  # As the command sets it.
 
 
 def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
@@ -21,7 +23,7 @@ def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
         write_data(case, file)
         arguments = (file, Path(folder, "order"), case.columns, case.k, batch, RATE, options.device, options.seconds)
         words = [str(argument) for argument in arguments]
-        ours = measure([str(options.epoch_bench), *words], options.timeout)
+        ours = measure(["env", SPINNING, str(options.epoch_bench), *words], options.timeout)
         script = Path(__file__).with_name("peer_epoch.py")
         theirs = ours and measure([sys.executable, str(script), *words], options.timeout)
     line = f"{case.rows} rows {case.columns} columns K={case.k} batch {batch:>4}:"
@@ -31,8 +33,10 @@ def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
     apart = float(np.linalg.norm(np.subtract(ours["theta"], theirs["theta"])) / np.linalg.norm(theirs["theta"]))
     gap = max(apart, abs(ours["loglik"] / theirs["loglik"] - 1))
     agree = gap < 1e-3
-    line += f"  cumix {1000 * ours['seconds']:.2f} ms  jax {1000 * theirs['seconds']:.2f} ms"
-    line += f"  | {theirs['seconds'] / ours['seconds']:.1f}x, results {'agree to' if agree else 'DIFFER by'} {gap:.0e}"
+    for key, name in (("steps", "steps"), ("with_loss", "with the loss")):
+        line += f"  {name}: cumix {1000 * ours[key]:.2f} ms, jax {1000 * theirs[key]:.2f} ms"
+        line += f", {theirs[key] / ours[key]:.1f}x |"
+    line += f"  results {'agree to' if agree else 'DIFFER by'} {gap:.0e}"
     print(line, flush=True)
     return agree
 

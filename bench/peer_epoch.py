@@ -3,13 +3,14 @@
     peer_epoch.py FILE ORDER COLUMNS K BATCH RATE DEVICE SECONDS
 
 The scan is tried with rows along either axis, with the rows gathered before it or in each step, and rolled or unrolled;
-the fastest counts. It is handed its shuffle, does not check for steps to undo, and makes no pass at the end.
+the fastest counts. Likewise for the loss of all rows. It is handed its shuffle, and does not check for steps to undo.
 """
 
 import itertools
 import json
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -53,17 +54,26 @@ def main(file: str, order: str, columns: int, k: int, batch: int, rate: float, d
     start = jnp.asarray(coefficients), jnp.zeros_like(coefficients)
     shuffled = jnp.asarray(np.fromfile(order, dtype=np.int64).astype(np.int32))
 
-    def runner(form: tuple[bool, bool, int]) -> Callable[[], tuple[Any, Any]]:
+    def steps_in(form: tuple[bool, bool, int]) -> Callable[[], Any]:
         epoch = make_epoch(batch, rate, *form)
-        return lambda: jax.device_get(epoch(start, x, y, shuffled))
+        return lambda: epoch(start, x, y, shuffled)[0]
 
-    runners = [runner(form) for form in itertools.product((False, True), (False, True), (1, 4))]
-    fastest = min(runners, key=lambda run: median_seconds(run, seconds / 4))
-    trained = fastest()[0]
+    def loss_in(rows_last: bool) -> Callable[[Any], Any]:
+        stored = x.T if rows_last else x
+        compiled = jax.jit(lambda b, x, y: log_likelihood(jnp, jax.nn.logsumexp, b, x, y, rows_last))
+        return lambda b: compiled(b, stored, y)
+
+    def timed(run: Callable[[], Any], duration: float) -> float:
+        return median_seconds(lambda: jax.device_get(run()), duration)
+
+    forms = itertools.product((False, True), (False, True), (1, 4))
+    steps = min(map(steps_in, forms), key=lambda run: timed(run, seconds / 4))
+    loss = min(map(loss_in, (False, True)), key=lambda run: timed(partial(run, start[0]), seconds / 4))
     result = {
-        "seconds": median_seconds(fastest, seconds),
-        "loglik": float(log_likelihood(jnp, jax.nn.logsumexp, trained, x, y, False)),
-        "theta": np.asarray(trained, dtype=float)[np.argsort(lines)].ravel().tolist(),
+        "steps": timed(steps, seconds),
+        "with_loss": timed(lambda: loss(steps()), seconds),
+        "loglik": float(loss(steps())),
+        "theta": np.asarray(steps(), dtype=float)[np.argsort(lines)].ravel().tolist(),
     }
     print(json.dumps(result))
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/cpu/products.hpp"
 #include "kernels/cpu/target.hpp"
 
 namespace cumix::cpu {
@@ -9,7 +10,7 @@ namespace {
 
 void shuffle_units(const Shuffle& shared_shuffle, Row first, Row count, Row* units) {
   const Shuffle shuffle = shared_shuffle;
-#pragma omp simd
+#pragma omp simd simdlen(64)
   for (Row i = 0; i < count; ++i) {
     units[i] = shuffle.permute(first + i);
   }
@@ -49,10 +50,10 @@ class Gatherer {
   static_assert(rows_ahead + lanes <= gather_margin && sizeof(Native) <= gather_margin);
 
   static CUMIX_LANE void prefetch(const std::byte* row, Row bytes) {
-    for (Row at = 0; at < bytes - 1; at += 64) {
-      __builtin_prefetch(row + at);
+    for (Row at = 0; at < bytes - Row{sizeof(Real)}; at += 64) {
+      __builtin_prefetch(row + at, 0, 2);
     }
-    __builtin_prefetch(row + bytes - 1);
+    __builtin_prefetch(row + bytes - 1, 0, 2);
   }
 
   /// The lanes of a and b in turn, from lane `from` on.
@@ -107,15 +108,15 @@ class Gatherer {
 using V = TargetLane<double>;
 
 double squared_length(const StepArrays& arrays) {
-  V sum(0);
-  for (int first = 0; first < arrays.stride; first += V::size) {
-    const V gradient = *reinterpret_cast<const V*>(arrays.gradient + first);
-    sum = multiply_add(gradient, gradient, sum);
+  V sums[2] = {V(0), V(0)};
+  for (int first = 0; first < arrays.stride; first += 2 * V::size) {
+    const auto* const gradient = reinterpret_cast<const V*>(arrays.gradient + first);
+    sums[0] = multiply_add(gradient[0], gradient[0], sums[0]);
+    sums[1] = multiply_add(gradient[1], gradient[1], sums[1]);
   }
   double total = 0;
-  for (int lane = 0; lane < V::size; ++lane) {
-    total += reinterpret_cast<const double*>(&sum)[lane];
-  }
+  const V* const line = sums;
+  Products<V>::totals<1, 2>(&line, 2, &total);
   return total;
 }
 

@@ -72,6 +72,10 @@ class CpuPass final : public Pass {
     const Row size = plan().sums.size;
     const Row sets = std::ssize(sums) / size;
     const Row blocks = std::ssize(blocks_);
+    if (sets * blocks == 1 && level_totals_.empty()) {
+      sum_job(job_for(blocks_.front(), 0, 0), sums.data(), 0, 0);
+      return;
+    }
     const int threads = threads_for(static_cast<double>(store_.rows) * static_cast<double>(sums.size()));
     const Row wave = reserve_wave(sets, threads);
     for (Row set = 0; set < sets; ++set) {
@@ -82,7 +86,8 @@ class CpuPass final : public Pass {
     for (Row first = 0; first < sets * blocks; first += wave) {
       const Row count = std::min(wave, sets * blocks - first);
       in_parallel(count, threads, [&](Row place, int thread) {
-        sum_job(job_for(blocks_[(first + place) % blocks], (first + place) / blocks, thread), place, thread);
+        sum_job(job_for(blocks_[(first + place) % blocks], (first + place) / blocks, thread),
+                &waiting_[place * job_stride()], place, thread);
       });
       for (Row place = 0; place < count; ++place) {
         add_runs(place, sums.data() + (first + place) / blocks * size);
@@ -178,9 +183,9 @@ class CpuPass final : public Pass {
     return wave;
   }
 
-  /// Leaves the job's sums at its place in the wave.
-  void sum_job(TileJob job, Row place, int thread) {
-    job.sums = waiting_.data() + place * job_stride();
+  /// Leaves the job's sums by level at its place in the wave, and the others in `sums`.
+  void sum_job(TileJob job, double* sums, Row place, int thread) {
+    job.sums = sums;
     job.runs = runs_.data();
     job.records = records_.data() + thread * level_totals_.size();
     std::fill_n(job.sums, job_sums(), 0.0);

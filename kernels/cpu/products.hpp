@@ -39,6 +39,17 @@ struct Products {
 #endif
   static constexpr int predictor_block = 6;
 
+  /// A tile is worked on in whole row blocks, unless a pair of vectors holds its rows, as it does a small batch.
+  static CUMIX_LANE int vectors_for(int rows) {
+    return rows <= 2 * V::size ? 2 : divide_up(rows, V::size * row_block) * row_block;
+  }
+
+  /// Calls action.operator()<rows>() with the row block that suits so many vectors.
+  template <class Action>
+  static CUMIX_LANE void with_row_block(int vectors, Action action) {
+    vectors < row_block ? action.template operator()<2>() : action.template operator()<row_block>();
+  }
+
   /// Calls action.operator()<size>(first) on blocks of at most `most` that cover `count` evenly.
   template <int most, class Action>
   static CUMIX_LANE void in_blocks(int count, Action action) {
@@ -50,21 +61,21 @@ struct Products {
     }
   }
 
-  /// out[p] = coefficients[p][0] + sum_c coefficients[p][1 + c] x[columns[c]]. `vectors` is a multiple of row_block.
-  template <int predictors>
+  /// out[p] = coefficients[p][0] + sum_c coefficients[p][1 + c] x[columns[c]]. `vectors` is a multiple of `rows`.
+  template <int predictors, int rows>
   static void forward(const V* x, const int* columns, int column_count, const Real* const* coefficients, V* const* out,
                       int vectors, Prefetcher<V>& shared_prefetcher) {
     Prefetcher<V> prefetcher = shared_prefetcher;
-    for (int v = 0; v < vectors; v += row_block) {
-      V sum[predictors][row_block];
-      each<predictors, row_block>([&](int p, int r) { sum[p][r] = V(coefficients[p][0]); });
+    for (int v = 0; v < vectors; v += rows) {
+      V sum[predictors][rows];
+      each<predictors, rows>([&](int p, int r) { sum[p][r] = V(coefficients[p][0]); });
       for (std::ptrdiff_t c = 0; c < column_count; ++c) {
         const V* column = x + static_cast<std::ptrdiff_t>(columns[c]) * line + v;
         prefetcher.advance();
-        each<predictors, row_block>(
+        each<predictors, rows>(
             [&](int p, int r) { sum[p][r] = multiply_add(V(coefficients[p][1 + c]), column[r], sum[p][r]); });
       }
-      each<predictors, row_block>([&](int p, int r) { out[p][v + r] = sum[p][r]; });
+      each<predictors, rows>([&](int p, int r) { out[p][v + r] = sum[p][r]; });
     }
     shared_prefetcher = prefetcher;
   }
@@ -74,26 +85,37 @@ struct Products {
   static void cross(const V* const* left, const V* const* right, double* const* out, int at, int vectors,
                     Prefetcher<V>& shared_prefetcher) {
     Prefetcher<V> prefetcher = shared_prefetcher;
-    V sum[rights][lefts];
-    each<rights, lefts>([&](int j, int i) { sum[j][i] = V(0); });
+    V sum[rights * lefts];
+    each<rights, lefts>([&](int j, int i) { sum[j * lefts + i] = V(0); });
     for (int v = 0; v < vectors; ++v) {
       prefetcher.advance();
-      each<rights, lefts>([&](int j, int i) { sum[j][i] = multiply_add(left[i][v], right[j][v], sum[j][i]); });
+      each<rights, lefts>(
+          [&](int j, int i) { sum[j * lefts + i] = multiply_add(left[i][v], right[j][v], sum[j * lefts + i]); });
     }
     shared_prefetcher = prefetcher;
-    each<rights, 1>([&](int j, int /*only*/) { add_totals<lefts>(sum[j], out[j] + at); });
+    Real totals[divide_up(rights * lefts, lanes) * lanes];
+    lane_totals<rights * lefts>(sum, totals);
+    each<rights, 1>([&](int j, int /*only*/) {
+      double* const row = out[j] + at;
+#pragma omp simd
+      for (int i = 0; i < lefts; ++i) {
+        row[i] += totals[j * lefts + i];
+      }
+    });
   }
 
-  static CUMIX_LANE double total(const V* values, int vectors) {
-    V sum[row_block];
-    each<1, row_block>([&](int /*only*/, int r) { sum[r] = values[r]; });
-    for (int v = row_block; v < vectors; v += row_block) {
-      each<1, row_block>([&](int /*only*/, int r) { sum[r] = sum[r] + values[v + r]; });
+  /// out[i] += the sum over rows of lines[i].
+  template <int count, int rows>
+  static void totals(const V* const* lines, int vectors, double* out) {
+    V sum[rows][count];
+    each<count, rows>([&](int i, int r) { sum[r][i] = lines[i][r]; });
+    for (int v = rows; v < vectors; v += rows) {
+      each<count, rows>([&](int i, int r) { sum[r][i] = sum[r][i] + lines[i][v + r]; });
     }
-    each<1, row_block - 1>([&](int /*only*/, int r) { sum[0] = sum[0] + sum[r + 1]; });
-    double result = 0;
-    add_totals<1>(sum, &result);
-    return result;
+    each<count, rows - 1>([&](int i, int r) { sum[0][i] = sum[0][i] + sum[r + 1][i]; });
+    Real found[divide_up(count, lanes) * lanes];
+    lane_totals<count>(sum[0], found);
+    each<1, count>([&](int /*only*/, int i) { out[i] += found[i]; });
   }
 
  private:
@@ -105,7 +127,7 @@ struct Products {
   static CUMIX_LANE void each(Action action) {
 #pragma GCC unroll 8
     for (int i = 0; i < outer; ++i) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (int j = 0; j < inner; ++j) {
         action(i, j);
       }
@@ -133,17 +155,17 @@ struct Products {
 #endif
   }
 
-  /// out[i] += the sum of the lanes of sums[i]. Folding pairs of vectors reduces them all at once.
+  /// out[i] = the sum of the lanes of sums[i], in whole vectors. Folding pairs of vectors reduces them all at once.
   template <int count>
-  static CUMIX_LANE void add_totals(const V* sums, double* out) {
+  static CUMIX_LANE void lane_totals(const V* sums, Real* out) {
     if constexpr (count > lanes) {
-      add_totals<lanes>(sums, out);
-      add_totals<count - lanes>(sums + lanes, out + lanes);
+      lane_totals<lanes>(sums, out);
+      lane_totals<count - lanes>(sums + lanes, out + lanes);
     } else {
       Native part[count];
       each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].part[0]); });
       fold_all<count, lanes>(part);
-      each<1, count>([&](int /*only*/, int i) { out[i] += part[0][i]; });
+      __builtin_memcpy(out, part, sizeof(Native));
     }
   }
 

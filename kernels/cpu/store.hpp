@@ -86,8 +86,8 @@ class Store {
   const int stored_slots;
   const int tile_rows;
   std::vector<Row> group_starts;
-  /// It holds one batch after another, so its rows and groups change between the calls of a pass. When the pass is made
-  /// it has the most rows that it ever will, in one group if any. Earlier rows serve as padding.
+  /// It holds one piece of a batch after another, so its rows and groups change between the calls of a pass. When the
+  /// pass is made it has the most rows that it ever will, in one group if any. Earlier rows serve as padding.
   bool refilled = false;
 
  private:

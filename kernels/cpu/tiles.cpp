@@ -38,7 +38,7 @@ class TileRunner {
 
   /// std::visit would leave its exception's functions, compiled for this instruction set, for the linker to share.
   template <std::size_t... kinds>
-  void dispatch(const Step& step, std::index_sequence<kinds...> /*all*/) {
+  CUMIX_LANE void dispatch(const Step& step, std::index_sequence<kinds...> /*all*/) {
     ((step.index() == kinds ? run_step(*std::get_if<kinds>(&step)) : void()), ...);
   }
 
@@ -54,9 +54,9 @@ class TileRunner {
     return job_.sums + run->place + (index - run->first);
   }
 
-  void run_steps(const std::vector<Step>& steps) {
+  [[gnu::noinline]] void run_steps(const std::vector<Step>& steps) {
     records_ = job_.records;
-    vectors_ = divide_up(end_, V::size * Blocks::row_block) * Blocks::row_block;
+    vectors_ = Blocks::vectors_for(end_);
     for (const Step& step : steps) {
       dispatch(step, std::make_index_sequence<std::variant_size_v<Step>>());
     }
@@ -92,11 +92,14 @@ class TileRunner {
   /// Rows of the tile that are not the job's get weight 0.
   void write_weights() {
     V* const weights = work_line(job_.plan->lines);
-    for (int v = 0; v < line; ++v) {
+    const int vectors = Blocks::vectors_for(end_);
+    for (int v = 0; v < vectors; ++v) {
       weights[v] = job_.weight_slot < 0 ? V(1) : data_[varied(job_.weight_slot) * line + v];
     }
-    __builtin_memset(cells(job_.plan->lines), 0, first_ * sizeof(Real));
-    __builtin_memset(cells(job_.plan->lines) + end_, 0, (rows_per_tile - end_) * sizeof(Real));
+    if (first_ > 0 || end_ < vectors * V::size) {
+      __builtin_memset(cells(job_.plan->lines), 0, first_ * sizeof(Real));
+      __builtin_memset(cells(job_.plan->lines) + end_, 0, (vectors * V::size - end_) * sizeof(Real));
+    }
     weights_ = weights;
   }
 
@@ -164,7 +167,10 @@ class TileRunner {
         coefficients[p] = coefficients_ + layout_.predictors[predictor].first_coefficient;
         out[p] = work_line(predictor);
       }
-      Blocks::template forward<size>(data_, columns.data(), columns.size(), coefficients, out, vectors_, prefetcher_);
+      Blocks::with_row_block(vectors_, [&]<int rows>() {
+        Blocks::template forward<size, rows>(data_, columns.data(), columns.size(), coefficients, out, vectors_,
+                                             prefetcher_);
+      });
     });
   }
 
@@ -189,17 +195,32 @@ class TileRunner {
     });
   }
 
+  /// out(i) += the sum over rows of line(i).
+  template <class Line, class Out>
+  void totals(int count, Line line_of, Out out) const {
+    Blocks::template in_blocks<Blocks::right_block>(count, [&]<int size>(int first) {
+      const V* lines[size];
+      double sums[size] = {};
+      for (int i = 0; i < size; ++i) {
+        lines[i] = line_of(first + i);
+      }
+      Blocks::with_row_block(vectors_, [&]<int rows>() { Blocks::template totals<size, rows>(lines, vectors_, sums); });
+      for (int i = 0; i < size; ++i) {
+        *out(first + i) += sums[i];
+      }
+    });
+  }
+
   void run_step(const BackwardStep& step) {
     const std::vector<int>& columns = layout_.blocks[step.block].columns;
     const auto gradient = [&](int p) {
       return sum_at(SumIndex::gradient + layout_.predictors[step.predictors[p]].first_coefficient);
     };
-    for (int p = 0; p < step.predictors.size(); ++p) {
-      *gradient(p) += Blocks::total(work_line(step.predictors[p]), vectors_);
-    }
+    const auto derivatives = [&](int p) { return work_line(step.predictors[p]); };
+    totals(step.predictors.size(), derivatives, gradient);
     cross(
-        columns.size(), step.predictors.size(), [&](int c) { return data_ + columns[c] * line; },
-        [&](int p) { return work_line(step.predictors[p]); }, [&](int p) { return gradient(p) + 1; });
+        columns.size(), step.predictors.size(), [&](int c) { return data_ + columns[c] * line; }, derivatives,
+        [&](int p) { return gradient(p) + 1; });
   }
 
   void run_step(const CrossStep& step) {
@@ -216,9 +237,8 @@ class TileRunner {
 
   void run_step(const TotalStep& step) const {
     double* const out = sum_at(step.out);
-    for (int i = 0; i < step.count; ++i) {
-      out[i] += Blocks::total(work_line(step.first_line + i), vectors_);
-    }
+    totals(
+        step.count, [&](int i) { return work_line(step.first_line + i); }, [&](int i) { return out + i; });
   }
 
   void run_step(const FactorStep& step) const {
@@ -229,8 +249,16 @@ class TileRunner {
   }
 
   template <class Stage>
-  [[gnu::flatten]] void run_step(const StageStep<Stage>& step) {
-    constexpr int width = std::is_same_v<Stage, LinkStage> ? 1 : Blocks::row_block;
+  void run_step(const StageStep<Stage>& step) {
+    if constexpr (std::is_same_v<Stage, LinkStage>) {
+      run_stages<1>(step);
+    } else {
+      Blocks::with_row_block(vectors_, [&]<int rows>() { run_stages<rows>(step); });
+    }
+  }
+
+  template <int width, class Stage>
+  [[gnu::flatten]] void run_stages(const StageStep<Stage>& step) {
     using Wide = typename V::template Resized<width>;
     auto* const work = reinterpret_cast<Wide*>(work_);
     const auto* const weights = reinterpret_cast<const Wide*>(weights_);

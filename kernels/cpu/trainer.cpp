@@ -2,26 +2,24 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <numeric>
+#include <utility>
 
 #include "kernels/cpu/batch.hpp"
+#include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/store.hpp"
 #include "kernels/parallel.hpp"
 
 namespace cumix::cpu {
 namespace {
 
-/// The rows that one thread shuffles or copies at a time: whole tiles.
-constexpr Row piece_rows = 2048;
+/// The rows that one thread shuffles or copies at a time.
+constexpr Row stretch_rows = 1 << 18;
+/// Rows x sums in an epoch, below which starting threads costs more than it saves.
+constexpr double shared_epoch_work = 2e6;
 
 Row row_bytes(const Store& store) { return Row{store.slots} * real_bytes(store.settings.precision); }
-
-/// A pass with AVX-512 takes four vectors at a time, so on fewer rows than two of them most of its work is padding.
-Settings batch_settings(Settings settings, Row rows) {
-  if (settings.instruction_set == InstructionSet::avx512 && rows * real_bytes(settings.precision) <= 128) {
-    settings.instruction_set = InstructionSet::avx2;
-  }
-  return settings;
-}
 
 /// A SparseMap for the loop over steps. Most rows of a parameter map only copy, and runs of those move as a whole.
 class CopyingMap {
@@ -62,34 +60,56 @@ class CopyingMap {
   std::vector<int> other_rows_;
 };
 
-/// Each batch is copied to a small Store, on which the ordinary pass runs.
+/// What one thread needs for a piece of a batch: a small Store to copy it to, and the ordinary pass on that.
+struct Workspace {
+  Workspace(const Store& all, Row rows, const PassPlan& plan)
+      : store(rows, all.slots, all.weighted, {all.settings.precision, 1, all.settings.instruction_set}) {
+    store.refilled = true;
+    if (!all.group_starts.empty()) {
+      store.group_starts = {0, rows};
+    }
+    // A short piece may end in any tile, and the padding after it must be finite.
+    std::memset(store.tile_of(0), 0, store.tile_of(rows - 1) - store.tile_of(0));
+    pass = make_pass(store, plan);
+  }
+
+  Store store;
+  std::unique_ptr<Pass> pass;
+};
+
+/// A piece is a tile, which stays in the first-level cache from its copy to its sums. It is longer if it has many sums,
+/// or if there would be many pieces to add up. Threads play no part, so they do not change the result.
+int count_pieces(const Store& store, const Batches& batches, int sums) {
+  constexpr Row most = 32;
+  const Row piece_rows = std::max(store.tile_rows, sums / 2);
+  return static_cast<int>(std::min({divide_up(store.rows / batches.count, piece_rows), batches.least, most}));
+}
+
 class CpuTrainer final : public Trainer {
  public:
   CpuTrainer(const Store& store, const TrainingRequest& request)
       : Trainer(request, store.rows, store.group_starts.empty() ? store.rows : std::ssize(store.group_starts) - 1),
         store_(store),
         functions_(batch_functions(store.settings.instruction_set, store.settings.precision)),
-        batch_(batch_capacity(store.group_starts), store.slots, store.weighted,
-               batch_settings(store.settings, batch_capacity(store.group_starts))),
         to_coefficients_(coordinates_.to_coefficients),
         pull_back_(coordinates_.to_coefficients.transposed()),
         by_row_(divide_up<Row>(row_bytes(store) * store.rows + gather_margin, line_bytes)),
         order_(store.rows + gather_margin),
-        units_(store.group_starts.empty() ? 0 : batches_.units),
+        groups_(store.group_starts.empty() ? 0 : batches_.units),
         coefficients_(request.layout.coefficients),
         numbers_(divide_up<std::size_t>(array_count * sizeof(double) * coordinates_.stride, line_bytes)) {
     const PassPlan plan = plan_sums(request.layout, {});
-    sums_.resize(plan.sums.size);
     for (const Engine* engine : request.watched) {
       watched_.push_back(engine->prepare(without_gradient(plan)));
     }
-    batch_.refilled = true;
-    if (!units_.empty()) {
-      batch_.group_starts = {0, batch_.rows};
+    pieces_ = count_pieces(store, batches_, plan.sums.size);
+    sum_count_ = plan.sums.size;
+    sums_.resize(pieces_ * sum_stride());
+    const Row capacity = most_rows(store.group_starts, divide_up<Row>(batches_.most(), pieces_));
+    const bool shared = static_cast<double>(store.rows) * sum_count_ > shared_epoch_work;
+    while (std::ssize(workspaces_) < (shared ? std::min(pieces_, store.settings.threads) : 1)) {
+      workspaces_.emplace_back(store, capacity, plan);
     }
-    // A short batch may end in any tile, and the padding after it must be finite.
-    std::memset(batch_.tile_of(0), 0, batch_.tile_of(batch_.rows - 1) - batch_.tile_of(0));
-    pass_ = make_pass(batch_, plan);
     store.settings.precision == Precision::float32 ? copy_by_row<float>() : copy_by_row<double>();
     place_arrays();
   }
@@ -98,11 +118,15 @@ class CpuTrainer final : public Trainer {
   /// The state, the gradient and the penalty.
   static constexpr int array_count = 2 * field_count + 1 + 3;
 
+  /// No cache line serves two pieces.
+  [[nodiscard]] std::size_t sum_stride() const { return sum_count_ + 8; }
+  [[nodiscard]] std::span<double> sums_of(int piece) { return {&sums_[piece * sum_stride()], sum_count_}; }
+
   /// A row of the Store has a cache line for each slot, which a shuffle could not afford.
   template <class Real>
   void copy_by_row() {
     std::memset(by_row_.data() + row_bytes(store_) * store_.rows, 0, gather_margin);
-    in_pieces(store_.rows, [&](Row first, Row count) {
+    in_stretches(store_.rows, [&](Row first, Row count) {
       auto* cell = reinterpret_cast<Real*>(by_row_.data()) + first * store_.slots;
       for (Row row = first; row < first + count; ++row) {
         for (int slot = 0; slot < store_.slots; ++slot) {
@@ -126,14 +150,10 @@ class CpuTrainer final : public Trainer {
 
   /// Calls action(first, count).
   template <class Action>
-  void in_pieces(Row rows, Action action) const {
-    if (rows <= piece_rows) {
-      action(0, rows);
-      return;
-    }
-    for_each_index(divide_up(rows, piece_rows), 10.0 * piece_rows, store_.settings.threads, [&](std::size_t piece) {
-      const Row first = static_cast<Row>(piece) * piece_rows;
-      action(first, std::min(piece_rows, rows - first));
+  void in_stretches(Row rows, Action action) const {
+    for_each_index(divide_up(rows, stretch_rows), stretch_rows, store_.settings.threads, [&](std::size_t stretch) {
+      const Row first = static_cast<Row>(stretch) * stretch_rows;
+      action(first, std::min(stretch_rows, rows - first));
     });
   }
 
@@ -145,49 +165,75 @@ class CpuTrainer final : public Trainer {
     std::ranges::copy(start, values());
   }
 
-  void run_batches(const Shuffle& shuffle, double rate) override {
-    Row* const shuffled = units_.empty() ? order_.data() : units_.data();
-    in_pieces(batches_.units,
-              [&](Row first, Row count) { functions_.shuffle(shuffle, first, count, shuffled + first); });
-    Row* next = order_.data();
-    for (const Row group : units_) {
-      for (Row row = store_.group_starts[group]; row < store_.group_starts[group + 1]; ++row) {
-        *next++ = row;
-      }
-    }
-    ledger_.pace.rate = rate;
-    const Row* list = order_.data();
-    for (Row batch = 0; batch < batches_.count; ++batch, list += batch_.rows) {
-      load_batch(batch, list);
-      to_coefficients_.apply(values(), coefficients_.data());
-      pass_->sum({coefficients_}, sums_);
-      pull_back_.apply(sums_.data() + SumIndex::gradient, arrays_.gradient);
-      functions_.step(arrays_, optimiser_, loss_factor_, sums_[0], ledger_);
+  void order_rows(const Shuffle& shuffle) {
+    Row* const units = groups_.empty() ? order_.data() : groups_.data();
+    in_stretches(batches_.units,
+                 [&](Row first, Row count) { functions_.shuffle(shuffle, first, count, units + first); });
+    Row row = 0;
+    for (Row& entry : groups_) {
+      const Row group = std::exchange(entry, row);
+      const Row size = store_.group_starts[group + 1] - store_.group_starts[group];
+      std::iota(&order_[row], &order_[row + size], store_.group_starts[group]);
+      row += size;
     }
   }
 
-  /// `list` starts with the batch's rows.
-  void load_batch(Row batch, const Row* list) {
-    const Row first = batches_.first(batch);
-    batch_.rows = batches_.first(batch + 1) - first;
-    if (!units_.empty()) {
-      std::vector<Row>& starts = batch_.group_starts;
-      starts.resize(1);
-      for (const Row group : std::span(units_).subspan(first, batch_.rows)) {
-        starts.push_back(starts.back() + store_.group_starts[group + 1] - store_.group_starts[group]);
-      }
-      batch_.rows = starts.back();
+  /// Where the unit at a position of the shuffle starts in `order_`.
+  [[nodiscard]] Row start_of(Row position) const {
+    return groups_.empty() ? position : position < batches_.units ? groups_[position] : store_.rows;
+  }
+
+  void sum_piece(Row batch, int piece, Workspace& workspace) {
+    const Row origin = batches_.first(batch);
+    const Row units = batches_.first(batch + 1) - origin;
+    const Row first = origin + units * piece / pieces_;
+    const Row end = origin + units * (piece + 1) / pieces_;
+    Store& store = workspace.store;
+    store.rows = start_of(end) - start_of(first);
+    store.group_starts.clear();
+    for (Row position = first; !groups_.empty() && position <= end; ++position) {
+      store.group_starts.push_back(start_of(position) - start_of(first));
     }
-    in_pieces(batch_.rows, [&](Row row, Row count) {
-      functions_.gather({by_row_.data(), store_.slots, list + row, count, batch_.tile_of(row)});
-    });
+    functions_.gather({by_row_.data(), store.slots, &order_[start_of(first)], store.rows, store.tile_of(0)});
+    workspace.pass->sum({coefficients_}, sums_of(piece));
+  }
+
+  void take_step() {
+    double* const total = sums_.data();
+    for (int piece = 1; piece < pieces_; ++piece) {
+      const double* const part = sums_of(piece).data();
+#pragma omp simd
+      for (std::size_t i = 0; i < sum_count_; ++i) {
+        total[i] += part[i];
+      }
+    }
+    pull_back_.apply(total + SumIndex::gradient, arrays_.gradient);
+    functions_.step(arrays_, optimiser_, loss_factor_, total[0], ledger_);
+  }
+
+  void run_batches(const Shuffle& shuffle, double rate) override {
+    order_rows(shuffle);
+    ledger_.pace.rate = rate;
+    Row batch = 0;
+    Crew::run(
+        static_cast<int>(workspaces_.size()), pieces_,
+        [&](int piece, int member) { sum_piece(batch, piece, workspaces_[member]); },
+        [&](Crew& crew) {
+          for (; batch < batches_.count; ++batch) {
+            to_coefficients_.apply(values(), coefficients_.data());
+            if (!crew.round()) {
+              return;
+            }
+            take_step();
+          }
+        });
   }
 
   Standing read_back() override {
     Standing result{.theta = {values(), values() + coordinates_.size()}, .undone = ledger_.undone};
     to_coefficients_.apply(values(), coefficients_.data());
     for (const std::unique_ptr<Pass>& pass : watched_) {
-      pass->sum({coefficients_}, sums_);
+      pass->sum({coefficients_}, sums_of(0));
       const int entropy = pass->plan().sums.entropy;
       result.watched.push_back({sums_[0], entropy < 0 ? 0 : sums_[entropy]});
     }
@@ -196,16 +242,17 @@ class CpuTrainer final : public Trainer {
 
   const Store& store_;
   BatchFunctions functions_;
-  Store batch_;
-  std::unique_ptr<Pass> pass_;
+  std::deque<Workspace> workspaces_;  ///< By thread.
+  int pieces_ = 1;                    ///< Of a batch.
   std::vector<std::unique_ptr<Pass>> watched_;
   CopyingMap to_coefficients_;
   CopyingMap pull_back_;
   LineBuffer by_row_;
-  std::vector<Row> order_;  ///< The rows, as the epoch takes them.
-  std::vector<Row> units_;  ///< Likewise the groups, if there are any.
+  std::vector<Row> order_;   ///< The rows, as the epoch takes them.
+  std::vector<Row> groups_;  ///< Where each group starts among those, if there are any.
   std::vector<double> coefficients_;
-  std::vector<double> sums_;
+  std::size_t sum_count_ = 0;
+  std::vector<double> sums_;  ///< By piece.
   LineBuffer numbers_;
   StepArrays arrays_ = blank_arrays();
   Ledger ledger_;

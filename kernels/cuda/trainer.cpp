@@ -64,9 +64,9 @@ class CudaTrainer final : public Trainer {
   /// With groups the store has a row to spare, so that the group of the padding is never empty.
   void prepare_batch(const Store& store) {
     const bool grouped = !store.group_starts().empty();
-    Store& batch =
-        stores_.emplace_back(context_, store.precision, batch_capacity(store.group_starts()) + (grouped ? 1 : 0),
-                             store.slots + (store.weighted ? 0 : 1), true);
+    Store& batch = stores_.emplace_back(context_, store.precision,
+                                        most_rows(store.group_starts(), batches_.most()) + (grouped ? 1 : 0),
+                                        store.slots + (store.weighted ? 0 : 1), true);
     batch.refilled = true;
     if (grouped) {
       std::vector<Row> starts(batches_.most() + 2, batch.rows);

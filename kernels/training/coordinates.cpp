@@ -11,8 +11,8 @@
 namespace cumix {
 namespace {
 
-/// Doubles in the widest lane.
-constexpr int widest_lane = 8;
+/// Doubles in the widest lane, which is a pair of vectors.
+constexpr int widest_lane = 16;
 
 void require(bool holds, const char* contract) {
   if (!holds) {

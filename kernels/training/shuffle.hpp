@@ -9,7 +9,7 @@
 
 namespace cumix {
 
-/// A keyed permutation that can be read at any position, so no engine has to sort.
+/// A keyed permutation of fewer than 2^47 units that can be read at any position, so no engine has to sort.
 ///
 /// A position is split into two digits, and each round adds a hash of one to the other. That can be undone, so it
 /// permutes the pairs of digits. The few pairs beyond the last unit are permuted again until they are in range.
@@ -18,7 +18,7 @@ class Shuffle {
   Shuffle() = default;
   Shuffle(RandomKey key, Row units)
       : units_(units),
-        low_bits_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(units))) / 2),
+        low_bits_(low_bits_for(units)),
         high_base_(static_cast<std::uint32_t>(((units - 1) >> low_bits_) + 1)) {
     for (int index = 0; index < rounds; ++index) {
       keys_[index] = static_cast<std::uint32_t>(key.bits(index));
@@ -48,6 +48,12 @@ class Shuffle {
   /// With four, the units at neighbouring positions of a short shuffle are measurably dependent.
   static constexpr int rounds = 6;
 
+  /// About half of them. The high digit has at most 16, so that all products fit in 32.
+  static int low_bits_for(Row units) {
+    const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(units)));
+    return bits <= 32 ? bits / 2 : bits - 16;
+  }
+
   /// The multipliers are the fractional parts of the golden ratio and of the root of 3.
   static CUMIX_LANE std::uint32_t hash(std::uint32_t word) {
     word *= 0x9e3779b9U;
@@ -59,7 +65,7 @@ class Shuffle {
 
   /// One round and the next.
   CUMIX_LANE void mix(std::uint32_t& high, std::uint32_t& low, int round) const {
-    high += static_cast<std::uint32_t>(std::uint64_t{hash(low + keys_[round])} * high_base_ >> 32);
+    high += (hash(low + keys_[round]) >> 16) * high_base_ >> 16;
     high = high < high_base_ ? high : high - high_base_;
     low = (low + hash(high + keys_[round + 1])) & low_mask();
   }

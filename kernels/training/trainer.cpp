@@ -45,13 +45,13 @@ StepArrays Trainer::blank_arrays() const {
           .retention = 1 - 1 / remembered_steps};
 }
 
-Row Trainer::batch_capacity(std::span<const Row> group_starts) const {
+Row Trainer::most_rows(std::span<const Row> group_starts, Row units) {
   if (group_starts.empty()) {
-    return batches_.most();
+    return units;
   }
   std::vector<Row> sizes(group_starts.size() - 1);
   std::transform(group_starts.begin() + 1, group_starts.end(), group_starts.begin(), sizes.begin(), std::minus());
-  const auto end = sizes.begin() + batches_.most();
+  const auto end = sizes.begin() + units;
   std::nth_element(sizes.begin(), end - 1, sizes.end(), std::greater());
   return std::accumulate(sizes.begin(), end, Row{0});
 }

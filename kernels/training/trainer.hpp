@@ -56,8 +56,8 @@ class Trainer {
   /// With the sizes, and none of the pointers.
   [[nodiscard]] StepArrays blank_arrays() const;
 
-  /// The most rows that a batch can have. `group_starts` is that of the engine.
-  [[nodiscard]] Row batch_capacity(std::span<const Row> group_starts) const;
+  /// The most rows that so many units can have. `group_starts` is that of the engine.
+  [[nodiscard]] static Row most_rows(std::span<const Row> group_starts, Row units);
 
   const Optimiser optimiser_;
   const Coordinates coordinates_;

@@ -1,6 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <stdexcept>
+
+#include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/engine.hpp"
+#include "kernels/training/trainer.hpp"
 #include "tests/engine/suite.hpp"
 
 namespace cumix::testing {
@@ -53,6 +57,52 @@ TEST(CpuEngine, ThreadCountDoesNotChangeABitOfSumsByLevel) {
   const std::vector<double> alone = sums_with(1);
   EXPECT_EQ(sums_with(2), alone);
   EXPECT_EQ(sums_with(7), alone);
+}
+
+TEST(CpuEngine, ThreadCountDoesNotChangeABitOfTraining) {
+  Problem problem({times(3, "normal"), 60'001, 6, true, true, "", 1});
+  problem.spread_levels(6, 50);
+  problem.add_indexed(0, 6, IndexedTerm::none, 50);
+  problem.group({1, 7, 2});
+  std::vector<Row> rows(problem.recipe.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<int> all(problem.layout.coefficients);
+  std::iota(all.begin(), all.end(), 0);
+  const auto theta_with = [&](int threads) {
+    const std::unique_ptr<Engine> engine =
+        cpu::make_engine(problem.source, problem.recipe, {Precision::float32, threads})
+            ->gather(rows, {}, problem.group_starts);
+    const std::unique_ptr<Trainer> trainer = engine->train({.layout = problem.layout,
+                                                            .map = selection(problem.layout.coefficients, all),
+                                                            .total_weight = 1e5,
+                                                            .batch_rows = 1500,
+                                                            .optimiser = {Rule::sgd}});
+    trainer->start(problem.coefficients);
+    return trainer->epoch({1}, 0.01).theta;
+  };
+  const std::vector<double> alone = theta_with(1);
+  EXPECT_NE(alone, problem.coefficients);
+  EXPECT_EQ(theta_with(2), alone);
+  EXPECT_EQ(theta_with(7), alone);
+}
+
+TEST(Crew, ARoundRunsEachJobOnceAndAFailureEndsIt) {
+  for (const int members : {1, 4}) {
+    std::vector<int> runs(5);
+    const auto job = [&](int index, int /*member*/) {
+      if (++runs[index] == 300 && index == 3) {
+        throw std::range_error("job");
+      }
+    };
+    int rounds = 0;
+    const auto lead = [&](cpu::Crew& crew) {
+      while (crew.round()) {
+        ASSERT_EQ(runs, std::vector(5, ++rounds));
+      }
+    };
+    EXPECT_THROW(cpu::Crew::run(members, 5, job, lead), std::range_error);
+    EXPECT_EQ(rounds, 299);
+  }
 }
 
 }  // namespace
