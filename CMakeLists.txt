@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(cumix VERSION 0.1.0 DESCRIPTION "Finite mixtures of regressions and experts" LANGUAGES CXX)
 
 option(CUMIX_CUDA "Build the CUDA engine if the CUDA Toolkit is found" ON)

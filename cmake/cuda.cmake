@@ -38,11 +38,8 @@ endif()
 # Targets name the runtime themselves, so that the test executor can stand in for it.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
+# nvcc 13.0 knows no later standard, so the headers that .cu files include keep to this one.
 set(CMAKE_CUDA_STANDARD 20)
-if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Which do not know nvcc's flag for it.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-endif()
 set(CUMIX_HAS_CUDA ON)
 message(STATUS "CUDA engine: toolkit ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 

@@ -26,30 +26,30 @@ function(cumix_header_library name)
   target_compile_definitions(cumix::${name} INTERFACE ${ARG_DEFINES})
 endfunction()
 
-cumix_header_library(Eigen3 HEADER Eigen/Core SUFFIX eigen3 REPOSITORY eigen-mirror/eigen TAG 3.4.0 FOLDER .
+cumix_header_library(Eigen3 HEADER Eigen/Core SUFFIX eigen3 REPOSITORY eigen-mirror/eigen TAG 5.0.1 FOLDER .
                      DEFINES EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
 cumix_header_library(xsimd HEADER xsimd/config/xsimd_arch.hpp  # Which versions before 8 lack.
-                     REPOSITORY xtensor-stack/xsimd TAG 13.2.0 FOLDER include)
+                     REPOSITORY xtensor-stack/xsimd TAG 14.2.0 FOLDER include)
 cumix_header_library(Random123 HEADER Random123/philox.h REPOSITORY DEShawResearch/random123 TAG v1.14.0
                      FOLDER include)
-cumix_header_library(nlohmann_json HEADER nlohmann/json.hpp REPOSITORY nlohmann/json TAG v3.11.3 FOLDER include)
-cumix_header_library(CLI11 HEADER CLI/CLI.hpp REPOSITORY CLIUtils/CLI11 TAG v2.4.2 FOLDER include)
-cumix_header_library(FastFloat HEADER fast_float/fast_float.h REPOSITORY fastfloat/fast_float TAG v6.1.6
+cumix_header_library(nlohmann_json HEADER nlohmann/json.hpp REPOSITORY nlohmann/json TAG v3.12.0 FOLDER include)
+cumix_header_library(CLI11 HEADER CLI/CLI.hpp REPOSITORY CLIUtils/CLI11 TAG v2.7.2 FOLDER include)
+cumix_header_library(FastFloat HEADER fast_float/fast_float.h REPOSITORY fastfloat/fast_float TAG v8.1.0
                      FOLDER include)
 
-cumix_header_library(boost_math HEADER boost/math/special_functions/erf.hpp REPOSITORY boostorg/math TAG boost-1.85.0
+cumix_header_library(boost_math HEADER boost/math/special_functions/erf.hpp REPOSITORY boostorg/math TAG boost-1.91.0
                      FOLDER include)
 
 find_package(fmt 8 QUIET)
 if(NOT fmt_FOUND)
-  FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 10.2.1 GIT_SHALLOW ON)
+  FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 12.2.0 GIT_SHALLOW ON)
   FetchContent_MakeAvailable(fmt)
 endif()
 
 if(CUMIX_TESTS)
   find_package(GTest QUIET CONFIG)
   if(NOT TARGET GTest::gmock)
-    FetchContent_Declare(googletest GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.15.2
+    FetchContent_Declare(googletest GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.18.0
                          GIT_SHALLOW ON)
     FetchContent_MakeAvailable(googletest)
   endif()

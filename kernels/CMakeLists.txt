@@ -6,9 +6,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)  # Raised by GCC 12's own intrinsics.
-  endif()
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # A third of the time to compile the families goes into long searches for redundant loads, which find almost none.
