@@ -32,3 +32,12 @@ def write_inflated_counts(path: Path, rows: int, columns: int, seed: int = 1) ->
     size = 2
     counts = random.negative_binomial(size, size / (size + mean))
     write_table(path, np.where(random.logistic(size=rows) < logit, 0, counts), x)
+
+
+def write_curves(path: Path, rows: int, columns: int, seed: int = 1) -> None:
+    """Writes y and x1, x2, ... from a normal whose mean and log scale are sums of a curve in each column."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(size=(rows, columns))
+    mean = np.sin(x * random.uniform(4, 12, size=columns) + random.uniform(0, 6, size=columns)).sum(axis=1)
+    log_scale = -0.5 + 0.4 * np.cos(x * random.uniform(2, 7, size=columns)).sum(axis=1)
+    write_table(path, mean + np.exp(log_scale) * random.normal(size=rows), x)

@@ -23,7 +23,8 @@ cumix_test(fit
   SOURCES api/distribution_test.cpp api/families_test.cpp api/new_data_test.cpp
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/fixed_prediction_test.cpp model/fixed_test.cpp
-          model/structured_test.cpp search/options_test.cpp search/search_test.cpp
+          model/structured_test.cpp penalties/levels_test.cpp penalties/smooths_test.cpp penalties/sparsity_test.cpp
+          search/options_test.cpp search/search_test.cpp
           training/examples_test.cpp training/training_test.cpp
   USES cumix_api cumix_cuda_absent)
 

@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+TIDY = "clang-tidy-22"
 
 
 @cache
@@ -36,7 +37,7 @@ def check(entry: dict[str, str], database: str, passed: Path, tool: bytes) -> bo
     if stamp.exists():
         return True
     # The build's own compiler reports warnings, and has flags that clang does not know.
-    command = ["clang-tidy", "--quiet", "-p", database, "--extra-arg=-w", entry["file"]]
+    command = [TIDY, "--quiet", "-p", database, "--extra-arg=-w", entry["file"]]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()
@@ -57,7 +58,7 @@ def main() -> int:
             entries.setdefault(entry["file"], entry)
     passed = build / "tidy-passed"
     passed.mkdir(exist_ok=True)
-    tool = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
+    tool = subprocess.run([TIDY, "--version"], capture_output=True, check=True).stdout
     tool += digest(ROOT / ".clang-tidy")
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(options.jobs) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(entries.values())))

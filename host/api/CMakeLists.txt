@@ -1,6 +1,6 @@
 cumix_stage(api
-  SOURCES data.cpp define.cpp devices.cpp fit.cpp options.cpp loaded.cpp model.cpp predictions.cpp simulation.cpp
-          validation_rows.cpp
+  SOURCES data.cpp define.cpp devices.cpp fit.cpp found.cpp loaded.cpp model.cpp options.cpp predictions.cpp
+          simulation.cpp validation_rows.cpp
   USES cumix_predict cumix_training cumix_inference cumix_report)
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VERSION="${PROJECT_VERSION}")
 
@@ -8,5 +8,5 @@ set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VER
 add_library(cumix INTERFACE)
 add_library(cumix::cumix ALIAS cumix)
 target_include_directories(cumix INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_compile_features(cumix INTERFACE cxx_std_20)
+target_compile_features(cumix INTERFACE cxx_std_23)
 target_link_libraries(cumix INTERFACE $<TARGET_OBJECTS:cumix_cuda> $<LINK_ONLY:cumix_cuda> $<LINK_ONLY:cumix_api>)

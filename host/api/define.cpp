@@ -32,9 +32,9 @@ void add_stand_ins(const std::vector<std::string>& names, Table& table) {
 
 bool learnt_from_data(const Design& design) {
   const auto learns = [](const Instruction& step) { return step.op == Op::standardise || step.op == Op::recurrence; };
-  return !design.numeric_factors.empty() || std::ranges::any_of(design.columns, [&](const DesignColumn& column) {
-    return std::ranges::any_of(column.value, learns);
-  });
+  return !design.numeric_factors.empty() || std::ranges::any_of(design.variables, &Variable::open) ||
+         std::ranges::any_of(design.columns,
+                             [&](const DesignColumn& column) { return std::ranges::any_of(column.value, learns); });
 }
 
 CompiledDesign compile_without_responses(const DesignRequest& request, const Data* covariates) {
@@ -97,7 +97,7 @@ Model define(const Description& description, const std::vector<std::string>& val
   set_bounds(structure, {});
   request.reserved = {std::exchange(request.group, {})};
   CompiledDesign compiled = compile_without_responses(request, covariates);
-  structure.design = std::move(compiled.design);
+  structure.set_design(std::move(compiled.design));
   check_response_forms(structure);
   const Problem problem(structure, Scaling::none(structure.design), Storage(structure), compiled.sums,
                         Precision::float64);

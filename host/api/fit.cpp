@@ -2,17 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "cumix/cumix.hpp"
-#include "host/api/loaded.hpp"
+#include "host/api/found.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
 #include "host/inference/cross_validation.hpp"
 #include "host/model/model_file.hpp"
-#include "host/solvers/solver.hpp"
-#include "host/training/train.hpp"
+#include "host/search/strengths.hpp"
+#include "host/solvers/health.hpp"
 
 namespace cumix {
 namespace {
@@ -83,57 +83,23 @@ Vector start_from_model(const Problem& problem, const Fitted& saved, const std::
       problem.map.standardised(problem.layout, match_coefficients(problem, saved.summary.coefficients)));
 }
 
-struct Found {
-  Posed posed;
-  Maximum maximum;
-};
-
-Found find_maximum(Posed posed, const Options& options, Hints hints) {
-  Objective& data = *posed.objective;
-  const SearchResult best = Solver(options).mini_batch != nullptr
-                                ? train(data, options, hints, {.validation = posed.validation})
-                                : search(data, options, std::move(hints));
-  Maximum maximum = assess_maximum(data, best, options);
-  return {std::move(posed), std::move(maximum)};
-}
-
-/// Removes the lightest component and climbs on from the others, for as long as one is under the minimum weight.
-/// Point masses stay, and so does the last of the others.
-void remove_light_components(const Loaded& loaded, Options options, Found& found) {
-  std::vector<std::string> notes;
-  options.starts = 0;
-  while (found.maximum.summary.k > 1) {
-    const auto weights = std::span(found.maximum.summary.mixing_weights).first(found.maximum.summary.k);
-    const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
-    if (weights[lightest] >= options.min_weight) {
-      break;
-    }
-    notes.push_back(
-        fmt::format("removed component {} of {}, whose weight {:.3g} was under --min-weight {}; the rest are numbered "
-                    "anew, but not in the options shown",
-                    lightest + 1, weights.size(), weights[lightest], options.min_weight));
-    std::vector<int> order(found.posed.problem->components());
-    std::iota(order.begin(), order.end(), 0);
-    order.erase(order.begin() + lightest);
-    const Structure smaller = found.posed.problem->structure.without(lightest);
-    Posed posed = loaded.pose(smaller, false);
-    Hints hints{posed.problem->adopt(*found.posed.problem, found.maximum.theta, order)};
-    try {
-      found = find_maximum(std::move(posed), options, std::move(hints));
-    } catch (const NoFitError&) {
-      found = find_maximum(loaded.pose(smaller, false), options, {});
-    }
-  }
-  std::vector<std::string>& warnings = found.maximum.summary.warnings;
-  warnings.insert(warnings.begin(), notes.begin(), notes.end());
-}
-
 /// Smaller is better.
 double criterion_of(const SelectionRow& row, const std::string& criterion) {
   return criterion == "cv"    ? -row.cv_loglik.value_or(-HUGE_VAL)
          : criterion == "aic" ? row.aic
          : criterion == "icl" ? row.icl
                               : row.bic;
+}
+
+/// The folds are searched from new starts, so no penalty may depend on the order of the components.
+CrossValidation validate_afresh(const Found& found, const CrossValidation& smaller, const Options& options) {
+  Problem& problem = *found.posed.problem;
+  Objective& data = *found.posed.objective;
+  Strengths chosen =
+      std::exchange(problem.strengths, pooled_strengths(problem, health_at(data, found.maximum.theta).weights));
+  CrossValidation validated = cross_validate(data, smaller, options);
+  problem.strengths = std::move(chosen);
+  return validated;
 }
 
 /// Fits each number of components, each also from splits of the one below, and keeps the best.
@@ -169,11 +135,11 @@ Found select(const Loaded& loaded, const Description& description, const Options
         rows.emplace_back(SelectionRow{summary.k, summary.search.iterations, summary.converged, summary.df,
                                        summary.loglik, summary.aic, summary.bic, summary.icl});
     if (options.criterion == "cv") {
-      validated = cross_validate(*fits.back().posed.objective, validated, options);
+      validated = validate_afresh(fits.back(), validated, options);
       row.cv_loglik = validated.loglik;
     }
     if (summary.k < k && description.k_max > description.k) {
-      notes.push_back(fmt::format("the fit of {} components kept {} under --min-weight", k, summary.k));
+      notes.push_back(fmt::format("the fit of {} components kept {} of them", k, summary.k));
     }
     if (criterion_of(row, options.criterion) < best_value) {
       best_value = criterion_of(row, options.criterion);

@@ -70,6 +70,19 @@ void store_start(const Table& table, const Description& description, const Optio
   }
 }
 
+/// What the terms and the options rule out together.
+void check_terms(const Structure& structure, const Options& options) {
+  for (const Terms& terms : structure.design.terms) {
+    if (options.errors == "sandwich" && !terms.indexed.empty()) {
+      throw InputError(
+          fmt::format("--errors sandwich cannot serve a factor of over {} levels; use --bootstrap", dense_parameters));
+    }
+    if (options.test_k > 0 && (!terms.penalised.empty() || structure.entropy > 0)) {
+      throw InputError("--test-k compares maxima of the likelihood, which a penalised fit is not; use a range of -k");
+    }
+  }
+}
+
 }  // namespace
 
 Loaded::Loaded(const Data& data, const Description& description, const Options& options)
@@ -78,6 +91,9 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   static_cast<void>(specify(description, description.k));
   const int most = std::max(description.k, description.k_max) + (options.test_k > 0 ? 1 : 0);
   auto [structure, request] = specify(description, most);
+  if (options.standard_errors || options.errors == "sandwich") {
+    request.dense_levels = dense_parameters;
+  }
   request.reserved = options.start_posteriors;
   request.reserved.insert(request.reserved.end(), {description.known, options.start_labels});
 
@@ -86,8 +102,10 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   CompiledDesign compiled = compile_design(request, *table, threads);
   dropped_rows = compiled.dropped_rows;
   zero_weight_rows = compiled.zero_weight_rows;
-  structure.design = design_ = std::move(compiled.design);
+  design_ = std::move(compiled.design);
+  structure.set_design(design_);
   sums_ = std::move(compiled.sums);
+  check_terms(structure, options);
 
   const Scanner scanner(*compiled.source, compiled.keep, threads);
   const Scanner unclaimed(*compiled.source, binary(unclaimed_rows(structure), compiled.keep, Op::both), threads);
@@ -127,8 +145,9 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   // A fit takes some tens of gradients, and a few curvatures that are each worth one for every four parameters.
   const Layout layout = make_layout(structure, storage);
   const double passes =
-      (40.0 + layout.coefficients) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
-  hardware_.automatic = hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, layout.coefficients);
+      (40.0 + row_coefficients(layout)) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
+  hardware_.automatic =
+      hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, row_coefficients(layout));
   engine_ = make_engine(hardware_, source, recipe, layout, passes);
   table.reset();
   if (!order.rows.empty()) {
@@ -141,7 +160,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
 
 Posed Loaded::pose(int components) const {
   Structure structure = specify(description_, components).structure;
-  structure.design = design_;
+  structure.set_design(design_);
   set_bounds(structure, ranges_);
   return pose(std::move(structure), components == description_.k);
 }

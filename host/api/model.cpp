@@ -1,9 +1,11 @@
 #include "cumix/cumix.hpp"
 #include "host/api/data_access.hpp"
+#include "host/inference/distributions.hpp"
 #include "host/inference/hypothesis.hpp"
 #include "host/model/model_file.hpp"
 #include "host/predict/predict.hpp"
 #include "host/predict/simulate.hpp"
+#include "host/report/penalties.hpp"
 #include "host/report/text.hpp"
 
 namespace cumix {
@@ -30,6 +32,15 @@ double Model::covariance(std::size_t i, std::size_t j) const {
 }
 
 std::string Model::covariance_csv() const { return cumix::covariance_csv(*fitted_); }
+
+const std::vector<PartialEffect>& Model::effects() const { return fitted_->effects; }
+
+std::string Model::effects_csv() const {
+  if (effects().empty()) {
+    throw InputError("the model has no partial effects; they are of fitted terms s(), te(), ti() and ri()");
+  }
+  return cumix::effects_csv(*fitted_, central_normal_quantile(summary().level));
+}
 
 WaldTest Model::test(const std::vector<std::string>& hypotheses) const { return wald_test(*fitted_, hypotheses); }
 

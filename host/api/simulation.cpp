@@ -38,9 +38,8 @@ Data Simulation::data() const {
 
 void Simulation::write_csv(std::ostream& out, int threads) const {
   std::vector<CsvColumn> views(columns.size());
-  std::ranges::transform(columns, views.begin(), [](const Column& column) {
-    return CsvColumn{column.name, column.values, column.levels};
-  });
+  std::ranges::transform(columns, views.begin(),
+                         [](const Column& column) { return CsvColumn{column.name, column.values, column.levels}; });
   write_columns(views, rows, out, threads);
 }
 

@@ -30,7 +30,12 @@ Families by their responses, with their parameters and links:
                 With several trials, the response is cbind(successes, failures).
 
 Formulas use R's notation: + - * : / ^ . 0 1, I(), log, exp, sqrt, abs, sin, cos, factor, scale,
-poly, offset and `quoted names`. Text columns are factors. shared(x) is equal across components.)";
+poly, offset and `quoted names`. Text columns are factors. shared(x) is equal across components.
+
+Penalised terms, whose strength is chosen for you unless you give lambda= or, for the first two, df=:
+  s(x), te(x, z), ti(x, z)     P-splines, with k=, by=, bs="cp" for cyclic, range= and m=
+  ri(g)                        random intercepts; with by=x, random slopes
+  lasso(a, b), group_lasso(f, g), ridge(.))";
 
 constexpr const char* predict_outputs = R"(What can be predicted:
   mean, sd, mode               of the mixture
@@ -92,8 +97,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_resources(predict, arguments.options, false);
 
   CLI::App& summary = add_command(app, arguments, Command::summary, "summary", "Print the summary of a saved model");
-  summary.add_flag("--vcov", arguments.covariance, "Print the coefficients' covariance matrix as CSV instead")
-      ->excludes(summary.add_flag("--json", arguments.json, "Print it as JSON"));
+  CLI::Option* const json = summary.add_flag("--json", arguments.json, "Print it as JSON");
+  CLI::Option* const vcov =
+      summary.add_flag("--vcov", arguments.covariance, "Print the coefficients' covariance matrix as CSV instead");
+  vcov->excludes(json);
+  summary.add_flag("--effects", arguments.effects, "Print the smooths and random effects, with bands, as CSV instead")
+      ->excludes(json, vcov);
 
   CLI::App& test =
       add_command(app, arguments, Command::test, "test", "Wald test of linear hypotheses about the coefficients");

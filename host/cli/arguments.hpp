@@ -19,6 +19,7 @@ struct Arguments {
   std::string model;  ///< To write, for fit and define; else to read.
   bool json = false;
   bool covariance = false;
+  bool effects = false;
   std::int64_t rows = 0;
   std::vector<std::string> equations;
   Description description;

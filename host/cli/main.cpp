@@ -91,6 +91,8 @@ void run(const Arguments& arguments) {
     case Command::summary:
       if (arguments.covariance) {
         std::cout << Model::load(arguments.model).covariance_csv();
+      } else if (arguments.effects) {
+        std::cout << Model::load(arguments.model).effects_csv();
       } else {
         print_summary(Model::load(arguments.model), arguments.json);
       }

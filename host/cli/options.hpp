@@ -88,8 +88,7 @@ class OptionGroup {
 
   void list(const std::string& names, const std::string& type, std::vector<std::string>& values,
             const std::string& help) {
-    custom(
-        names, type, [&values](const std::string& given) { values = split_list(given); }, help);
+    custom(names, type, [&values](const std::string& given) { values = split_list(given); }, help);
   }
 
   void flag(const std::string& names, bool& value, const std::string& help) {
@@ -138,6 +137,7 @@ inline void add_model_options(CLI::App& app, Description& description, bool fits
       "Point masses at these values, in addition to the k components");
   model.text("--group", "COLUMN", description.group, "Rows with equal values share a component");
   if (fits) {
+    model.number("--entropy", description.entropy, "Penalty on the weights' entropy; 0.05 empties surplus components");
     model.text("--weights", "COLUMN", description.weights, "Case weights, used without rescaling");
     model.text("--known", "COLUMN", description.known, "Each row's component, missing where it is not known");
   }

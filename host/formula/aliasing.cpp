@@ -75,7 +75,7 @@ std::vector<bool> find_aliased(const ColumnSums& sums, std::span<const int> colu
   std::vector<bool> aliased;
   for (const int column : columns) {
     std::vector<double> row = basis.project(column);
-    const double share = 1 - dot(row.data(), row.data(), row.size());
+    const double share = sums.correlation[column * (sums.mean.size() + 1)] - dot(row.data(), row.data(), row.size());
     const double noise = sums.deviation[column] > 0 ? rounding * sums.mean[column] / sums.deviation[column] : 1;
     if (share > least_share + noise * noise) {
       basis.add(column, std::move(row), share);

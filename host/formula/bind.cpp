@@ -59,10 +59,14 @@ InputError unseen_level(const std::string& place, const std::string& name, const
   return InputError{place + ": " + name + " is " + level + ", a level that the model was not fitted to" + advice};
 }
 
-void require_known_words(const Scanner& scanner, const Table& table, const Variable& variable, std::size_t index) {
+void require_known_levels(const Scanner& scanner, const Table& table, const Variable& variable, std::size_t index) {
   const Expression cell = variable_expression(index);
-  const auto levels = static_cast<double>(variable.levels.size());
+  const auto levels = static_cast<double>(variable.levels.size() + variable.numbers.size());
   if (const auto offence = scanner.first_failing(binary(cell, constant_expression(levels), Op::less), cell)) {
+    if (!variable.text) {
+      const double number = formula::cell(table, table.index_of(variable.name), offence->row);
+      throw unseen_level(table.place(offence->row), variable.name, formula::number_label(number), "");
+    }
     const auto code = static_cast<std::size_t>(offence->value - levels);
     const std::string& word = table.columns()[table.index_of(variable.name)].dictionary[code];
     throw unseen_level(table.place(offence->row), variable.name, in_quotes(word), did_you_mean(word, variable.levels));
@@ -125,9 +129,11 @@ BoundRows bind_design(const Design& design, std::span<const Expression> needed, 
   result.rows = formula::count_kept(*view, table.rows(), result.keep, threads);
   const Scanner scanner(*view, result.keep, threads);
   for (const std::size_t index : read) {
-    if (const Variable& variable = design.variables[index]; table.columns()[columns[index].value()].text) {
-      view->recode(index, variable.levels);
-      require_known_words(scanner, table, variable, index);
+    const Variable& variable = design.variables[index];
+    const bool text = table.columns()[columns[index].value()].text;
+    text ? view->recode(index, variable.levels) : view->recode(index, variable.numbers);
+    if ((text || !variable.numbers.empty()) && !variable.open) {
+      require_known_levels(scanner, table, variable, index);
     }
   }
   for (const NumericFactor& factor : design.numeric_factors) {

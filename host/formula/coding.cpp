@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
+#include "host/formula/smooths.hpp"
+#include "host/formula/special.hpp"
+#include "host/formula/table_view.hpp"
 
 namespace cumix::formula {
 namespace {
@@ -65,7 +69,7 @@ DesignColumn response_column(const Evaluator& evaluator, const Node& node) {
     evaluator.refuse(node, column.name + " has several columns, so it cannot be a response");
   }
   const bool is_text = value.value.size() == 1 && value.value[0].op == Op::variable &&
-                       evaluator.context().design.variables[value.value[0].index].text;
+                       evaluator.context().design.variables[value.value[0].index].coded();
   if (value.kind == Value::Kind::factor && !is_text) {
     column.value = unary(unary(value.value, {Op::is_level, 0, value.levels[0]}), {Op::is_level, 0, 0});
     for (std::size_t level = 2; level < value.levels.size(); ++level) {
@@ -77,41 +81,166 @@ DesignColumn response_column(const Evaluator& evaluator, const Node& node) {
   return column;
 }
 
-}  // namespace
+class TermCoder {
+ public:
+  TermCoder(const Evaluator& evaluator, const Expansion& expansion, const ColumnIndexer& index_of)
+      : evaluator_(evaluator),
+        expansion_(expansion),
+        index_of_(index_of),
+        has_constant_(expansion.intercept),
+        terms_{.intercept = expansion.intercept, .shared_intercept = expansion.shared_intercept} {
+    std::ranges::transform(expansion.shrinking, std::back_inserter(terms_.penalised),
+                           [&](const Node& call) { return shrinking_term(call); });
+  }
 
-std::vector<TermColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion) {
-  std::vector<TermColumn> all;
-  bool has_constant = expansion.intercept;
-  for (std::size_t index = 0; index < expansion.terms.size(); ++index) {
+  Terms run() {
+    for (std::size_t index = 0; index < expansion_.terms.size(); ++index) {
+      add_term(index);
+    }
+    for (std::size_t call = 0; call < expansion_.shrinking.size(); ++call) {
+      standardise(terms_.penalised[call]);
+    }
+    put_largest_first();
+    return std::move(terms_);
+  }
+
+ private:
+  [[nodiscard]] PenalisedTerm shrinking_term(const Node& call) const {
+    using Kind = PenalisedTerm::Kind;
+    PenalisedTerm term{call.calls("ridge") ? Kind::ridge : call.calls("lasso") ? Kind::lasso : Kind::group_lasso};
+    const SpecialArguments arguments(evaluator_, call, {"lambda"});
+    arguments.read_strength(term, 1);
+    term.name = call.text + "(" + deparse(*arguments.unnamed[0]) + (arguments.unnamed.size() > 1 ? ", ...)" : ")");
+    return term;
+  }
+
+  void standardise(PenalisedTerm& term) const {
+    const Context& context = evaluator_.context();
     std::vector<DesignColumn> columns;
-    for (const int atom : expansion.terms[index]) {
-      const Node& node = expansion.atoms[atom];
-      const Value& value = evaluator.atom(node);
-      bool contrasts = has_levels(value) && has_margin(expansion.terms, index, atom);
-      if (has_levels(value) && !has_constant) {
-        // Without an intercept, the first factor keeps all its levels.
-        contrasts = false;
-        has_constant = true;
+    std::vector<Expression> values;
+    for (const int column : term.columns) {
+      values.push_back(columns.emplace_back(context.design.columns[column]).value);
+    }
+    require_finite(context.scanner, context.table, context.design.variables, columns);
+    term.scales = values.empty() ? term.scales : weighted_deviations(evaluator_, values);
+  }
+
+  void add_term(std::size_t index) {
+    const Term& term = expansion_.terms[index];
+    const Node& first = expansion_.atoms[term[0]];
+    const auto shrunk = expansion_.shrunk.find(term);
+    const bool plain = term.size() == 1 && shrunk == expansion_.shrunk.end();
+    sharing_ = expansion_.shared.contains(term);
+    if (plain && (first.is_smooth() || first.calls("ri"))) {
+      std::ranges::for_each(blocks_of(first), [&](const PenalisedBlock& block) { add_block(first, block); });
+    } else if (plain && suits_indexing(evaluator_, evaluator_.atom(first))) {
+      add_indexed(code_large_factor(evaluator_, first, evaluator_.atom(first), std::exchange(has_constant_, true)));
+    } else if (shrunk == expansion_.shrunk.end()) {
+      add_columns(columns_of(index));
+    } else {
+      PenalisedTerm& penalised = terms_.penalised[shrunk->second];
+      const std::vector<int> added = add_columns(columns_of(index));
+      // In a group lasso a term of several columns is a group, and all the single columns together are one.
+      for (const int column : added) {
+        penalised.columns.push_back(column);
+        penalised.groups.push_back(penalised.kind != PenalisedTerm::Kind::group_lasso ? column
+                                   : added.size() > 1 || is_factor_term(term)         ? added[0]
+                                                                                      : -1);
       }
+    }
+  }
+
+  [[nodiscard]] bool is_factor_term(const Term& term) const {
+    return std::ranges::any_of(
+        term, [&](int atom) { return evaluator_.atom(expansion_.atoms[atom]).kind == Value::Kind::factor; });
+  }
+
+  [[nodiscard]] const std::vector<PenalisedBlock>& blocks_of(const Node& call) const {
+    std::vector<PenalisedBlock>& blocks = evaluator_.context().blocks[deparse(call)];
+    if (blocks.empty()) {
+      blocks = call.is_smooth() ? code_smooth(evaluator_, call) : std::vector{code_random(evaluator_, call)};
+    }
+    return blocks;
+  }
+
+  void add_block(const Node& call, const PenalisedBlock& block) {
+    if (std::ranges::count(terms_.penalised, block.term.name, &PenalisedTerm::name) > 0) {
+      evaluator_.refuse(call, "the formula already has " + block.term.name);
+    }
+    PenalisedTerm& term = terms_.penalised.emplace_back(block.term);
+    term.columns = add_columns(block.columns);
+    if (block.indexed) {
+      term.indexed = static_cast<int>(terms_.indexed.size());
+      add_indexed(*block.indexed);
+    }
+  }
+
+  std::vector<int> add_columns(const std::vector<DesignColumn>& columns) {
+    std::vector<int> added(columns.size());
+    std::ranges::transform(columns, added.begin(), index_of_);
+    terms_.columns.insert(terms_.columns.end(), added.begin(), added.end());
+    terms_.shared.resize(terms_.columns.size(), sharing_);
+    return added;
+  }
+
+  void add_indexed(const IndexedBlock& block) {
+    IndexedFactor& factor = terms_.indexed.emplace_back(block.factor);
+    factor.level_column = index_of_(block.level);
+    factor.by_column = block.by ? std::optional(index_of_(*block.by)) : std::nullopt;
+    factor.shared = sharing_;
+  }
+
+  /// Only the first indexed factor has exact curvature with the columns. One that stands in for the intercept keeps its
+  /// place, since those after it are coded against it.
+  void put_largest_first() {
+    std::vector<IndexedFactor>& factors = terms_.indexed;
+    const auto largest = std::ranges::max_element(
+        factors, {}, [](const IndexedFactor& factor) { return std::pair(factor.has_constant, factor.labels.size()); });
+    if (const auto place = static_cast<int>(largest - factors.begin()); place > 0) {
+      std::swap(factors[0], factors[place]);
+      for (PenalisedTerm& term : terms_.penalised) {
+        term.indexed = term.indexed == 0 ? place : term.indexed == place ? 0 : term.indexed;
+      }
+    }
+  }
+
+  std::vector<DesignColumn> columns_of(std::size_t index) {
+    std::vector<DesignColumn> columns;
+    for (const int atom : expansion_.terms[index]) {
+      const Node& node = expansion_.atoms[atom];
+      const Value& value = evaluator_.atom(node);
+      // Without an intercept, the first factor keeps all its levels.
+      const bool contrasts =
+          has_levels(value) && std::exchange(has_constant_, true) && has_margin(expansion_.terms, index, atom);
       std::vector<DesignColumn> own = atom_columns(deparse(node), value, contrasts);
-      if (all.size() + std::max<std::size_t>(columns.size(), 1) * own.size() > max_columns) {
+      if (terms_.columns.size() + std::max<std::size_t>(columns.size(), 1) * own.size() > max_columns) {
         const std::string levels = " (" + std::to_string(value.labels.size()) + " levels)";
-        evaluator.refuse(node, "with " + deparse(node) + (value.kind == Value::Kind::factor ? levels : "") +
-                                   " the formula expands to more than " + std::to_string(max_columns) + " columns");
+        evaluator_.refuse(node, "with " + deparse(node) + (value.kind == Value::Kind::factor ? levels : "") +
+                                    " the formula expands to more than " + std::to_string(max_columns) + " columns");
       }
       if (!columns.empty()) {
         own = products(columns, own);
         if (own.back().value.size() > max_instructions) {
-          evaluator.refuse(node, "the interaction is too long; compute it as a column of the data");
+          evaluator_.refuse(node, "the interaction is too long; compute it as a column of the data");
         }
       }
       columns = std::move(own);
     }
-    for (DesignColumn& column : columns) {
-      all.push_back({std::move(column), expansion.shared.contains(expansion.terms[index])});
-    }
+    return columns;
   }
-  return all;
+
+  const Evaluator& evaluator_;
+  const Expansion& expansion_;
+  const ColumnIndexer& index_of_;
+  bool has_constant_;
+  bool sharing_ = false;
+  Terms terms_;
+};
+
+}  // namespace
+
+Terms code_terms(const Evaluator& evaluator, const Expansion& expansion, const ColumnIndexer& index_of) {
+  return TermCoder(evaluator, expansion, index_of).run();
 }
 
 std::optional<DesignColumn> code_offset(const Evaluator& evaluator, const Expansion& expansion) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -11,13 +12,12 @@
 
 namespace cumix::formula {
 
-struct TermColumn {
-  DesignColumn column;
-  bool shared = false;
-};
+/// Gives a column its index in the design.
+using ColumnIndexer = std::function<int(DesignColumn)>;
 
-/// The columns of every term, with R's treatment contrasts, order and names; the intercept is not among them.
-std::vector<TermColumn> code_terms(const Evaluator& evaluator, const Expansion& expansion);
+/// The columns of every term, with R's treatment contrasts, order and names, and their penalties. Aliased ones are
+/// still among them.
+Terms code_terms(const Evaluator& evaluator, const Expansion& expansion, const ColumnIndexer& index_of);
 
 /// The sum of the offsets, if there are any.
 std::optional<DesignColumn> code_offset(const Evaluator& evaluator, const Expansion& expansion);

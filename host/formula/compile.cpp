@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "cumix/error.hpp"
-#include "host/formula/aliasing.hpp"
 #include "host/formula/coding.hpp"
 #include "host/formula/frame.hpp"
 #include "host/formula/limits.hpp"
+#include "host/formula/prune.hpp"
 #include "host/formula/table_view.hpp"
 
 namespace cumix {
@@ -18,7 +18,9 @@ namespace {
 using formula::Expansion;
 using formula::Formula;
 using formula::Node;
+using formula::Use;
 using Names = std::vector<std::string>;
+using Uses = std::vector<std::pair<std::string, Use>>;
 
 std::vector<Formula> parse_all(const DesignRequest& request) {
   std::vector<Formula> formulas;
@@ -49,21 +51,25 @@ Names dot_names(const std::vector<Formula>& formulas, const DesignRequest& reque
 }
 
 /// Appends the columns that `node` reads. `pi`, and T and F as a whole argument, are constants unless they are columns.
-void collect_columns(const Node& node, const Table& table, Names& names) {
+void collect_columns(const Node& node, const Table& table, Uses& names, Use use = Use::any) {
   if (node.kind == Node::Kind::name && (node.text != "pi" || table.find("pi"))) {
-    names.push_back(table.columns()[table.index_of(node.text)].name);
+    names.emplace_back(table.columns()[table.index_of(node.text)].name, use);
   }
   for (std::size_t i = 0; i < node.operands.size(); ++i) {
     const Node& operand = node.operands[i];
     const bool is_option = i > 0 && (node.calls("poly") || node.calls("scale"));
     if (!is_option || operand.kind != Node::Kind::name || (operand.text != "T" && operand.text != "F")) {
-      collect_columns(operand, table, names);
+      const bool as_factor = node.calls("factor") || node.calls("as.factor");
+      collect_columns(operand, table, names,
+                      node.calls("ri") && node.labels[i].empty() ? Use::random
+                      : as_factor                                ? (use == Use::random ? use : Use::factor)
+                                                                 : Use::any);
     }
   }
 }
 
 /// Appends the columns that the formula reads. Those that it only takes away, as in `. - id`, must merely exist.
-void collect_columns(const Formula& formula, const Expansion& expansion, const Table& table, Names& names) {
+void collect_columns(const Formula& formula, const Expansion& expansion, const Table& table, Uses& names) {
   std::set<int> used(expansion.offsets.begin(), expansion.offsets.end());
   for (const formula::Term& term : expansion.terms) {
     used.insert(term.begin(), term.end());
@@ -71,7 +77,7 @@ void collect_columns(const Formula& formula, const Expansion& expansion, const T
   if (formula.response) {
     used.insert(0);
   }
-  Names unused;
+  Uses unused;
   for (int atom = 0; atom < std::ssize(expansion.atoms); ++atom) {
     collect_columns(expansion.atoms[atom], table, used.contains(atom) ? names : unused);
   }
@@ -116,54 +122,6 @@ void name_apart(std::vector<ResponseColumns>& responses) {
   }
 }
 
-void drop_aliased(Design& design, const ColumnSums& sums) {
-  for (Terms& terms : design.terms) {
-    const std::vector<int> all = std::exchange(terms.columns, {});
-    const std::vector<bool> shared = std::exchange(terms.shared, {});
-    const std::vector<bool> aliased = formula::find_aliased(sums, all, terms.intercept);
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (aliased[i]) {
-        terms.aliased.push_back(design.columns[all[i]].name);
-      } else {
-        terms.columns.push_back(all[i]);
-        terms.shared.push_back(shared[i]);
-      }
-    }
-  }
-}
-
-/// Removes the columns that no Terms use from the design and its sums.
-void drop_unused(Design& design, ColumnSums& sums) {
-  std::vector<int> kept;
-  std::vector<int> renumbered(design.columns.size(), -1);
-  const auto renumber = [&](int& column) {
-    if (renumbered[column] < 0) {
-      renumbered[column] = static_cast<int>(kept.size());
-      kept.push_back(column);
-    }
-    column = renumbered[column];
-  };
-  for (Terms& terms : design.terms) {
-    std::ranges::for_each(terms.columns, renumber);
-    if (terms.offset) {
-      renumber(*terms.offset);
-    }
-  }
-  const std::vector<DesignColumn> columns = std::exchange(design.columns, {});
-  const ColumnSums all = std::exchange(sums, {sums.rows});
-  sums.correlation.reserve(kept.size() * kept.size());
-  for (const int column : kept) {
-    design.columns.push_back(columns[column]);
-    sums.mean.push_back(all.mean[column]);
-    sums.minimum.push_back(all.minimum[column]);
-    sums.maximum.push_back(all.maximum[column]);
-    sums.deviation.push_back(all.deviation[column]);
-    for (const int other : kept) {
-      sums.correlation.push_back(all.correlation[column * columns.size() + other]);
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Names> columns_used(const DesignRequest& request) {
@@ -186,17 +144,23 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
   const std::vector<Formula> formulas = parse_all(request);
   const Names dot = dot_names(formulas, request, table);
   std::vector<Expansion> expansions;
-  Names names;
+  Uses uses;
   for (const Formula& formula : formulas) {
-    collect_columns(formula, expansions.emplace_back(formula::expand(formula, dot)), table, names);
+    collect_columns(formula, expansions.emplace_back(formula::expand(formula, dot)), table, uses);
   }
-  names.push_back(request.weights);
+  uses.emplace_back(request.weights, Use::any);
+  Names names(uses.size());
+  std::ranges::transform(uses, names.begin(), &Uses::value_type::first);
   remove_repeats(names);
+  std::map<std::string, Use> widest;
+  for (const auto& [name, use] : uses) {
+    widest[name] = std::max(widest[name], use);
+  }
 
-  CompiledDesign result = formula::select_rows(table, names, request, threads);
+  CompiledDesign result = formula::select_rows(table, names, widest, request, threads);
   Design& design = result.design;
   const Scanner scanner(*result.source, result.keep, threads);
-  formula::Context context{table, scanner, design};
+  formula::Context context{table, scanner, design, request.dense_levels};
   for (std::size_t variable = 0; variable < names.size(); ++variable) {
     context.variables.emplace(names[variable], variable);
   }
@@ -208,13 +172,8 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
       const ResponseColumns& coded = design.responses.emplace_back(code_response(evaluator, *response));
       checked.insert(checked.end(), coded.values.begin(), coded.values.end());
     }
-    Terms& terms = design.terms.emplace_back();
-    terms.intercept = expansions[index].intercept;
-    terms.shared_intercept = expansions[index].shared_intercept;
-    for (formula::TermColumn& coded : code_terms(evaluator, expansions[index])) {
-      terms.columns.push_back(pool.index(std::move(coded.column)));
-      terms.shared.push_back(coded.shared);
-    }
+    Terms& terms = design.terms.emplace_back(
+        code_terms(evaluator, expansions[index], [&](DesignColumn column) { return pool.index(std::move(column)); }));
     if (std::optional<DesignColumn> offset = code_offset(evaluator, expansions[index])) {
       terms.offset = pool.index(std::move(*offset));
     }
@@ -226,8 +185,7 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
   std::vector<Expression> values(design.columns.size());
   std::ranges::transform(design.columns, values.begin(), &DesignColumn::value);
   result.sums = scanner.sums(values, true);
-  drop_aliased(design, result.sums);
-  drop_unused(design, result.sums);
+  formula::prune(design, result.sums, scanner);
   return result;
 }
 

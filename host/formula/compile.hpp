@@ -22,6 +22,7 @@ struct DesignRequest {
   std::string weights;  ///< A column name, or empty.
   std::string group;    ///< Likewise. Rows in which it is missing are dropped, but the design keeps nothing of it.
   std::vector<std::string> reserved;  ///< Other columns that the caller reads, and `.` leaves out.
+  std::size_t dense_levels = 100;     ///< A factor on its own that has more levels is indexed.
 };
 
 /// The columns that the request reads; nullopt if it uses `.`. Finds syntax errors before any data is read.
@@ -29,7 +30,7 @@ std::optional<std::vector<std::string>> columns_used(const DesignRequest& reques
 
 struct CompiledDesign {
   Design design;                      ///< Its terms are those of `formulas`, then those of `predictors`.
-  std::unique_ptr<RowSource> source;  ///< Column i is design.variables[i]; text cells index Variable::levels.
+  std::unique_ptr<RowSource> source;  ///< Column i is design.variables[i]; coded cells index its levels.
   Expression keep;                    ///< Not 0 in the rows that are fitted.
   Row rows = 0;                       ///< How many those are.
   Row dropped_rows = 0;               ///< Left out for a missing value in a used column.

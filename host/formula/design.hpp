@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +18,10 @@ struct Variable {
   std::string name;
   bool text = false;
   std::vector<std::string> levels;  ///< Of a text variable: those in the fitted rows, in byte order. Cells are indices.
+  std::vector<double> numbers;      ///< Likewise, of a number that serves only as a factor with many levels.
+  bool open = false;                ///< Only random effects read it, so new data may have other levels.
+
+  [[nodiscard]] bool coded() const { return text || !numbers.empty(); }
 };
 
 /// `factor(...)` of a number, which new data must keep to.
@@ -30,15 +36,70 @@ struct DesignColumn {
   Expression value;
 };
 
+/// A factor with a coefficient for each level, and no column for each.
+struct IndexedFactor {
+  std::string name;              ///< What stands before a level's label in the name of its coefficient.
+  int level_column = 0;          ///< Into Design::columns: the level from 0, or -1 for one that the fit did not see.
+  std::optional<int> by_column;  ///< Likewise: what the coefficient multiplies.
+  std::vector<std::string> labels;
+  // Only fitting needs the rest.
+  std::vector<bool> held;     ///< By level: whether its coefficient is zero, as a baseline or because it is aliased.
+  bool has_constant = false;  ///< It stands in for the intercept.
+  bool random = false;
+  bool shared = false;
+
+  bool operator==(const IndexedFactor&) const = default;
+};
+
+/// A variable of a smooth.
+struct Axis {
+  std::string name;
+  double low = 0;
+  double high = 0;
+
+  bool operator==(const Axis&) const = default;
+};
+
+/// Coefficients with a penalty. It sees each of them times its scale.
+struct PenalisedTerm {
+  enum class Kind : std::uint8_t { smooth, random, ridge, lasso, group_lasso };
+
+  Kind kind = Kind::smooth;
+  std::string name;
+  std::vector<int> columns;    ///< Into Design::columns; or else
+  std::optional<int> indexed;  ///< into Terms::indexed.
+  std::vector<double> scales;  ///< By coefficient.
+  /// Of a smooth: for each axis the rows of R, with penalty lambda |R b|^2 / 2.
+  std::vector<std::vector<std::vector<double>>> roots;
+  std::vector<int> groups;          ///< Of a lasso: by coefficient. Those of a group are zero together.
+  std::vector<double> lambda;       ///< Empty unless it is given.
+  double df = 0;                    ///< 0 unless it is given.
+  std::vector<Axis> axes;           ///< Of a smooth or a random effect.
+  std::vector<Expression> shapes;   ///< Of a smooth: its columns as functions of the axes, without `by`.
+  std::vector<std::string> labels;  ///< Of a random effect: by coefficient.
+
+  [[nodiscard]] bool sparse() const { return kind >= Kind::lasso; }
+  [[nodiscard]] bool switched_off() const { return !lambda.empty() && std::ranges::max(lambda) == 0; }
+  bool operator==(const PenalisedTerm&) const = default;
+};
+
 /// The right-hand side of one formula.
 struct Terms {
   bool intercept = true;
-  std::vector<int> columns;          ///< Into Design::columns, in R's order, without the aliased ones.
-  std::optional<int> offset;         ///< Into Design::columns: the sum of the formula's offsets.
-  std::vector<std::string> aliased;  ///< Names of the columns that earlier ones determine.
-  /// What stands inside `shared`, by place in `columns`. Only fitting needs these, so a model file does not hold them.
-  std::vector<bool> shared;
+  std::vector<int> columns;            ///< Into Design::columns, in R's order, without the aliased ones.
+  std::optional<int> offset;           ///< Into Design::columns: the sum of the formula's offsets.
+  std::vector<std::string> aliased;    ///< Names of the columns that earlier ones determine.
+  std::vector<IndexedFactor> indexed;  ///< The one with the most levels first.
+  // Only fitting needs the rest, so a model file does not hold them.
+  std::vector<bool> shared;  ///< What stands inside `shared`, by place in `columns`.
   bool shared_intercept = false;
+  std::vector<PenalisedTerm> penalised;
+
+  /// The columns that have no penalty.
+  [[nodiscard]] std::vector<int> plain_columns() const;
+  /// All that a predictor reads: the columns, the offset, and those of indexed factors.
+  [[nodiscard]] std::vector<int> columns_read() const;
+  [[nodiscard]] bool shares_any() const;
 };
 
 /// The left-hand side of one formula.

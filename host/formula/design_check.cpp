@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cumix/error.hpp"
+#include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
 #include "host/table/text.hpp"
 
@@ -57,6 +58,8 @@ void validate(const Design& design) {
             "has an empty or repeated name");
     require(variable.text ? strictly_ascending(variable.levels) : variable.levels.empty(), "variable", variable.name,
             "has levels that are missing, repeated or out of order");
+    require(variable.numbers.empty() || (!variable.text && strictly_ascending(variable.numbers)), "variable",
+            variable.name, "has numbers that are repeated or out of order");
   }
   for (const NumericFactor& factor : design.numeric_factors) {
     // The test for unseen levels keeps a count under the factor's own values.
@@ -81,10 +84,16 @@ void validate(const Design& design) {
   const auto exists = [&](int column) { return column >= 0 && column < std::ssize(design.columns); };
   for (std::size_t index = 0; index < design.terms.size(); ++index) {
     const Terms& terms = design.terms[index];
-    require(std::ranges::all_of(terms.columns, exists) && (!terms.offset || exists(*terms.offset)), "predictor",
-            std::to_string(index + 1), "uses a column that does not exist");
+    require(std::ranges::all_of(terms.columns_read(), exists), "predictor", std::to_string(index + 1),
+            "uses a column that does not exist");
     require(std::set<int>(terms.columns.begin(), terms.columns.end()).size() == terms.columns.size(), "predictor",
             std::to_string(index + 1), "uses a column twice");
+    for (const IndexedFactor& factor : terms.indexed) {
+      const Expression& level = design.columns[factor.level_column].value;
+      require(!factor.labels.empty() && level[0].op == Op::variable && design.variables[level[0].index].coded() &&
+                  level == formula::level_expression({level[0]}, factor.labels.size()),
+              "factor", factor.name, "could read a level that does not exist");
+    }
   }
   if (design.weight) {
     check(design, "weight", design.weight->name, design.weight->value);

@@ -10,6 +10,7 @@
 #include "cumix/error.hpp"
 #include "host/formula/design_check.hpp"
 #include "host/formula/functions.hpp"
+#include "host/formula/learnt.hpp"
 #include "host/formula/limits.hpp"
 #include "host/formula/table_view.hpp"
 #include "host/table/suggest.hpp"
@@ -116,8 +117,9 @@ Value Evaluator::name(const Node& node, bool as_labels) const {
   if (!column.objection.empty() && !(as_labels && column.text)) {
     throw InputError(column.objection);
   }
-  Value result{column.text ? Value::Kind::factor : Value::Kind::number, variable_expression(found->second)};
-  result.labels = context_->design.variables[found->second].levels;
+  const Variable& variable = context_->design.variables[found->second];
+  Value result{variable.coded() ? Value::Kind::factor : Value::Kind::number, variable_expression(found->second)};
+  result.labels = variable.text ? variable.levels : level_labels(variable.numbers);
   result.levels.resize(result.labels.size());
   std::iota(result.levels.begin(), result.levels.end(), 0);
   return result;
@@ -147,19 +149,16 @@ double Evaluator::constant(const Node& node) const {
   if (node.kind == Node::Kind::name && (node.text == "T" || node.text == "F")) {
     return node.text == "T" ? 1 : 0;
   }
-  std::array<double, max_stack_depth> stack{};
-  int depth = 0;
-  for (const Instruction& step : number(node)) {
-    if (step.op == Op::variable) {
-      refuse(node, "this argument must be a constant, not a column");
-    }
-    execute(step.op, step, stack.data() + depth - operand_count(step.op), 1);
-    depth += stack_growth(step.op);
+  const Expression value = number(node);
+  if (std::ranges::count(value, Op::variable, &Instruction::op) > 0) {
+    refuse(node, "this argument must be a constant, not a column");
   }
-  if (!std::isfinite(stack[0])) {
+  const double none = 0;
+  const double result = evaluate_row(value, &none);
+  if (!std::isfinite(result)) {
     refuse(node, "this argument must be finite");
   }
-  return stack[0];
+  return result;
 }
 
 Expression Evaluator::has_label(const Node& factor, const Node& label) const {

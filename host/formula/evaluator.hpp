@@ -23,13 +23,29 @@ struct Value {
   std::vector<Expression> columns;  ///< Of a matrix.
 };
 
+/// An IndexedFactor whose columns have no place in the design yet.
+struct IndexedBlock {
+  IndexedFactor factor;
+  DesignColumn level;
+  std::optional<DesignColumn> by;
+};
+
+/// Likewise for a PenalisedTerm.
+struct PenalisedBlock {
+  PenalisedTerm term;
+  std::vector<DesignColumn> columns;
+  std::optional<IndexedBlock> indexed;
+};
+
 /// The data that formulas are compiled on, and the design so far.
 struct Context {
   const Table& table;
-  const Scanner& scanner;  ///< Of the fitted rows.
-  Design& design;          ///< Its variables are complete.
+  const Scanner& scanner;        ///< Of the fitted rows.
+  Design& design;                ///< Its variables are complete.
+  std::size_t dense_levels = 0;  ///< As in the DesignRequest.
   std::map<std::string, std::size_t> variables;
   std::map<std::string, Value> atoms;  ///< By name, so that what is learnt for one formula serves the others.
+  std::map<std::string, std::vector<PenalisedBlock>> blocks;  ///< Likewise.
 };
 
 /// Compiles the parts of one formula into row programs. Throws InputError.

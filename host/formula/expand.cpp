@@ -64,6 +64,7 @@ class Expander {
     const TermSet response = formula_->response ? atom(*formula_->response) : TermSet();
     TermSet all = visit(formula_->terms, true);
     all.remove(response);
+    exempt_named_terms();
     for (const Term& term : all.terms()) {
       const auto offset = std::ranges::find_if(term, [&](int index) { return result_.atoms[index].calls("offset"); });
       if (offset == term.end()) {
@@ -79,6 +80,16 @@ class Expander {
   }
 
  private:
+  /// A term that is also named outside has no penalty, as `a` in `a + lasso(.)`.
+  void exempt_named_terms() {
+    if (!result_.shrinking.empty()) {
+      dot_ = {};
+      outside_only_ = true;
+      const TermSet named = visit(formula_->terms, true);
+      std::ranges::for_each(named.terms(), [&](const Term& term) { result_.shrunk.erase(term); });
+    }
+  }
+
   TermSet atom(const Node& node) {
     const auto [entry, fresh] = indices_.emplace(deparse(node), static_cast<int>(indices_.size()));
     if (fresh) {
@@ -120,6 +131,8 @@ class Expander {
       result_.shared_intercept = result_.intercept && (result_.shared_intercept || sharing_);
     } else if (node.calls("shared")) {
       set = shared(node, adding);
+    } else if (node.shrinks()) {
+      set = outside_only_ ? set : shrunk(node, adding);
     } else if (node.kind == Node::Kind::string || node.kind == Node::Kind::logical) {
       formula_->refuse(node.position, deparse(node) + " is not a term; put a column's name in `back quotes`");
     } else if (node.kind == Node::Kind::dot) {
@@ -155,15 +168,44 @@ class Expander {
     }
     sharing_ = outer;
     result_.shared.insert(set.terms().begin(), set.terms().end());
-    latest_shared_ = &node;
+    latest_wrapper_ = &node;
     return set;
   }
 
-  /// `earlier` is what latest_shared_ was before the operands of an interaction.
-  void refuse_shared_since(const Node* earlier) const {
-    if (latest_shared_ != earlier) {
-      formula_->refuse(latest_shared_->position,
-                       "shared() cannot be part of an interaction; put the whole term inside it, as in shared(a:b)");
+  TermSet shrunk(const Node& node, bool adding) {
+    TermSet set;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      if (node.labels[i].empty() && node.operands[i].kind == Node::Kind::number) {
+        formula_->refuse(node.operands[i].position,
+                         "a strength needs its name, as in " + node.text + "(x, lambda = 0.1)");
+      }
+      set.add(node.labels[i].empty() ? visit(node.operands[i], true) : TermSet());
+    }
+    if (std::ranges::count(node.labels, "") == 0 || !adding) {
+      formula_->refuse(node.position, node.text + (adding ? "() needs terms, as in " + node.text + "(x, z)"
+                                                          : "() cannot be subtracted"));
+    }
+    for (const Term& term : set.terms()) {
+      const Node& first = result_.atoms[term[0]];
+      if (first.is_smooth() || first.calls("ri") || first.calls("offset")) {
+        formula_->refuse(first.position, first.text + "() cannot stand inside " + node.text + "()");
+      }
+      if (!result_.shrunk.emplace(term, static_cast<int>(result_.shrinking.size())).second) {
+        formula_->refuse(node.position, deparse(first) + " already has a penalty; take it out, as in . - x");
+      }
+    }
+    result_.shrinking.push_back(node);
+    latest_wrapper_ = &node;
+    return set;
+  }
+
+  /// `earlier` is what latest_wrapper_ was before the operands of an interaction.
+  void refuse_wrapper_since(const Node* earlier) const {
+    if (latest_wrapper_ != earlier) {
+      formula_->refuse(latest_wrapper_->position,
+                       latest_wrapper_->text +
+                           "() cannot be part of an interaction; put the whole term inside it, as in " +
+                           latest_wrapper_->text + "(a:b)");
     }
   }
 
@@ -172,9 +214,9 @@ class Expander {
     if (exponent.kind != Node::Kind::number || exponent.number < 1 || exponent.number != std::floor(exponent.number)) {
       formula_->refuse(exponent.position, "terms can only be raised to a whole number; put arithmetic inside I()");
     }
-    const Node* const earlier = latest_shared_;
+    const Node* const earlier = latest_wrapper_;
     const TermSet base = visit(node.operands[0], adding);
-    refuse_shared_since(earlier);
+    refuse_wrapper_since(earlier);
     TermSet set = base;
     for (std::size_t degree = 1; degree < exponent.number && degree < base.terms().size(); ++degree) {
       set = interact(base, set, node);
@@ -183,13 +225,13 @@ class Expander {
   }
 
   TermSet chain(const Node& node, bool adding) {
-    const Node* const earlier = latest_shared_;
+    const Node* const earlier = latest_wrapper_;
     TermSet left = visit(node.operands[0], adding);
     for (std::size_t i = 1; i < node.operands.size(); ++i) {
       const std::string& sign = node.labels[i];
       const TermSet right = visit(node.operands[i], adding != (sign == "-"));
       if (sign != "+" && sign != "-") {
-        refuse_shared_since(earlier);
+        refuse_wrapper_since(earlier);
       }
       if (sign == "+") {
         left.add(right);
@@ -216,7 +258,8 @@ class Expander {
   std::map<std::string, int> indices_;
   std::size_t pairs_ = 0;
   bool sharing_ = false;
-  const Node* latest_shared_ = nullptr;
+  bool outside_only_ = false;
+  const Node* latest_wrapper_ = nullptr;  ///< A call of `shared`, `lasso` or the like.
   Expansion result_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -22,6 +23,8 @@ struct Expansion {
   bool intercept = true;
   std::set<Term> shared;  ///< Those that stand inside `shared(...)`.
   bool shared_intercept = false;
+  std::vector<Node> shrinking;  ///< The calls of `lasso`, `group_lasso` and `ridge`.
+  std::map<Term, int> shrunk;   ///< For the terms inside those: which.
 };
 
 /// `dot` holds the names that `.` stands for.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cumix/error.hpp"
+#include "host/formula/limits.hpp"
 #include "host/formula/syntax.hpp"
 #include "host/formula/table_view.hpp"
 #include "host/table/text.hpp"
@@ -51,10 +52,22 @@ void apply_weights(const Table& table, const RowSource& source, DesignColumn wei
                    (result.design.weight ? " and " + std::to_string(result.zero_weight_rows) + " have weight 0" : ""));
 }
 
+/// The distinct values of a number, or none if there are no more than `few`.
+std::vector<double> many_levels(const Scanner& scanner, const Table& table, const Design& design, std::size_t index,
+                                std::size_t few) {
+  const DesignColumn column{design.variables[index].name, variable_expression(index)};
+  require_finite(scanner, table, design.variables, {&column, 1});
+  const std::vector<double> levels = scanner.distinct(column.value, max_levels);
+  if (levels.size() > max_levels) {
+    throw InputError(column.name + " has more than " + std::to_string(max_levels) + " levels");
+  }
+  return levels.size() > few ? levels : std::vector<double>();
+}
+
 }  // namespace
 
-CompiledDesign select_rows(const Table& table, std::span<const std::string> names, const DesignRequest& request,
-                           int threads) {
+CompiledDesign select_rows(const Table& table, std::span<const std::string> names,
+                           const std::map<std::string, Use>& uses, const DesignRequest& request, int threads) {
   CompiledDesign result;
   std::vector<std::optional<std::size_t>> columns;
   for (const std::string& name : names) {
@@ -83,13 +96,18 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
     refuse_no_rows(table, *view, result, threads);
   }
   for (std::size_t index = 0; index < names.size(); ++index) {
-    if (Variable& variable = result.design.variables[index]; variable.text) {
+    Variable& variable = result.design.variables[index];
+    variable.open = uses.at(variable.name) == Use::random;
+    if (variable.text) {
       const std::vector<std::string>& dictionary = table.columns()[columns[index].value()].dictionary;
       for (const double code : scanner.distinct(variable_expression(index), dictionary.size())) {
         variable.levels.push_back(dictionary[static_cast<std::size_t>(code)]);
       }
       std::ranges::sort(variable.levels);
       view->recode(index, variable.levels);
+    } else if (uses.at(variable.name) != Use::any) {
+      variable.numbers = many_levels(scanner, table, result.design, index, request.dense_levels);
+      view->recode(index, variable.numbers);
     }
   }
   result.source = std::move(view);

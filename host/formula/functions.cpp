@@ -74,7 +74,9 @@ constexpr Function functions[] = {
     {"c", {}, nullptr},
 };
 
-constexpr std::string_view special_terms[] = {"s", "te", "ti", "ri", "kernel", "lasso", "group_lasso", "ridge"};
+constexpr std::string_view special_terms[] = {"shared", "s", "te", "ti", "ri", "lasso", "group_lasso", "ridge"};
+
+bool is_special(const Node& call) { return std::ranges::count(special_terms, call.text) > 0; }
 
 /// Named arguments go to their parameters, and the others fill those that are left, in order.
 Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Function& function) {
@@ -107,10 +109,10 @@ Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Fu
 }  // namespace
 
 void require_known_function(const Formula& formula, const Node& call) {
-  if (call.text == "shared" || std::ranges::find(functions, call.text, &Function::name) != std::end(functions)) {
+  if (is_special(call) || std::ranges::find(functions, call.text, &Function::name) != std::end(functions)) {
     return;
   }
-  if (std::ranges::find(special_terms, call.text) != std::end(special_terms)) {
+  if (call.text == "kernel") {
     formula.refuse(call.position, "the special term " + call.text + "() is not supported in this version");
   }
   std::vector<std::string> known;
@@ -119,13 +121,19 @@ void require_known_function(const Formula& formula, const Node& call) {
     listing.append(known.empty() ? " " : ", ").append(function.name);
     known.emplace_back(function.name);
   }
+  for (const std::string_view name : special_terms) {
+    listing.append(", ").append(name);
+    known.emplace_back(name);
+  }
   const std::string nearest = did_you_mean(call.text, known);
   formula.refuse(call.position, "unknown function " + in_quotes(call.text) + (nearest.empty() ? listing : nearest));
 }
 
 Value call_function(const Evaluator& evaluator, const Node& call) {
-  if (call.text == "shared") {
-    evaluator.refuse(call, "shared() must stand as a term of its own, not inside another function");
+  if (is_special(call)) {
+    evaluator.refuse(call,
+                     call.text + "() must stand as a term of its own, not inside another function" +
+                         (call.is_smooth() || call.calls("ri") ? " or an interaction; it takes by = for that" : ""));
   }
   const Function& function = *std::ranges::find(functions, call.text, &Function::name);
   if (function.compile == nullptr) {

@@ -12,19 +12,6 @@
 namespace cumix::formula {
 namespace {
 
-/// R's labels, unless 15 digits would give two levels the same one.
-std::vector<std::string> level_labels(const std::vector<double>& levels) {
-  std::vector<std::string> labels(levels.size());
-  std::ranges::transform(levels, labels.begin(), number_label);
-  if (std::ranges::adjacent_find(labels) != labels.end()) {
-    std::ranges::transform(levels, labels.begin(), [](double level) {
-      std::array<char, 32> buffer{};
-      return std::string(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), level).ptr);
-    });
-  }
-  return labels;
-}
-
 double mean_square(const ColumnSums& sums, std::size_t column) {
   return sums.mean[column] * sums.mean[column] + sums.deviation[column] * sums.deviation[column];
 }
@@ -61,8 +48,19 @@ bool is_switch(const Node* argument) {
 
 }  // namespace
 
-Value make_factor(const Evaluator& evaluator, const Node& call, const Arguments& arguments) {
-  const Node& operand = *arguments[0];
+std::vector<std::string> level_labels(const std::vector<double>& levels) {
+  std::vector<std::string> labels(levels.size());
+  std::ranges::transform(levels, labels.begin(), number_label);
+  if (std::ranges::adjacent_find(labels) != labels.end()) {
+    std::ranges::transform(levels, labels.begin(), [](double level) {
+      std::array<char, 32> buffer{};
+      return std::string(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), level).ptr);
+    });
+  }
+  return labels;
+}
+
+Value factor_of(const Evaluator& evaluator, const Node& call, const Node& operand) {
   Value result = evaluator.labels(operand);
   if (result.kind == Value::Kind::factor) {
     return result;
@@ -75,15 +73,22 @@ Value make_factor(const Evaluator& evaluator, const Node& call, const Arguments&
   require_finite(context.scanner, context.table, context.design.variables, {&column, 1});
   result.levels = context.scanner.distinct(result.value, max_columns);
   if (result.levels.size() > max_columns) {
-    evaluator.refuse(call, deparse(call) + " has more than " + std::to_string(max_columns) + " levels");
+    evaluator.refuse(call, deparse(call) + " has more than " + std::to_string(max_columns) +
+                               " levels; for more, give them a column that has no other use");
   }
   result.labels = level_labels(result.levels);
   if (result.kind == Value::Kind::logical) {
     std::ranges::transform(result.levels, result.labels.begin(), [](double x) { return x == 0 ? "FALSE" : "TRUE"; });
   }
   result.kind = Value::Kind::factor;
-  std::vector<NumericFactor>& known = context.design.numeric_factors;
-  if (std::ranges::find(known, result.value, &NumericFactor::value) == known.end()) {
+  return result;
+}
+
+Value make_factor(const Evaluator& evaluator, const Node& call, const Arguments& arguments) {
+  Value result = factor_of(evaluator, call, *arguments[0]);
+  std::vector<NumericFactor>& known = evaluator.context().design.numeric_factors;
+  if (evaluator.labels(*arguments[0]).kind != Value::Kind::factor &&
+      std::ranges::find(known, result.value, &NumericFactor::value) == known.end()) {
     known.push_back({deparse(call), result.value, result.levels});
   }
   return result;

@@ -30,6 +30,9 @@ struct Node {
   std::vector<std::string> labels;
 
   [[nodiscard]] bool calls(const char* function) const { return kind == Kind::call && text == function; }
+  [[nodiscard]] bool is_smooth() const { return calls("s") || calls("te") || calls("ti"); }
+  /// Whether it puts a penalty on the terms inside it.
+  [[nodiscard]] bool shrinks() const { return calls("lasso") || calls("group_lasso") || calls("ridge"); }
 };
 
 struct Formula {

@@ -1,6 +1,7 @@
 #include "host/formula/table_view.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -11,15 +12,6 @@ namespace cumix::formula {
 namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-
-double cell(const Table& table, std::size_t column, Row row) {
-  for (std::size_t index = 0; index < table.chunk_count(); ++index) {
-    if (const Chunk chunk = table.chunk(index); row < chunk.first_row + chunk.rows) {
-      return chunk.columns[column][row - chunk.first_row];
-    }
-  }
-  return missing;
-}
 
 /// " where x is 0 and z is 2", for the first few numbers that a column is computed from.
 std::string inputs(const Table& table, std::span<const Variable> variables, const Expression& column, Row row) {
@@ -39,6 +31,15 @@ std::string inputs(const Table& table, std::span<const Variable> variables, cons
 
 }  // namespace
 
+double cell(const Table& table, std::size_t column, Row row) {
+  for (std::size_t index = 0; index < table.chunk_count(); ++index) {
+    if (const Chunk chunk = table.chunk(index); row < chunk.first_row + chunk.rows) {
+      return chunk.columns[column][row - chunk.first_row];
+    }
+  }
+  return missing;
+}
+
 TableView::TableView(const Table& table, std::vector<std::optional<std::size_t>> columns)
     : table_(&table), columns_(std::move(columns)), recoded_(columns_.size()) {}
 
@@ -57,6 +58,19 @@ void TableView::recode(std::size_t variable, const std::vector<std::string>& lev
     const auto* codes = static_cast<const std::int32_t*>(chunk.columns[column].cells);
     std::transform(codes, codes + chunk.rows, cells.begin() + chunk.first_row,
                    [&](std::int32_t code) { return code < 0 ? code : indices[code]; });
+  }
+}
+
+void TableView::recode(std::size_t variable, const std::vector<double>& levels) {
+  std::vector<std::int32_t>& cells = recoded_[variable];
+  for (std::size_t index = 0; index < table_->chunk_count() && !levels.empty(); ++index) {
+    const Chunk chunk = table_->chunk(index);
+    for (Row row = 0; row < chunk.rows; ++row) {
+      const double value = chunk.columns[columns_[variable].value()][row];
+      const auto found = std::ranges::lower_bound(levels, value);
+      const auto code = found != levels.end() && *found == value ? found - levels.begin() : std::ssize(levels);
+      cells.push_back(std::isnan(value) ? -1 : static_cast<std::int32_t>(code));
+    }
   }
 }
 

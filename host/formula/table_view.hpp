@@ -22,6 +22,9 @@ class TableView : public RowSource {
   /// order. A word that is not among them becomes the number of levels plus its code.
   void recode(std::size_t variable, const std::vector<std::string>& levels);
 
+  /// Likewise for a number and its ascending levels, if there are any. Another number becomes the number of levels.
+  void recode(std::size_t variable, const std::vector<double>& levels);
+
   [[nodiscard]] std::size_t chunk_count() const override { return table_->chunk_count(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;
 
@@ -30,6 +33,8 @@ class TableView : public RowSource {
   std::vector<std::optional<std::size_t>> columns_;
   std::vector<std::vector<std::int32_t>> recoded_;
 };
+
+double cell(const Table& table, std::size_t column, Row row);
 
 inline Expression variable_expression(std::size_t index) { return {{Op::variable, static_cast<int>(index)}}; }
 

@@ -65,15 +65,16 @@ void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double
   for (std::size_t i = 0; i < coefficients.size(); ++i) {
     Vector sorted = estimates[i];
     std::ranges::sort(sorted);
-    const bool determined = coefficients[i].std_error || !had_errors;
-    if (winsorise(estimates[i], sorted) && determined) {
+    const bool covered = std::ranges::binary_search(fitted.covered, static_cast<int>(i));
+    const bool determined = coefficients[i].std_error || !had_errors || !covered || is_selected(coefficients[i]);
+    if (winsorise(estimates[i], sorted) && determined && coefficients[i].block.empty()) {
       unstable.push_back(coefficients[i].label);
     }
     const double mean =
         determined ? std::accumulate(estimates[i].begin(), estimates[i].end(), 0.0) / (divisor + 1) : NAN;
     std::ranges::transform(estimates[i], estimates[i].begin(), [&](double estimate) { return estimate - mean; });
-    for (std::size_t j = 0; j <= i; ++j) {
-      fitted.covariance.push_back(dot(estimates[i], estimates[j]) / divisor);
+    for (std::size_t j = 0; covered && j < fitted.covered.size() && fitted.covered[j] <= i; ++j) {
+      fitted.covariance.push_back(dot(estimates[i], estimates[fitted.covered[j]]) / divisor);
     }
     if (determined) {
       set_error(coefficients[i], norm(estimates[i]) / std::sqrt(divisor), level);
@@ -100,9 +101,9 @@ Vector align_labels(const Problem& problem, const Vector& replicate, const Vecto
     double sum = 0;
     for (int j = 0; j < problem.roles_of(to).size(); ++j) {
       const int predictor = problem.first_predictor(to) + j;
-      std::ranges::transform(problem.layout.coefficients_of(problem.first_predictor(from) + j, std::span(found)),
-                             problem.layout.coefficients_of(predictor, std::span(wanted)),
-                             problem.layout.coefficients_of(predictor, std::span(gap)).begin(), std::minus());
+      std::ranges::transform(all_coefficients_of(problem.layout, problem.first_predictor(from) + j, std::span(found)),
+                             all_coefficients_of(problem.layout, predictor, std::span(wanted)),
+                             all_coefficients_of(problem.layout, predictor, std::span(gap)).begin(), std::minus());
       sum += precisions[predictor] * std::pow(problem.size_of(predictor, gap), 2);
     }
     return sum;
@@ -135,7 +136,8 @@ void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& o
     announce(options, 1.0 * first / options.bootstrap, "bootstrap");
     for (const Ascent& ascent : refitter.run(batch, count)) {
       if (ascent.status == Status::converged) {
-        const Vector aligned = align_labels(problem, ascent.theta, theta, refitter.health().precisions);
+        Vector aligned = align_labels(problem, ascent.theta, theta, refitter.health().precisions);
+        centre_gate(problem, aligned);
         const Vector values = reported_values(problem, problem.map.to_user(aligned));
         for (std::size_t i = 0; i < values.size(); ++i) {
           estimates[i].push_back(values[i]);

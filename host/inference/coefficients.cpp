@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
+#include <tuple>
 
 #include "host/inference/distributions.hpp"
 
@@ -13,6 +15,9 @@ namespace cumix {
 namespace {
 
 std::string term_of(const Structure& structure, const Reported& entry) {
+  if (entry.factor != nullptr) {
+    return entry.factor->name + entry.factor->labels[entry.level];
+  }
   return entry.column == Reported::intercept ? "(Intercept)" : structure.design.columns[entry.column].name;
 }
 
@@ -41,6 +46,14 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
     const bool everywhere = entry.shared && role.response != Role::gate && added.components.size() == structure.k();
     added.label = fmt::format("{}{}[{}]:{}", prefixed ? added.response + "." : "", added.parameter,
                               everywhere ? "shared" : fmt::format("{}", fmt::join(added.components, ",")), added.term);
+    added.block = entry.factor != nullptr ? entry.factor->name : "";
+  }
+  constexpr const char* kinds[] = {"smooth", "random", "ridge", "lasso", "group_lasso"};
+  for (const Penalty& penalty : problem.penalties) {
+    for (const int parameter : penalty.parameters) {
+      coefficients[parameter].penalty = kinds[static_cast<int>(penalty.term->kind)];
+      coefficients[parameter].block = penalty.term->axes.empty() ? "" : penalty.term->name;
+    }
   }
   return coefficients;
 }
@@ -48,16 +61,17 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
 Vector match_coefficients(const Problem& problem, std::span<const Coefficient> list) {
   const Structure& structure = problem.structure;
   Vector values = problem.map.to_user(Vector(problem.map.size()));
+  std::map<std::tuple<int, std::string, std::string, std::string>, double> estimates;
+  for (const Coefficient& other : list) {
+    for (const int component : other.components) {
+      estimates.try_emplace({component, other.response, other.parameter, other.term}, other.estimate);
+    }
+  }
   for (const Reported& entry : problem.map.reported()) {
     for (std::size_t i = 0; i < entry.predictors.size(); ++i) {
       const Role& role = structure.roles[entry.predictors[i]];
-      const std::string term = term_of(structure, entry);
-      const auto found = std::ranges::find_if(list, [&](const Coefficient& other) {
-        return other.term == term && other.parameter == structure.parameter(role).name &&
-               other.response == structure.response_name(role) &&
-               std::ranges::count(other.components, role.component + 1) > 0;
-      });
-      values[entry.coefficients[i]] = found == list.end() ? 0 : found->estimate;
+      values[entry.coefficients[i]] = estimates[{role.component + 1, structure.response_name(role),
+                                                 structure.parameter(role).name, term_of(structure, entry)}];
     }
   }
   return values;

@@ -19,6 +19,14 @@ Vector reported_values(const Problem& problem, std::span<const double> values);
 /// component, response, parameter and term. All others are 0.
 Vector match_coefficients(const Problem& problem, std::span<const Coefficient> list);
 
+/// Whether a lasso has chosen it or left it out, after which the information says little of its error.
+inline bool is_selected(const Coefficient& coefficient) { return coefficient.penalty.ends_with("lasso"); }
+
+/// The part of its label before the term, such as `mu[2]`.
+inline std::string predictor_label(const Coefficient& coefficient) {
+  return coefficient.label.substr(0, coefficient.label.size() - coefficient.term.size() - 1);
+}
+
 /// Gives a coefficient its standard error, and the test and interval that follow from a normal distribution.
 void set_error(Coefficient& coefficient, double std_error, double level);
 

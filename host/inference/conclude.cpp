@@ -12,6 +12,7 @@
 #include "host/inference/bootstrap.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/errors.hpp"
+#include "host/inference/penalty_report.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
 
@@ -36,7 +37,7 @@ std::vector<int> weight_order(const Problem& problem, const Evaluation& tallies)
 void add_criteria(const Objective& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
   const Problem& problem = data.problem;
   summary.k = problem.k();
-  summary.df = problem.map.size();
+  summary.df = problem.df();
   summary.total_weight = data.weighting.total;
   summary.loglik = data.user_scale(tallies.log_likelihood(), summary.total_weight);
   summary.aic = -2 * summary.loglik + 2 * summary.df;
@@ -72,6 +73,10 @@ void warn_of_search(const Structure& structure, const SearchResult& found, std::
   if (!summary.converged) {
     summary.warnings.push_back(fmt::format("the fit did not converge: {}", found.report.stop_reason));
   }
+  if (!found.settled) {
+    summary.warnings.emplace_back(
+        "the choice of smoothness did not settle; the fit is the maximum at the lambdas shown");
+  }
   if (found.best.health.penalty * static_cast<double>(summary.n) > summary.total_weight) {
     summary.warnings.push_back(
         fmt::format("component {} has few rows and a very small scale, and may describe chance; compare a smaller -k",
@@ -98,6 +103,7 @@ Maximum assess_maximum(Objective& data, const SearchResult& found, const Options
   summary.precision = options.precision;
   summary.converged = found.best.status == Status::converged;
   summary.search = found.report;
+  summary.path = found.path;
   if (problem.layout.grouped) {
     summary.groups = unit_count(data.engine);
   }
@@ -113,7 +119,7 @@ Maximum assess_maximum(Objective& data, const SearchResult& found, const Options
   warn_of_aliasing(problem.structure, summary);
   warn_of_search(problem.structure, found, order, summary);
   return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
-          std::move(summary)};
+          std::move(summary), order};
 }
 
 Fitted conclude(Objective& data, const Maximum& maximum, const Options& options) {
@@ -123,7 +129,12 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
   summary.coefficients = list_coefficients(problem, fitted.coefficients);
   summary.errors = options.errors;
   summary.level = options.level;
-  if (problem.map.size() <= dense_parameters || options.standard_errors) {
+  for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
+    if (problem.map.reported()[parameter].factor == nullptr) {
+      fitted.covered.push_back(parameter);
+    }
+  }
+  if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
     announce(options, 0.9, "standard errors");
     add_standard_errors(data, maximum.theta, options, fitted);
   } else if (options.bootstrap == 0) {
@@ -143,6 +154,7 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
         fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide{}",
                     options.solver, solver.mini_batch == nullptr ? "; --bootstrap gives its own" : ""));
   }
+  add_penalties(data, maximum.theta, fitted);
   return fitted;
 }
 

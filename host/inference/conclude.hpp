@@ -9,7 +9,8 @@ namespace cumix {
 /// A maximum with its components numbered.
 struct Maximum {
   Vector theta;
-  Summary summary;  ///< Without coefficients.
+  Summary summary;         ///< Without coefficients.
+  std::vector<int> order;  ///< What each component was in the search.
 };
 
 /// Works out what one pass tells of a maximum: criteria, weights and sizes.

@@ -134,8 +134,8 @@ CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, 
       settings, options.folds);
   settings.tolerance = std::fmax(options.tolerance, 1e-6);
   if (!found.empty()) {
-    result.thetas = fit_folds(
-        data, folds, [&](int fold) { return std::vector<Vector>{found[fold]}; }, settings, options.folds);
+    result.thetas =
+        fit_folds(data, folds, [&](int fold) { return std::vector<Vector>{found[fold]}; }, settings, options.folds);
   }
   if (result.thetas.empty()) {
     return result;

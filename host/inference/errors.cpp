@@ -7,7 +7,8 @@
 #include <cmath>
 
 #include "host/inference/coefficients.hpp"
-#include "host/solvers/finish.hpp"
+#include "host/inference/indexed_errors.hpp"
+#include "host/solvers/local_model.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
 
@@ -16,38 +17,34 @@ namespace {
 
 /// Whether the log-likelihood falls on both sides by about 1/2, as it does a standard error away from a true maximum.
 /// Towards a maximum at infinity it does not fall, and off a curved ridge it plunges.
-bool falls_both_ways(Objective& data, const Vector& theta, double peak, const Vector& step) {
+bool falls_both_ways(Objective& data, const Vector& theta, const Health& health, double peak, const Vector& step) {
   return std::ranges::all_of(std::array{-1.0, 1.0}, [&](double sign) {
     Vector moved = theta;
     add_scaled(moved, sign, step);
     const double noise = 16 * data.problem.epsilon() * (std::fabs(peak) + data.weighting.total);
-    const double fall = (peak - data.evaluate(moved, {}).log_likelihood() - noise) / data.weighting.unit();
+    const double fall =
+        (peak - penalised_value(data.problem, moved, health, data.evaluate(moved, {})) - noise) / data.weighting.unit();
     return fall > 0.02 && fall < 10;
   });
 }
 
-/// A density with a kink has no useful second derivative, and away from the maximum the observed information may be
-/// indefinite. The scores' outer products then stand in for it. But groups may be too few for those, and a sandwich
-/// needs other bread; there the kink is rounded off, by less as the data grow.
-Information information_at(Objective& data, const Vector& theta, bool sandwich, bool at_maximum) {
-  const Problem& problem = data.problem;
-  const Health health = assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
-  const bool outer = !problem.layout.grouped && ((problem.kinked() && !sandwich) || !at_maximum);
-  const double smoothing = outer ? 0 : 0.5 * std::cbrt(problem.map.size() / static_cast<double>(data.engine.rows()));
-  const Curvature kind = outer ? Curvature::outer : Curvature::observed;
-  Information information(problem, data.evaluate(theta, {kind}, smoothing).information(), health.precisions,
-                          data.weighting.mean, Information::flat);
+Information factored_information(Objective& data, const Vector& theta, bool sandwich, bool at_maximum) {
+  const Health health = health_at(data, theta);
+  Information information =
+      penalised_information(data, theta, health, information_at(data, theta, sandwich, at_maximum), Information::flat);
   if (!information.definite() && at_maximum) {
-    const double peak = data.evaluate(theta, {}).log_likelihood();
-    information.review([&](const Vector& step) { return falls_both_ways(data, theta, peak, step); });
+    const double peak = penalised_value(data.problem, theta, health, data.evaluate(theta, {}));
+    information.review([&](const Vector& step) { return falls_both_ways(data, theta, health, peak, step); });
   }
   return information;
 }
 
-void warn_of_undetermined(const Problem& problem, Summary& summary) {
+void warn_of_undetermined(const Problem& problem, Fitted& fitted) {
+  Summary& summary = fitted.summary;
   std::vector<std::string> labels;
-  for (const Coefficient& coefficient : summary.coefficients) {
-    if (!coefficient.std_error) {
+  for (const int index : fitted.covered) {
+    if (const Coefficient& coefficient = summary.coefficients[index];
+        !coefficient.std_error && !is_selected(coefficient)) {
       labels.push_back(coefficient.label);
     }
   }
@@ -62,18 +59,18 @@ void warn_of_undetermined(const Problem& problem, Summary& summary) {
   }
 }
 
-}  // namespace
-
-void add_standard_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+void add_dense_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
   const Problem& problem = data.problem;
   const int count = problem.map.size();
   const bool sandwich = options.errors == "sandwich";
   std::vector<std::optional<Vector>> roots(count);
   Matrix meat;
   {
-    const Information information = information_at(data, theta, sandwich, Solver(options).maximises());
+    const Information information = factored_information(data, theta, sandwich, Solver(options).maximises());
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
-      roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
+      if (!is_selected(fitted.summary.coefficients[i])) {
+        roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
+      }
     });
     if (sandwich) {
       meat = information.in_root_coordinates(data.evaluate(theta, {Curvature::outer}).information());
@@ -99,7 +96,13 @@ void add_standard_errors(Objective& data, const Vector& theta, const Options& op
       fitted.covariance[i * (i + 1) / 2 + j] = other ? length * dot(weighted, *other) : NAN;
     }
   });
-  warn_of_undetermined(problem, fitted.summary);
+}
+
+}  // namespace
+
+void add_standard_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+  (data.problem.indexed() ? add_indexed_errors : add_dense_errors)(data, theta, options, fitted);
+  warn_of_undetermined(data.problem, fitted);
 }
 
 }  // namespace cumix

@@ -155,7 +155,8 @@ WaldTest wald_test(const Fitted& fitted, std::span<const std::string> hypotheses
   for (const Equation& equation : equations) {
     gaps.push_back(equation.constant);
     for (std::size_t i = 0; i < coefficients.size(); ++i) {
-      if (equation.weights[i] != 0 && (!coefficients[i].std_error || fitted.covariance.empty())) {
+      if (equation.weights[i] != 0 && (!coefficients[i].std_error || fitted.covariance.empty() ||
+                                       !std::ranges::binary_search(fitted.covered, static_cast<int>(i)))) {
         throw InputError(fmt::format("{} has no standard error, so it cannot be tested", coefficients[i].label));
       }
       gaps.back() += equation.weights[i] * coefficients[i].estimate;

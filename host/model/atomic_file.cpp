@@ -79,7 +79,7 @@ void write_atomically(const fs::path& path, std::string_view contents) {
     return;
   }
   const fs::path target = target_of(path);
-  struct stat earlier {};
+  struct stat earlier{};
   const bool replaces = stat(target.c_str(), &earlier) == 0;
   fs::path temporary;
   int file = -1;

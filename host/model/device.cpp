@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "cumix/error.hpp"
+#include "host/model/recipe.hpp"
 #include "kernels/cpu/engine.hpp"
 #include "kernels/cuda/backend.hpp"
 
@@ -66,7 +67,7 @@ bool gpu_is_faster(const RowRecipe& recipe, const Layout& layout, double passes,
   constexpr double gpu_start_seconds = 1;               // The context, cuBLAS, and the launches of a search.
   constexpr double copied_cells_per_second = 1e9;
   const auto rows = static_cast<double>(recipe.rows);
-  const double row_work = layout.coefficients + 20.0 * static_cast<double>(layout.factors.size());
+  const double row_work = row_coefficients(layout) + 20.0 * static_cast<double>(layout.factors.size());
   return passes * rows * row_work / (coefficients_per_core_second * threads) >
          2 * (gpu_start_seconds + rows * recipe.slots() / copied_cells_per_second);
 }

@@ -5,8 +5,8 @@
 
 namespace cumix {
 
-Information::Information(const Problem& problem, Matrix matrix, std::span<const double> precisions, double mean_weight,
-                         double floor)
+Information::Information(const Problem& problem, Matrix matrix, Matrix penalty, std::span<const double> precisions,
+                         double mean_weight, double floor)
     : whitening_(BlockMetric::of_predictors(problem, precisions)),
       factor_(std::move(matrix)),
       unit_(std::fmin(1, mean_weight)) {
@@ -20,6 +20,13 @@ Information::Information(const Problem& problem, Matrix matrix, std::span<const 
   Vector sorted = diagonal;
   std::ranges::sort(sorted);
   rounding_ = sorted.empty() ? 0 : 4 * problem.epsilon() * std::fabs(sorted[sorted.size() / 4]);
+  if (penalty.size() > 0) {
+    whitening_.whiten(penalty);
+  }
+  for (int j = 0; j < penalty.size(); ++j) {
+    add_scaled(factor_.column(j), 1, penalty.column(j));
+    diagonal[j] = factor_(j, j);
+  }
   floor_ = floor * unit_ + rounding_;
   if (cholesky(factor_, -floor_)) {
     for (int j = 0; j < factor_.size(); ++j) {

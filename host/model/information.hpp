@@ -7,10 +7,6 @@
 
 namespace cumix {
 
-/// Curvature is dense up to this many parameters, at which its matrices take most of the 100 MB that a fit may use
-/// besides its rows.
-inline constexpr int dense_parameters = 1500;
-
 /// A factored information matrix, which may be singular or indefinite.
 ///
 /// It is whitened first, so that an eigenvalue is the information about a change of 1 in the root mean square of the
@@ -23,9 +19,10 @@ class Information {
   static constexpr double flat = 1e-4;
 
   /// `precisions` has an entry for each predictor: 1 / scale^2 if it has units, else 1. Eigenvalues under `floor` times
-  /// the mean weight, or under the rounding error, are not told apart from zero.
-  Information(const Problem& problem, Matrix matrix, std::span<const double> precisions, double mean_weight,
-              double floor);
+  /// the mean weight, or under the rounding error, are not told apart from zero. `penalty` is added to the matrix,
+  /// unless it is empty.
+  Information(const Problem& problem, Matrix matrix, Matrix penalty, std::span<const double> precisions,
+              double mean_weight, double floor);
 
   /// Whether every eigenvalue is above the floor.
   [[nodiscard]] bool definite() const { return eigenvalues_.empty(); }

@@ -17,13 +17,9 @@ namespace cumix {
 using Json = nlohmann::ordered_json;
 
 template <class T>
-inline constexpr bool is_optional = requires(T value) {
-  value.has_value();
-};
+inline constexpr bool is_optional = requires(T value) { value.has_value(); };
 template <class T>
-inline constexpr bool is_list = !std::same_as<T, std::string> && requires(T value) {
-  value.emplace_back();
-};
+inline constexpr bool is_list = !std::same_as<T, std::string> && requires(T value) { value.emplace_back(); };
 
 template <class T>
 Json encode(const T& value) {

@@ -11,15 +11,18 @@ namespace cumix {
 
 /// In the order of Op.
 inline constexpr std::array<std::string_view, static_cast<std::size_t>(Op::recurrence) + 1> op_names{
-    "variable", "constant",   "negate",   "log",         "exp",    "sqrt",     "abs",       "sin",    "cos",
-    "floor",    "present",    "is_level", "standardise", "add",    "subtract", "multiply",  "divide", "power",
-    "less",     "less_equal", "equal",    "both",        "either", "last",     "recurrence"};
+    "variable",    "constant", "negate",   "log",      "exp",      "sqrt",      "abs",
+    "sin",         "cos",      "floor",    "present",  "is_level", "spline",    "cyclic_spline",
+    "standardise", "add",      "subtract", "multiply", "divide",   "power",     "less",
+    "less_equal",  "equal",    "both",     "either",   "last",     "recurrence"};
 static_assert(op_names.back() == "recurrence");
 
 void fields(Variable& x, auto&& field) {
   field("name", x.name);
   field("text", x.text);
   field("levels", x.levels);
+  field("numbers", x.numbers);
+  field("open", x.open);
 }
 
 void fields(NumericFactor& x, auto&& field) {
@@ -33,11 +36,19 @@ void fields(DesignColumn& x, auto&& field) {
   field("value", x.value);
 }
 
+void fields(IndexedFactor& x, auto&& field) {
+  field("name", x.name);
+  field("level_column", x.level_column);
+  field("by_column", x.by_column);
+  field("labels", x.labels);
+}
+
 void fields(Terms& x, auto&& field) {
   field("intercept", x.intercept);
   field("columns", x.columns);
   field("offset", x.offset);
   field("aliased", x.aliased);
+  field("indexed", x.indexed);
 }
 
 void fields(ResponseColumns& x, auto&& field) {
@@ -72,6 +83,7 @@ void fields(Description& x, auto&& field) {
   field("known", x.known);
   field("logits", x.logits);
   field("k_max", x.k_max);
+  field("entropy", x.entropy);
   field("inflate", x.inflate);
 }
 
@@ -109,12 +121,45 @@ void fields(TraceEntry& x, auto&& field) {
   field("loglik", x.loglik);
 }
 
-void fields(Coefficient& x, auto&& field) {
+/// What says which term of which predictor something is about.
+void term_fields(auto& x, auto&& field) {
   ComponentNumber component{&x.component};
   field("component", component);
   field("response", x.response);
   field("parameter", x.parameter);
   field("term", x.term);
+}
+
+void fields(PenalisedFit& x, auto&& field) {
+  term_fields(x, field);
+  field("penalty", x.penalty);
+  field("edf", x.edf);
+  field("lambda", x.lambda);
+  field("automatic", x.automatic);
+  field("sd", x.sd);
+  field("coefficients", x.coefficients);
+  field("components", x.components);
+}
+
+void fields(PartialEffect& x, auto&& field) {
+  term_fields(x, field);
+  field("variables", x.variables);
+  field("grid", x.grid);
+  field("levels", x.levels);
+  field("estimate", x.estimate);
+  field("std_error", x.std_error);
+}
+
+void fields(PathRow& x, auto&& field) {
+  field("penalty", x.penalty);
+  field("level", x.level);
+  field("df", x.df);
+  field("loglik", x.loglik);
+  field("bic", x.bic);
+}
+
+void fields(Coefficient& x, auto&& field) {
+  term_fields(x, field);
   field("estimate", x.estimate);
   field("std_error", x.std_error);
   field("z", x.z);
@@ -122,6 +167,8 @@ void fields(Coefficient& x, auto&& field) {
   field("lower", x.lower);
   field("upper", x.upper);
   field("label", x.label);
+  field("penalty", x.penalty);
+  field("block", x.block);
   field("components", x.components);
 }
 
@@ -177,6 +224,8 @@ void fields(Summary& x, auto&& field) {
   field("selection", x.selection);
   field("component_test", x.component_test);
   field("trace", x.trace);
+  field("penalties", x.penalties);
+  field("path", x.path);
   field("errors", x.errors);
   field("level", x.level);
   field("bootstrap_replicates", x.bootstrap_replicates);
@@ -206,6 +255,8 @@ struct StoredModel {
   std::vector<std::vector<std::string>> families;
   std::vector<StoredPredictor> predictors;
   Vector covariance;
+  std::vector<int> covered;
+  std::vector<PartialEffect> effects;
 };
 
 void fields(StoredModel& x, auto&& field) {
@@ -217,6 +268,8 @@ void fields(StoredModel& x, auto&& field) {
   field("families", x.families);
   field("predictors", x.predictors);
   field("covariance", x.covariance);
+  field("covered", x.covered);
+  field("effects", x.effects);
 }
 
 }  // namespace cumix

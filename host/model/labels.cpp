@@ -38,8 +38,7 @@ Vector settled(Vector cells, const Table& table, const std::string& column, cons
     }
     std::ranges::transform(numbers, cells.begin(), [&](std::int32_t number) { return values[number]; });
   }
-  std::ranges::replace_if(
-      cells, [](double cell) { return std::isnan(cell); }, 0);
+  std::ranges::replace_if(cells, [](double cell) { return std::isnan(cell); }, 0);
   return cells;
 }
 

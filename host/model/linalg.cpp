@@ -52,6 +52,16 @@ void solve_lower_transposed(const Matrix& factor, std::span<double> x) {
   }
 }
 
+Matrix inverse_from_factor(const Matrix& factor) {
+  Matrix inverse(factor.size());
+  const Eigen::Map<const Eigen::MatrixXd> lower(factor.data(), factor.size(), factor.size());
+  auto entries = view(inverse);
+  entries.setIdentity();
+  lower.triangularView<Eigen::Lower>().solveInPlace(entries);
+  lower.triangularView<Eigen::Lower>().transpose().solveInPlace(entries);
+  return inverse;
+}
+
 Vector eigen_decompose(Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(view(matrix));
   view(matrix) = solver.eigenvectors();

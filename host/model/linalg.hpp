@@ -62,6 +62,9 @@ bool cholesky(Matrix& matrix, double shift = 0);
 void solve_lower(const Matrix& factor, std::span<double> x);
 void solve_lower_transposed(const Matrix& factor, std::span<double> x);
 
+/// (L L')^-1, for the lower triangle L.
+Matrix inverse_from_factor(const Matrix& factor);
+
 /// Replaces a symmetric matrix by its eigenvectors, as columns, and returns its eigenvalues in ascending order.
 Vector eigen_decompose(Matrix& matrix);
 

@@ -27,7 +27,7 @@ StoredModel store(const Fitted& fitted) {
   const Layout layout = make_layout(structure);
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
     const int terms = structure.roles[predictor].terms;
-    const std::span<const double> own = layout.coefficients_of(predictor, std::span(fitted.coefficients));
+    const std::span<const double> own = all_coefficients_of(layout, predictor, std::span(fitted.coefficients));
     stored.predictors.push_back(
         {terms == Role::baseline ? std::nullopt : std::optional(terms), {own.begin(), own.end()}});
     if (const std::optional<Link>& link = structure.roles[predictor].link) {
@@ -35,7 +35,25 @@ StoredModel store(const Fitted& fitted) {
     }
   }
   stored.covariance = fitted.covariance;
+  stored.covered = fitted.covered;
+  stored.effects = fitted.effects;
   return stored;
+}
+
+void check_inference(const StoredModel& stored) {
+  const std::vector<int>& covered = stored.covered;
+  require(std::ranges::adjacent_find(covered, std::greater_equal()) == covered.end() &&
+              (covered.empty() || covered.back() < stored.summary.coefficients.size()),
+          "covered", "ascending indices of the coefficients");
+  require(stored.covariance.empty() || stored.covariance.size() == covered.size() * (covered.size() + 1) / 2,
+          "covariance", "a triangle over the coefficients");
+  for (const PartialEffect& effect : stored.effects) {
+    require(effect.variables.size() == std::max<std::size_t>(effect.grid.size(), 1) &&
+                effect.estimate.size() == effect.size() && effect.std_error.size() == effect.size(),
+            "effects", "an estimate and an error for each point");
+  }
+  require(stored.effects.empty() || (stored.summary.level > 0 && stored.summary.level < 1), "summary.level",
+          "between 0 and 1");
 }
 
 Fitted restore(StoredModel stored) {
@@ -48,9 +66,7 @@ Fitted restore(StoredModel stored) {
   require(summary.mixing_weights.size() == components, "summary.mixing_weights", "one number for each component");
   require(summary.cluster_sizes.size() == components, "summary.cluster_sizes", "one number for each component");
   require(summary.separation.size() == components, "summary.separation", "one number for each component");
-  const std::size_t count = summary.coefficients.size();
-  require(stored.covariance.empty() || stored.covariance.size() == count * (count + 1) / 2, "covariance",
-          "a triangle over the coefficients");
+  check_inference(stored);
   require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
   require(stored.description.responses.size() == responses, "description.responses", "one entry for each response");
 
@@ -78,9 +94,11 @@ Fitted restore(StoredModel stored) {
       require(role.link != own.link, fmt::format("predictors[{}].link", index), "null");
     }
     const Terms& terms = structure.terms(structure.roles[index]);
-    require(predictor.coefficients.size() == 1 + terms.columns.size() + (terms.offset ? 1 : 0) &&
+    std::size_t width = 1 + terms.columns.size() + (terms.offset ? 1 : 0);
+    std::ranges::for_each(terms.indexed, [&](const IndexedFactor& factor) { width += factor.labels.size(); });
+    require(predictor.coefficients.size() == width &&
                 std::ranges::all_of(predictor.coefficients, [](double x) { return std::isfinite(x); }),
-            fmt::format("predictors[{}].coefficients", index), "an intercept and one number for each column");
+            fmt::format("predictors[{}].coefficients", index), "an intercept and one number for each column and level");
     if (Role& role = structure.roles[index]; role.response != Role::gate && structure.family(role).traits.fixed) {
       const double value = role.held.emplace(predictor.coefficients[0]);
       const bool agrees = role.component >= summary.k ? value == inflate[role.component - summary.k]
@@ -90,8 +108,8 @@ Fitted restore(StoredModel stored) {
     }
     coefficients.insert(coefficients.end(), predictor.coefficients.begin(), predictor.coefficients.end());
   }
-  return {std::move(stored.description), std::move(structure), std::move(coefficients), std::move(stored.summary),
-          std::move(stored.covariance)};
+  return {std::move(stored.description), std::move(structure),      std::move(coefficients),  std::move(stored.summary),
+          std::move(stored.covariance),  std::move(stored.covered), std::move(stored.effects)};
 }
 
 Json parse(const std::filesystem::path& path) {

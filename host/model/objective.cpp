@@ -29,15 +29,25 @@ bool Evaluation::finite() const {
   return std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
 }
 
-void Evaluation::add_scoring_block(int predictor, int column_block, Matrix& block) const {
+void Evaluation::add_scoring_block(int predictor, int column_block, std::span<const int> entries, double factor,
+                                   Matrix& block) const {
   if (request().intercepts_only) {
-    for (int j = 0; j < block.size(); ++j) {
-      add_scaled(block.column(j), scoring_weight(predictor), problem_->gram(column_block).column(j));
-    }
+    problem_->add_gram(column_block, entries, factor * scoring_weight(predictor), block);
     return;
   }
-  each_entry(&sums_[plan_->sums.curvature[predictor].offset], true, block.size(), block.size(),
-             [&](int i, int j, double value) { block(i, j) += value; });
+  const double* const triangle = &sums_[plan_->sums.curvature[predictor].offset];
+  for (int j = 0; j < entries.size(); ++j) {
+    for (int i = 0; i < entries.size(); ++i) {
+      block(i, j) += factor * triangle[triangle_index(entries[i], entries[j])];
+    }
+  }
+}
+
+std::span<const double> Evaluation::level_sums(int predictor, int term, int line) const {
+  const LevelSums& own = *std::ranges::find_if(
+      plan_->sums.levels, [&](const LevelSums& sums) { return sums.predictor == predictor && sums.term == term; });
+  const std::size_t levels = plan_->layout.predictors[predictor].indexed[term].levels;
+  return line < own.lines ? sums_.subspan(own.offset + line * levels, levels) : std::span<const double>();
 }
 
 Matrix Evaluation::information() const {
@@ -80,7 +90,12 @@ Pass& Objective::run(std::span<const Point> points, SumRequest request, double s
     keys.push_back(points[set].key);
     problem.map.to_engine(*points[set].theta, std::span(coefficients_).subspan(set * width, width));
   }
-  work_ += static_cast<double>(engine.rows()) * static_cast<double>(sums_.size());
+  // A row adds to only one of the levels of an indexed term.
+  double row_sums = chosen.plan().sums.size - problem.layout.coefficients + row_coefficients(problem.layout);
+  for (const LevelSums& own : chosen.plan().sums.levels) {
+    row_sums -= own.lines * (problem.layout.predictors[own.predictor].indexed[own.term].levels - 10.0);
+  }
+  work_ += static_cast<double>(engine.rows()) * static_cast<double>(points.size()) * row_sums;
   chosen.sum({coefficients_, smoothing, variants, keys}, sums_);
   return chosen;
 }

@@ -23,6 +23,10 @@ class Evaluation {
 
   /// Of the standardised responses.
   [[nodiscard]] double log_likelihood() const { return sums_[0]; }
+  /// Less the entropy penalty. The gradient is of this.
+  [[nodiscard]] double value() const {
+    return sums_[0] - (plan_->sums.entropy < 0 ? 0 : plan_->layout.entropy * sums_[plan_->sums.entropy]);
+  }
   [[nodiscard]] Vector gradient() const { return problem_->map.pull_back(engine_gradient()); }
   [[nodiscard]] std::span<const double> engine_gradient() const {
     return sums_.subspan(SumIndex::gradient, problem_->layout.coefficients);
@@ -33,8 +37,13 @@ class Evaluation {
   /// For scoring: the sum of the predictor's M-step weights.
   [[nodiscard]] double scoring_weight(int predictor) const { return sums_[plan_->sums.curvature[predictor].offset]; }
 
-  /// For scoring: adds the predictor's block, for which the columns of `block` stand.
-  void add_scoring_block(int predictor, int column_block, Matrix& block) const;
+  /// For scoring: adds a multiple of the listed rows and columns of the predictor's block, which is over
+  /// `column_block`.
+  void add_scoring_block(int predictor, int column_block, std::span<const int> entries, double factor,
+                         Matrix& block) const;
+
+  /// For scoring: one line of an indexed term's LevelSums; empty past the last.
+  [[nodiscard]] std::span<const double> level_sums(int predictor, int term, int line) const;
 
   /// For observed or outer curvature: all of it, over the free parameters.
   [[nodiscard]] Matrix information() const;

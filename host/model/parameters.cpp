@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <string>
+#include <tuple>
 
 namespace cumix {
 namespace {
@@ -85,87 +87,160 @@ void Affine::add(double factor, const Affine& other) {
   }
 }
 
-ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling,
-                           const ColumnSums& sums)
-    : columns_(scaling.columns) {
-  for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
-    add_predictor(structure, predictor, scaling, sums);
-  }
-  find_clusters(layout);
-}
-
 // With column j stored as (x - m_j) / s_j and the predictor as (eta - c) / f, the user's slope is b_j = f e_j / s_j and
 // the intercept is b_0 = c + f e_0 - sum_j b_j m_j. Without an intercept, b_0 = 0 fixes e_0. But that ties the slopes
-// to the columns' means, which is ill conditioned, so columns that add up to a constant get an intercept in the place
-// of their last, and hand it on to the user's slopes.
+// to the columns' means, which is ill conditioned, so columns or levels that add up to a constant get an intercept in
+// the place of one of them, and hand it on to the user's slopes.
 //
 // A shared slope is one parameter as it stands. A shared intercept is b_0: the first predictor that has it defines it,
 // and it fixes e_0 in the others.
-void ParameterMap::add_predictor(const Structure& structure, int predictor, const Scaling& scaling,
-                                 const ColumnSums& sums) {
-  const Role& role = structure.roles[predictor];
-  const Terms& terms = structure.terms(role);
-  const Standardisation own = predictors_.emplace_back(predictor_scale(role, scaling));
-  const auto first = static_cast<int>(engine_.size());
-  const std::size_t width = 1 + terms.columns.size() + (terms.offset ? 1 : 0);
-  const auto parameter_for = [&](int column, int index, bool shared) {
-    const std::tuple key{role.response, std::string(structure.parameter(role).name), role.pool, column};
-    const int parameter = shared ? shared_.try_emplace(key, size()).first->second : size();
-    if (parameter == size()) {
-      reported_.push_back({column, shared});
-    }
-    reported_[parameter].predictors.push_back(predictor);
-    reported_[parameter].coefficients.push_back(first + index);
-    return parameter;
-  };
-  engine_.resize(first + width);
-  user_.resize(first + width);
-  const std::span<Affine> engine = std::span(engine_).subspan(first);
-  const std::span<Affine> user = std::span(user_).subspan(first);
+//
+// The baseline of a symmetric gate has only its penalised slopes. Its e_0 is 0, and the b_0 that follows is taken from
+// those of the other logits.
+class ParameterMap::Builder {
+ public:
+  Builder(ParameterMap& map, const Structure& structure, const Scaling& scaling, const ColumnSums& sums)
+      : map_(map), structure_(structure), scaling_(scaling), sums_(sums) {}
 
-  if (role.held) {
-    // The very operations that standardise the response, so that a row on a bound stays on it.
-    engine[0].constant = (*role.held - own.centre) / own.scale;
-    user[0].constant = *role.held;
-    return;
+  void add_predictor(const Layout& layout, int predictor) {
+    predictor_ = predictor;
+    first_ = layout.predictors[predictor].first_coefficient;
+    engine_ = all_coefficients_of(layout, predictor, std::span(map_.engine_));
+    user_ = all_coefficients_of(layout, predictor, std::span(map_.user_));
+    own_ = map_.predictors_.emplace_back(predictor_scale(role(), scaling_));
+    if (const std::optional<double>& held = role().held) {
+      // The very operations that standardise the response, so that a row on a bound stays on it.
+      engine_[0].constant = (*held - own_.centre) / own_.scale;
+      user_[0].constant = *held;
+    } else if (role().response == Role::gate && role().component == 0) {
+      add_baseline();
+    } else {
+      add_free_predictor();
+    }
   }
-  const bool shares = std::ranges::count(terms.shared, true) > 0;
-  const std::optional<HiddenIntercept> hidden =
-      terms.intercept || shares ? std::nullopt : hidden_intercept(terms.columns, sums);
-  bool free_intercept = hidden.has_value();
-  if (terms.intercept) {
-    const int parameter = parameter_for(Reported::intercept, 0, terms.shared_intercept);
-    free_intercept = reported_[parameter].predictors.size() == 1;
-    engine[0] = free_intercept ? Affine{0, {{parameter, 1}}} : Affine{};
-    user[0] = user_[reported_[parameter].coefficients.front()];
+
+ private:
+  [[nodiscard]] const Role& role() const { return structure_.roles[predictor_]; }
+  [[nodiscard]] const Terms& terms() const { return structure_.terms(role()); }
+
+  /// The parameter of the predictor's coefficient `index`.
+  Affine parameter_for(Reported entry, int index) {
+    int parameter = map_.size();
+    if (entry.shared) {
+      const std::tuple key{role().response, std::string(structure_.parameter(role()).name), role().pool, entry.column,
+                           entry.level};
+      parameter = shared_.try_emplace(key, parameter).first->second;
+    }
+    if (parameter == map_.size()) {
+      map_.reported_.push_back(std::move(entry));
+    }
+    map_.reported_[parameter].predictors.push_back(predictor_);
+    map_.reported_[parameter].coefficients.push_back(first_ + index);
+    return {0, {{parameter, 1}}};
   }
-  Affine rest{own.centre};  // b_0 - f e_0
-  for (int j = 0; j < terms.columns.size(); ++j) {
-    const Standardisation column = columns_[terms.columns[j]];
-    engine[hidden && hidden->last == j ? 0 : j + 1] = {0,
-                                                       {{parameter_for(terms.columns[j], j + 1, terms.shared[j]), 1}}};
-    user[j + 1].add(own.scale / column.scale, engine[j + 1]);
-    rest.add(-column.centre, user[j + 1]);
+
+  /// Gives column j a parameter, at the engine's coefficient `index`, and takes its centre from `rest`.
+  void add_slope(int j, int index, Affine& rest) {
+    const Standardisation column = scaling_.columns[terms().columns[j]];
+    engine_[index] = parameter_for({terms().columns[j], terms().shared[j]}, j + 1);
+    user_[j + 1].add(own_.scale / column.scale, engine_[j + 1]);
+    for (const Affine::Term& term : user_[j + 1].terms) {
+      rest.terms.push_back({term.parameter, -column.centre * term.weight});
+    }
   }
-  if (terms.offset) {
-    const Standardisation column = columns_[*terms.offset];
-    engine.back().constant = column.scale / own.scale;
-    user.back().constant = 1;
-    rest.constant -= column.centre;
+
+  /// The first level of a factor that `takes_intercept` has the engine's intercept for its parameter.
+  template <class Wanted>
+  void add_levels(Wanted wanted, const IndexedFactor* takes_intercept) {
+    auto index = static_cast<int>(1 + terms().columns.size() + (terms().offset ? 1 : 0));
+    for (const IndexedFactor& factor : terms().indexed) {
+      const double ratio = own_.scale / (factor.by_column ? scaling_.columns[*factor.by_column].scale : 1);
+      for (int level = 0; level < factor.labels.size(); ++level, ++index) {
+        if (!factor.held[level] && wanted(factor)) {
+          engine_[&factor == takes_intercept && level == 0 ? 0 : index] =
+              parameter_for({factor.level_column, factor.shared, {}, {}, &factor, level}, index);
+          user_[index].add(ratio, engine_[index]);
+        }
+      }
+    }
   }
-  if (!free_intercept) {
-    rest.add(-1, user[0]);
-    engine[0].add(-1 / own.scale, rest);
-    return;
+
+  void add_baseline() {
+    const std::vector<int> plain = terms().plain_columns();
+    for (int j = 0; j < terms().columns.size(); ++j) {
+      if (!terms().shared[j] && std::ranges::count(plain, terms().columns[j]) == 0) {
+        add_slope(j, j + 1, baseline_);
+      }
+    }
+    add_levels([](const IndexedFactor& factor) { return factor.random && !factor.shared; }, nullptr);
   }
-  rest.add(own.scale, engine[0]);
-  if (!hidden) {
-    user[0] = rest;
-    return;
+
+  void add_free_predictor() {
+    const Terms& terms = this->terms();
+    const bool may_hide = !terms.intercept && std::ranges::count(terms.shared, true) == 0;
+    const std::vector<int> plain = terms.plain_columns();
+    const std::optional<HiddenIntercept> hidden = may_hide ? hidden_intercept(plain, sums_) : std::nullopt;
+    const bool in_levels = !terms.indexed.empty() && terms.indexed[0].has_constant && !terms.indexed[0].shared;
+    bool free_intercept = hidden || in_levels;
+    if (terms.intercept) {
+      const Affine intercept = parameter_for({Reported::intercept, terms.shared_intercept}, 0);
+      const Reported& entry = map_.reported_[intercept.terms[0].parameter];
+      free_intercept = entry.predictors.size() == 1;
+      engine_[0] = free_intercept ? intercept : Affine{};
+      user_[0] = map_.user_[entry.coefficients.front()];
+    }
+    Affine rest{own_.centre};  // b_0 - f e_0
+    for (int j = 0; j < terms.columns.size(); ++j) {
+      add_slope(j, hidden && plain[hidden->last] == terms.columns[j] ? 0 : j + 1, rest);
+    }
+    rest.add(-1, role().response == Role::gate ? baseline_ : Affine{});
+    if (terms.offset) {
+      const Standardisation column = scaling_.columns[*terms.offset];
+      engine_[terms.columns.size() + 1].constant = column.scale / own_.scale;
+      user_[terms.columns.size() + 1].constant = 1;
+      rest.constant -= column.centre;
+    }
+    add_levels([](const IndexedFactor& /*all*/) { return true; }, in_levels ? terms.indexed.data() : nullptr);
+    if (!free_intercept) {
+      rest.add(-1, user_[0]);
+      engine_[0].add(-1 / own_.scale, rest);
+      return;
+    }
+    rest.add(own_.scale, engine_[0]);
+    if (hidden) {
+      for (std::size_t j = 0; j < plain.size(); ++j) {
+        user_[1 + std::ranges::find(terms.columns, plain[j]) - terms.columns.begin()].add(hidden->share[j], rest);
+      }
+    } else if (in_levels) {
+      const std::span<Affine> levels = user_.subspan(1 + terms.columns.size() + (terms.offset ? 1 : 0));
+      std::ranges::for_each(levels.first(terms.indexed[0].labels.size()), [&](Affine& level) { level.add(1, rest); });
+    } else {
+      user_[0] = rest;
+    }
   }
-  for (std::size_t j = 0; j < terms.columns.size(); ++j) {
-    user[j + 1].add(hidden->share[j], rest);
+
+  ParameterMap& map_;
+  const Structure& structure_;
+  const Scaling& scaling_;
+  const ColumnSums& sums_;
+  /// By response, parameter name, pool, column and level.
+  std::map<std::tuple<int, std::string, int, int, int>, int> shared_;
+  Affine baseline_;  ///< Its b_0.
+  int predictor_ = 0;
+  int first_ = 0;
+  std::span<Affine> engine_;
+  std::span<Affine> user_;
+  Standardisation own_;
+};
+
+ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling,
+                           const ColumnSums& sums)
+    : engine_(layout.coefficients), user_(layout.coefficients), columns_(scaling.columns) {
+  Builder builder(*this, structure, scaling, sums);
+  for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
+    builder.add_predictor(layout, predictor);
   }
+  find_clusters(layout);
 }
 
 Vector ParameterMap::standardised(const Layout& layout, std::span<const double> user) const {
@@ -178,7 +253,11 @@ Vector ParameterMap::standardised(const Layout& layout, std::span<const double> 
       own[0] += own[j] * column.centre;
       own[j] *= column.scale;
     }
-    scale(own, 1 / predictors_[predictor].scale);
+    for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
+      scale(std::span(result).subspan(term.first_coefficient, term.levels),
+            term.value_slot == IndexedTerm::none ? 1 : columns_[term.value_slot].scale);
+    }
+    scale(all_coefficients_of(layout, predictor, std::span(result)), 1 / predictors_[predictor].scale);
   }
   return result;
 }
@@ -193,9 +272,12 @@ void ParameterMap::find_clusters(const Layout& layout) {
     return parameter;
   };
   std::vector<int> member(layout.predictors.size(), -1);
+  std::vector<bool> level(size());
   for (int predictor = 0; predictor < member.size(); ++predictor) {
-    for (const Affine& row : layout.coefficients_of(predictor, std::span(engine_))) {
-      for (const Affine::Term& term : row.terms) {
+    const std::span<Affine> rows = all_coefficients_of(layout, predictor, std::span(engine_));
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      for (const Affine::Term& term : rows[j].terms) {
+        level[term.parameter] = j > layout.columns(predictor).size();
         member[predictor] = member[predictor] < 0 ? term.parameter : member[predictor];
         parent[root(term.parameter)] = root(member[predictor]);
       }
@@ -203,18 +285,19 @@ void ParameterMap::find_clusters(const Layout& layout) {
   }
   std::map<int, ParameterCluster> by_root;
   for (int parameter = 0; parameter < size(); ++parameter) {
-    std::vector<int>& parameters = by_root[root(parameter)].parameters;
-    place_.push_back(static_cast<int>(parameters.size()));
-    parameters.push_back(parameter);
+    ParameterCluster& cluster = by_root[root(parameter)];
+    (level[parameter] ? cluster.levels : cluster.parameters).push_back(parameter);
   }
   for (int predictor = 0; predictor < member.size(); ++predictor) {
     if (member[predictor] >= 0) {
       by_root[root(member[predictor])].predictors.push_back(predictor);
     }
   }
+  std::vector<ParameterCluster> clusters;
   for (auto& entry : by_root) {
-    clusters_.push_back(std::move(entry.second));
+    clusters.push_back(std::move(entry.second));
   }
+  pattern_ = std::make_shared<BlockPattern>(std::move(clusters), size());
 }
 
 void ParameterMap::to_engine(std::span<const double> theta, std::span<double> coefficients) const {
@@ -222,6 +305,12 @@ void ParameterMap::to_engine(std::span<const double> theta, std::span<double> co
 }
 
 Vector ParameterMap::to_engine(std::span<const double> theta) const { return evaluate(engine_, theta); }
+
+Vector ParameterMap::change_in_engine(std::span<const double> step) const {
+  Vector change(engine_.size());
+  std::ranges::transform(engine_, change.begin(), [&](const Affine& row) { return row.linear_part(step); });
+  return change;
+}
 
 Vector ParameterMap::to_user(std::span<const double> theta) const { return evaluate(user_, theta); }
 

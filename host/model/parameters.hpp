@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <span>
-#include <string>
-#include <tuple>
 #include <vector>
 
+#include "host/model/block_pattern.hpp"
 #include "host/model/linalg.hpp"
 #include "host/model/recipe.hpp"
 
@@ -39,14 +38,10 @@ struct Reported {
 
   int column = intercept;  ///< Into Design::columns.
   bool shared = false;
-  std::vector<int> predictors;    ///< Those that have it: one, unless it is shared.
-  std::vector<int> coefficients;  ///< Its place in each, among the Layout's coefficients.
-};
-
-/// Free parameters that meet in some predictors, and in no others.
-struct ParameterCluster {
-  std::vector<int> parameters;
-  std::vector<int> predictors;
+  std::vector<int> predictors;            ///< Those that have it: one, unless it is shared.
+  std::vector<int> coefficients;          ///< Its place in each, among the Layout's coefficients.
+  const IndexedFactor* factor = nullptr;  ///< If it is that of a level: in the Structure.
+  int level = 0;
 };
 
 /// The map from the free parameters, theta, to the coefficients that an engine multiplies and to those that users see.
@@ -65,12 +60,14 @@ class ParameterMap {
 
   /// As many as there are free parameters.
   [[nodiscard]] const std::vector<Reported>& reported() const { return reported_; }
-  [[nodiscard]] const std::vector<ParameterCluster>& clusters() const { return clusters_; }
-  /// A parameter's index within its cluster.
-  [[nodiscard]] int place(int parameter) const { return place_[parameter]; }
+  [[nodiscard]] const std::shared_ptr<const BlockPattern>& pattern() const { return pattern_; }
+
+  /// What a change of 1 in the engine's predictor is in the user's.
+  [[nodiscard]] double scale_of(int predictor) const { return predictors_[predictor].scale; }
 
   void to_engine(std::span<const double> theta, std::span<double> coefficients) const;
   [[nodiscard]] Vector to_engine(std::span<const double> theta) const;
+  [[nodiscard]] Vector change_in_engine(std::span<const double> step) const;
   [[nodiscard]] Vector to_user(std::span<const double> theta) const;
 
   /// The engine's coefficients that give the same predictors as these of the user's.
@@ -80,17 +77,16 @@ class ParameterMap {
   [[nodiscard]] Vector pull_back(std::span<const double> gradient) const;
 
  private:
-  void add_predictor(const Structure& structure, int predictor, const Scaling& scaling, const ColumnSums& sums);
+  class Builder;
+
   void find_clusters(const Layout& layout);
 
   std::vector<Affine> engine_;
   std::vector<Affine> user_;
   std::vector<Reported> reported_;
-  std::vector<ParameterCluster> clusters_;
-  std::vector<int> place_;
+  std::shared_ptr<const BlockPattern> pattern_;
   std::vector<Standardisation> columns_;
   std::vector<Standardisation> predictors_;
-  std::map<std::tuple<int, std::string, int, int>, int> shared_;  ///< By response, parameter name, pool and column.
 };
 
 }  // namespace cumix

@@ -9,8 +9,9 @@ namespace cumix {
 namespace {
 
 bool same_terms(const Terms& a, const Terms& b) {
-  return std::tie(a.intercept, a.columns, a.offset, a.shared, a.shared_intercept) ==
-         std::tie(b.intercept, b.columns, b.offset, b.shared, b.shared_intercept);
+  return &a == &b ||
+         (std::tie(a.intercept, a.columns, a.offset, a.shared, a.shared_intercept, a.indexed, a.penalised) ==
+          std::tie(b.intercept, b.columns, b.offset, b.shared, b.shared_intercept, b.indexed, b.penalised));
 }
 
 }  // namespace
@@ -21,24 +22,86 @@ Problem::Problem(Structure model, Scaling chosen_scaling, Storage stored, const 
       storage(std::move(stored)),
       layout(make_layout(structure, storage)),
       map(structure, layout, scaling, sums),
-      precision(precision) {
+      precision(precision),
+      penalties(find_penalties(structure, layout, map)) {
+  std::vector<bool> penalised(sums.mean.size());
+  for (const Penalty& penalty : penalties) {
+    strengths.of.push_back({Vector(penalty.strengths()), false, static_cast<double>(penalty.parameters.size())});
+    std::ranges::for_each(penalty.term->columns, [&](int column) { penalised[column] = true; });
+  }
+  const auto spread = [&](int column) { return sums.deviation[column] / scaling.columns[column].scale; };
   for (const ColumnBlock& block : layout.blocks) {
     Matrix& gram = grams_.emplace_back(static_cast<int>(block.columns.size()) + 1);
     gram(0, 0) = 1;
     for (int j = 1; j < gram.size(); ++j) {
+      const int right = block.columns[j - 1];
       for (int i = 1; i < gram.size(); ++i) {
-        gram(i, j) = sums.correlation[block.columns[j - 1] * sums.mean.size() + block.columns[i - 1]];
+        const int left = block.columns[i - 1];
+        gram(i, j) = sums.correlation[right * sums.mean.size() + left] * spread(left) * spread(right);
       }
+      gram(j, j) += penalised[right] ? 1e-6 : 0;
     }
   }
 }
 
+void Problem::add_gram(int block, std::span<const int> entries, double factor, Matrix& sum) const {
+  const Matrix& gram = grams_[block];
+  for (int j = 0; j < entries.size(); ++j) {
+    for (int i = 0; i < entries.size(); ++i) {
+      sum(i, j) += factor * gram(entries[i], entries[j]);
+    }
+  }
+}
+
+bool Problem::indexed() const {
+  return std::ranges::any_of(layout.predictors, [](const Predictor& predictor) { return !predictor.indexed.empty(); });
+}
+
+bool Problem::sparse() const {
+  return std::ranges::any_of(penalties, [](const Penalty& penalty) { return penalty.term->sparse(); });
+}
+
+double Problem::df() const {
+  double total = map.size();
+  for (std::size_t index = 0; index < penalties.size(); ++index) {
+    total += strengths.of[index].df - static_cast<double>(penalties[index].parameters.size());
+  }
+  return total;
+}
+
+double Problem::width(int predictor, std::span<const double> theta, bool own_only) const {
+  const Terms& terms = structure.terms(structure.roles[predictor]);
+  auto count = static_cast<double>(own_only ? std::ranges::count(terms.shared, false) +
+                                                  (terms.intercept && !terms.shared_intercept ? 1 : 0)
+                                            : 1 + std::ssize(terms.columns));
+  for (std::size_t index = 0; index < penalties.size(); ++index) {
+    const Penalty& penalty = penalties[index];
+    if (std::ranges::count(penalty.predictors, predictor) == 0 ||
+        (own_only && map.reported()[penalty.parameters[0]].shared)) {
+      continue;
+    }
+    count -= static_cast<double>(penalty.term->columns.size());
+    if (penalty.term->sparse()) {
+      count += static_cast<double>(std::ranges::count_if(
+          penalty.parameters, [&](int parameter) { return !theta.empty() && theta[parameter] != 0; }));
+    } else if (penalty.term->kind != PenalisedTerm::Kind::random) {
+      count += strengths.of[index].df;
+    }
+  }
+  return count;
+}
+
+// Levels count as if they were equally frequent, and independent of the columns.
 double Problem::size_of(int predictor, std::span<const double> coefficients) const {
   const std::span<const double> own = layout.coefficients_of(predictor, coefficients);
-  const Matrix& weights = gram(layout.predictors[predictor].block);
+  const Matrix& weights = grams_[layout.predictors[predictor].block];
   double square = 0;
   for (int j = 0; j < weights.size(); ++j) {
-    square += own[j] * dot(weights.column(j), own);
+    square += own[j] == 0 ? 0 : own[j] * dot(weights.column(j), own);
+  }
+  for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
+    const std::span<const double> levels = coefficients.subspan(term.first_coefficient, term.levels);
+    square += dot(levels, levels) / term.levels;
   }
   return std::sqrt(std::fabs(square));
 }
@@ -60,7 +123,7 @@ bool Problem::uniform_gate() const {
       return false;
     }
   }
-  return components() <= 2 || (!last.shared_intercept && std::ranges::count(last.shared, true) == 0);
+  return components() <= 2 || !last.shares_any();
 }
 
 // Changing the baseline subtracts one logit from all the others. A uniform gate without an offset allows that, and so
@@ -71,15 +134,14 @@ bool Problem::can_be_baseline(int component) const {
     return structure.terms(role).intercept && !structure.terms(role).shared_intercept;
   };
   return !own.offset &&
-         (uniform_gate() || (own.columns.empty() &&
+         (uniform_gate() || (own.columns_read().empty() &&
                              std::ranges::all_of(std::span(structure.roles).last(components() - 1), free_intercept)));
 }
 
 bool Problem::interchangeable(int a, int b) const {
   const auto alike = [&](const Role& x, const Role& y) {
     const Terms& terms = structure.terms(x);
-    const bool shares = terms.shared_intercept || std::ranges::count(terms.shared, true) > 0;
-    return x.held == y.held && x.link == y.link && (x.pool == y.pool || !shares) &&
+    return x.held == y.held && x.link == y.link && (x.pool == y.pool || !terms.shares_any()) &&
            same_terms(terms, structure.terms(y));
   };
   const auto labelled = [&](int k) { return k < storage.labelled.size() && storage.labelled[k]; };
@@ -104,11 +166,7 @@ Vector Problem::project(Vector coefficients) const {
   }
   Vector theta = map.pull_back(coefficients);
   if (!plain || map.pull_back(Vector(coefficients.size(), 1)) != Vector(theta.size(), 1)) {
-    BlockMetric(*this, [](int /*predictor*/, Matrix& block) {
-      for (int j = 0; j < block.size(); ++j) {
-        block(j, j) = 1;
-      }
-    }).solve(theta);
+    BlockMetric::of_coefficients(*this).solve(theta);
   }
   return theta;
 }
@@ -117,9 +175,15 @@ Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const 
   const Vector before = from.map.to_engine(theta);
   Vector after(layout.coefficients);
   const auto add = [&](int predictor, double sign, int old) {
-    const std::span<double> own = layout.coefficients_of(predictor, std::span(after));
-    add_scaled(layout.columns(predictor) == from.layout.columns(old) ? own : own.first(1), sign,
-               from.layout.coefficients_of(old, std::span(before)));
+    const std::span<double> own = all_coefficients_of(layout, predictor, std::span(after));
+    const std::span<const double> theirs = all_coefficients_of(from.layout, old, std::span(before));
+    const std::span<const Affine> baseline = all_coefficients_of(layout, layout.first_logit(), std::span(map.engine()));
+    const bool alike = structure.terms(structure.roles[predictor]).columns_read() ==
+                       from.structure.terms(from.structure.roles[old]).columns_read();
+    for (std::size_t j = 0; j < (alike ? own.size() : 1); ++j) {
+      // What the baseline of a symmetric gate has for itself is not taken from the others.
+      own[j] += sign < 0 && j < baseline.size() && !baseline[j].terms.empty() ? 0 : sign * theirs[j];
+    }
   };
   for (int k = 0; k < components(); ++k) {
     for (int j = 0; j < roles_of(k).size(); ++j) {
@@ -129,6 +193,33 @@ Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const 
     add(layout.first_logit() + k, -1, from.layout.first_logit() + order[0]);
   }
   return project(after);
+}
+
+void Problem::reorder_strengths(std::span<const int> order) {
+  const auto source = [&](int predictor) {
+    const int k = structure.roles[predictor].component;
+    return predictor +
+           (predictor >= layout.first_logit() ? order[k] - k : first_predictor(order[k]) - first_predictor(k));
+  };
+  const Strengths before = strengths;
+  for (std::size_t to = 0; to < penalties.size(); ++to) {
+    for (std::size_t from = 0; from < penalties.size(); ++from) {
+      if (penalties[from].predictors[0] == source(penalties[to].predictors[0]) &&
+          penalties[from].term->columns == penalties[to].term->columns &&
+          penalties[from].term->name == penalties[to].term->name) {
+        strengths.of[to] = before.of[from];
+      }
+    }
+  }
+  const auto intercept_of = [&](int predictor) -> const std::vector<Affine::Term>& {
+    return map.engine()[layout.predictors[predictor].first_coefficient].terms;
+  };
+  for (int parameter = 0; parameter < before.tilt.size(); ++parameter) {
+    const Reported& entry = map.reported()[parameter];
+    if (entry.column == Reported::intercept && !entry.shared && entry.predictors[0] < layout.first_logit()) {
+      strengths.tilt[parameter] = before.tilt[intercept_of(source(entry.predictors[0]))[0].parameter];
+    }
+  }
 }
 
 }  // namespace cumix

@@ -2,9 +2,13 @@
 
 #include <vector>
 
-#include "host/model/parameters.hpp"
+#include "host/model/penalties.hpp"
 
 namespace cumix {
+
+/// Curvature is dense up to this many parameters, at which its matrices take most of the 100 MB that a fit may use
+/// besides its rows.
+inline constexpr int dense_parameters = 1500;
 
 /// A model to be fitted to one data set: all that solvers need to know besides the sums of a pass.
 class Problem {
@@ -17,6 +21,8 @@ class Problem {
   const Layout layout;
   const ParameterMap map;
   const Precision precision;
+  const std::vector<Penalty> penalties;
+  Strengths strengths;  ///< Of those. They start at zero.
 
   /// With the point masses, and without them.
   [[nodiscard]] int components() const { return structure.components; }
@@ -25,8 +31,23 @@ class Problem {
   /// The rounding error of the engine's arithmetic.
   [[nodiscard]] double epsilon() const { return precision == Precision::float32 ? 6e-8 : 1.1e-16; }
 
-  /// The mean over the rows of x x', for a block's intercept and standardised columns.
-  [[nodiscard]] const Matrix& gram(int block) const { return grams_[block]; }
+  /// Adds a multiple of the mean over the rows of x x', for the listed ones of a block's intercept and standardised
+  /// columns. Penalised columns may be dependent, so they have a little more on the diagonal.
+  void add_gram(int block, std::span<const int> entries, double factor, Matrix& sum) const;
+
+  [[nodiscard]] bool indexed() const;
+  [[nodiscard]] bool sparse() const;
+  /// Whether the observed information is formed as a matrix.
+  [[nodiscard]] bool dense() const { return map.size() <= dense_parameters && !indexed(); }
+  /// Whether it is also the curvature of the objective, once the quadratic penalties are added.
+  [[nodiscard]] bool has_newton() const { return dense() && !sparse() && layout.entropy == 0; }
+
+  /// The parameters, with the effective number of the penalised ones.
+  [[nodiscard]] double df() const;
+
+  /// How many rows one predictor could fit exactly with its intercept and columns, leaving random effects aside. A
+  /// lasso counts by its slopes in theta, which may be empty. Shared coefficients count unless `own_only`.
+  [[nodiscard]] double width(int predictor, std::span<const double> theta, bool own_only) const;
 
   /// Whether a predictor has units, which follow from those of its response. All others have no unit, and a step of 1
   /// is a large one.
@@ -51,6 +72,9 @@ class Problem {
   /// must have the same families. A predictor with other columns keeps only its intercept.
   [[nodiscard]] Vector adopt(const Problem& from, const Vector& theta, std::span<const int> order) const;
 
+  /// Gives each component the strengths that `order[k]` had, to go with `adopt`.
+  void reorder_strengths(std::span<const int> order);
+
   /// Whether every logit but the baseline has the same terms, and none is shared.
   [[nodiscard]] bool uniform_gate() const;
 
@@ -64,7 +88,7 @@ class Problem {
  private:
   [[nodiscard]] bool can_be_baseline(int component) const;
 
-  std::vector<Matrix> grams_;
+  std::vector<Matrix> grams_;  ///< By block.
 };
 
 }  // namespace cumix

@@ -113,6 +113,19 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
   for (std::size_t j = 0; j < scaling.columns.size(); ++j) {
     scaling.columns[j] = {sums.mean[j], sums.deviation[j] > 0 ? sums.deviation[j] : 1};
   }
+  for (const Terms& terms : structure.design.terms) {
+    for (const IndexedFactor& factor : terms.indexed) {
+      scaling.columns[factor.level_column] = {};
+    }
+    for (const PenalisedTerm& term : terms.penalised) {
+      for (std::size_t j = 0; j < term.columns.size(); ++j) {
+        scaling.columns[term.columns[j]].scale = term.scales[j];
+      }
+      if (const std::optional<int> by = term.indexed ? terms.indexed[*term.indexed].by_column : std::nullopt) {
+        scaling.columns[*by] = {0, term.scales[0]};
+      }
+    }
+  }
   for (std::size_t r = 0; r < scaling.responses.size(); ++r) {
     if (std::ranges::all_of(structure.roles, [&](const Role& role) {
           return role.response != r || role.held || (structure.family(role).traits.location_scale && !role.link);
@@ -130,7 +143,8 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
                 .exclusive = structure.exclusive() ? structure.components - structure.k() : 0,
                 .grouped = !structure.group.empty(),
                 .known_slot = storage.known_slot,
-                .given_slots = storage.given_slots};
+                .given_slots = storage.given_slots,
+                .entropy = structure.components > 1 ? structure.entropy : 0};
   for (const Role& role : structure.roles) {
     const Terms& terms = structure.terms(role);
     std::vector<int> columns = terms.columns;
@@ -139,6 +153,10 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
     }
     const int predictor = layout.add_predictor(columns);
     layout.predictors.back().link = role.link;
+    for (const IndexedFactor& factor : terms.indexed) {
+      layout.add_indexed(factor.level_column, factor.by_column.value_or(IndexedTerm::none),
+                         static_cast<int>(factor.labels.size()));
+    }
     if (role.response != Role::gate && role.parameter == 0) {
       const Family* family = &structure.family(role);
       const auto observation = std::ranges::find(observations, observed_by(structure, role.component, role.response));
@@ -147,6 +165,15 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
     }
   }
   return layout;
+}
+
+double row_coefficients(const Layout& layout) {
+  double count = 0;
+  for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
+    count +=
+        static_cast<double>(1 + layout.columns(predictor).size() + 10 * layout.predictors[predictor].indexed.size());
+  }
+  return count;
 }
 
 Expression trials_of(const ResponseColumns& response) {

@@ -25,8 +25,9 @@ struct Scaling {
   }
 };
 
-/// Columns go to mean 0 and variance 1. Responses go by their median and median absolute deviation, so that one wild
-/// value does not cost the others their digits. The scanner is to leave out the rows that point masses claim.
+/// Columns go to mean 0 and variance 1, or to the scale that their penalty sees. Responses go by their median and
+/// median absolute deviation, so that one wild value does not cost the others their digits. The scanner is to leave out
+/// the rows that point masses claim.
 Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const Scanner& scanner);
 
 /// A response as one family sees it.
@@ -57,6 +58,17 @@ struct Storage {
 /// A predictor's columns are those of its terms, and then its offset.
 Layout make_layout(const Structure& structure, const Storage& storage);
 inline Layout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
+
+/// The coefficients that one row reads, with a level counting as the several columns that it costs.
+double row_coefficients(const Layout& layout);
+
+/// A predictor's intercept, slopes and levels, in an array that has an entry for each coefficient.
+template <class T>
+std::span<T> all_coefficients_of(const Layout& layout, int predictor, std::span<T> all) {
+  const int first = layout.predictors[predictor].first_coefficient;
+  const bool last = predictor + 1 == layout.predictors.size();
+  return all.subspan(first, (last ? layout.coefficients : layout.predictors[predictor + 1].first_coefficient) - first);
+}
 
 /// The trials of `cbind(successes, failures)`. For `cbind(y, n - y)` that is n, which new data can give without y.
 Expression trials_of(const ResponseColumns& response);

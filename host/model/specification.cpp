@@ -238,6 +238,10 @@ Specification specify(const Description& description, int components) {
   Specification result{{.components = components, .group = description.group},
                        {.weights = description.weights, .group = description.group}};
   Structure& structure = result.structure;
+  structure.entropy = description.entropy;
+  if (!(structure.entropy >= 0 && structure.entropy < 1)) {
+    throw InputError(fmt::format("--entropy is {}, but must be at least 0 and under 1, as in 0.1", structure.entropy));
+  }
   for (const Response& response : description.responses) {
     structure.families.push_back(families_of(response, components));
     result.request.formulas.push_back(response.formula);

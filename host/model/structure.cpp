@@ -47,6 +47,16 @@ std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& fam
   return roles;
 }
 
+void Structure::set_design(Design compiled) {
+  design = std::move(compiled);
+  const std::span<Role> logits = std::span(roles).last(components);
+  const auto like_last = [&](const Role& role) { return role.terms == logits.back().terms; };
+  logits[0].terms = Role::baseline;
+  if (!terms(logits.back()).penalised.empty() && std::ranges::all_of(logits.subspan(1), like_last)) {
+    logits[0].terms = logits.back().terms;
+  }
+}
+
 bool Structure::exclusive() const {
   return !inflate.empty() && std::ranges::any_of(families, [](const auto& own) { return own[0]->traits.continuous(); });
 }
@@ -60,11 +70,7 @@ std::pair<double, double> Structure::bounds(int component, int response) const {
 std::vector<DesignColumn> Structure::gate_columns() const {
   std::set<int> read;
   for (int k = 0; k < components; ++k) {
-    const Terms& own = terms(logit(k));
-    read.insert(own.columns.begin(), own.columns.end());
-    if (own.offset) {
-      read.insert(*own.offset);
-    }
+    std::ranges::copy(terms(logit(k)).columns_read(), std::inserter(read, read.end()));
   }
   std::vector<DesignColumn> columns;
   std::ranges::transform(read, std::back_inserter(columns), [&](int column) { return design.columns[column]; });
@@ -80,8 +86,8 @@ Structure Structure::without(int component) const {
   std::erase_if(result.roles, [&](const Role& role) { return role.component == component; });
   for (Role& role : result.roles) {
     role.component -= role.component > component ? 1 : 0;
-    role.terms = role.response == Role::gate && role.component == 0 ? Role::baseline : role.terms;
   }
+  result.set_design(design);
   return result;
 }
 

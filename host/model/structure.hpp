@@ -35,6 +35,12 @@ struct Structure {
   std::vector<Role> roles;                           ///< By predictor, in the order of the Layout.
   std::string group;                                 ///< The column of groups, or empty.
   std::vector<double> inflate;                       ///< Where the point masses are. They are the last components.
+  double entropy = 0;                                ///< As in the Description.
+
+  /// Takes the design that the formulas compiled to.
+  void set_design(Design compiled);
+  /// Whether the baseline logit has the gate's penalised terms too, so that no penalty depends on which it is.
+  [[nodiscard]] bool symmetric_gate() const { return logit(0).terms != Role::baseline; }
 
   /// The number of components without the point masses.
   [[nodiscard]] int k() const { return components - static_cast<int>(inflate.size()); }

@@ -63,7 +63,7 @@ Needs::Needs(const Structure& structure, std::span<const PredictedColumn> column
   for (int predictor = 0; predictor < std::ssize(predictors); ++predictor) {
     if (const int response = structure.roles[predictor].response;
         predictors[predictor] || (response == Role::gate ? gate : described[response])) {
-      for (const int index : layout.columns(predictor)) {
+      for (const int index : structure.terms(structure.roles[predictor]).columns_read()) {
         columns_[index] = true;
       }
     }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/report/grid.hpp"
+#include "host/report/penalties.hpp"
 #include "host/table/csv.hpp"
 
 namespace cumix {
@@ -49,6 +50,7 @@ std::string heading(const Fitted& fitted) {
   add("gate", description.logits);
   add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
                                : description.group});
+  add("entropy", {description.entropy > 0 ? fmt::format("{}", description.entropy) : ""});
   add("known", {description.known});
   add("weights",
       {description.weights.empty() ? ""
@@ -100,7 +102,8 @@ std::string coefficient_table(const Fitted& fitted, std::optional<int> component
   Rows rows{{"", "", "estimate", "std. error", "z", "p", fmt::format("{:g}%", tail), fmt::format("{:g}%", 100 - tail)}};
   std::string previous;
   for (const Coefficient& c : fitted.summary.coefficients) {
-    if (c.parameter == "logit" ? !component : c.component == component) {
+    const bool shown = c.block.empty() && !(c.penalty.ends_with("lasso") && c.estimate == 0);
+    if (shown && (c.parameter == "logit" ? !component : c.component == component)) {
       const std::string name = linked_name(fitted.structure, c);
       rows.push_back({name == previous ? "" : name, c.term, number(c.estimate, "{:#.6g}"),
                       number(c.std_error, "{:#.4g}"), number(c.z, "{:.2f}"), p_value(c.p_value),
@@ -205,8 +208,11 @@ std::string summary_text(const Fitted& fitted) {
     text += "\nShared between components\n" + table;
   }
   if (const std::string table = coefficient_table(fitted, std::nullopt); !table.empty()) {
-    text += "\nGate: log odds against component 1\n" + table;
+    text +=
+        fmt::format("\nGate: log odds against component 1{}\n{}",
+                    fitted.structure.symmetric_gate() ? ", but each component has its own penalised terms" : "", table);
   }
+  text += penalties_text(fitted);
   text += summary.n > 0 ? closing_lines(summary) : "";
   for (const std::string& warning : summary.warnings) {
     text += fmt::format("Warning: {}.\n", printable(warning));
@@ -216,13 +222,17 @@ std::string summary_text(const Fitted& fitted) {
 
 std::string covariance_csv(const Fitted& fitted) {
   const std::vector<Coefficient>& coefficients = fitted.summary.coefficients;
-  std::string text = "coefficient";
-  for (const Coefficient& coefficient : coefficients) {
-    text += ',' + csv_field(coefficient.label);
+  std::vector<int> shown = fitted.covered;
+  for (int i = 0; fitted.covered.empty() && i < coefficients.size(); ++i) {
+    shown.push_back(i);
   }
-  for (int i = 0; i < coefficients.size(); ++i) {
+  std::string text = "coefficient";
+  for (const int i : shown) {
+    text += ',' + csv_field(coefficients[i].label);
+  }
+  for (const int i : shown) {
     text += '\n' + csv_field(coefficients[i].label);
-    for (int j = 0; j < coefficients.size(); ++j) {
+    for (const int j : shown) {
       const double value = fitted.covariance_of(i, j);
       text += std::isnan(value) ? "," : fmt::format(",{}", value);
     }

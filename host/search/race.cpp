@@ -65,7 +65,7 @@ void run_round(const std::vector<Runner*>& field, Objective& objective, const As
   }
   advance(ascents, objective, settings, round_evaluations);
   for (Runner* runner : field) {
-    runner->gain = std::isfinite(runner->gain) ? runner->gain + runner->candidate.ascent.value : HUGE_VAL;
+    runner->gain = std::isfinite(runner->gain) ? std::fabs(runner->gain + runner->candidate.ascent.value) : HUGE_VAL;
   }
 }
 

@@ -210,13 +210,14 @@ class Search {
   /// Otherwise the subsample says too little, and the contenders race on all rows, which leaves their health renewed.
   std::shared_ptr<const Information> leave_subsample(std::vector<Candidate>& pool) {
     Objective& sample = sample_->objective();
-    const double threshold = pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * problem_.map.size());
+    const double threshold =
+        pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * std::fmin(problem_.df(), dense_parameters));
     const auto contenders =
         std::ranges::count_if(pool, [&](const Candidate& c) { return c.ascent.score() > threshold; });
-    if (contenders == 1 && solver_.finishing.method == Method::newton && problem_.map.size() <= dense_parameters) {
+    if (contenders == 1 && solver_.finishing.method == Method::newton && problem_.has_newton()) {
       const Ascent& best = pool[0].ascent;
-      auto metric =
-          newton_metric(sample, best.health, sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
+      auto metric = newton_metric(sample, best.theta, best.health,
+                                  sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
       if (metric->definite()) {
         return metric;
       }
@@ -294,7 +295,7 @@ int default_starts(const Problem& problem, int rows) {
     // All that is open is how many of their counts the point masses take.
     return problem.components() == 1 || problem.structure.exclusive() ? 1 : 4;
   }
-  const double work = (rows + 100.0) * (problem.layout.coefficients + 10.0 * problem.components());
+  const double work = (rows + 100.0) * (row_coefficients(problem.layout) + 10.0 * problem.components());
   const double wanted = 1.5e7 / work;
   return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
 }

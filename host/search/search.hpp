@@ -9,6 +9,8 @@ namespace cumix {
 struct SearchResult {
   Ascent best;  ///< Finished on all rows, and not collapsed.
   SearchReport report;
+  std::vector<PathRow> path;
+  bool settled = true;  ///< Whether the choice of smoothness converged.
 };
 
 /// What is known before a search.

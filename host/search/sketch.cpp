@@ -4,6 +4,10 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
+
+#include "host/model/penaliser.hpp"
+#include "host/search/screening.hpp"
 
 #include "kernels/families/point_mass.hpp"
 
@@ -84,8 +88,20 @@ Sketcher::Sketcher(const Sample& sample)
     }
     pooled_.push_back(std::move(sketch));
   }
+  find_covariates();
+}
+
+void Sketcher::find_covariates() {
   covariates_.resize(problem.structure.design.columns.size());
   std::iota(covariates_.begin(), covariates_.end(), 0);
+  constexpr std::size_t promising = 8;
+  if (const std::vector<int> candidates = lasso_columns(problem, 0); candidates.size() > 3 * promising) {
+    const std::set<int> all(candidates.begin(), candidates.end());
+    std::erase_if(covariates_, [&](int column) { return all.contains(column); });
+    const Vector left = residuals(factor(0, 0), pooled_[0].parts[0].coefficients, open_rows_);
+    std::ranges::copy(strongest_columns(sample, candidates, open_rows_, left, promising, 0, true),
+                      std::back_inserter(covariates_));
+  }
   const std::vector<int>& gate = problem.structure.terms(problem.structure.roles.back()).columns;
   covariates_.insert(covariates_.end(), gate.begin(), gate.end());
 }
@@ -113,11 +129,11 @@ const Factor& Sketcher::factor(int component, int response) const {
 }
 
 int Sketcher::width(int component) const {
-  std::size_t widest = 0;
-  for (const Sketch::Part& part : pooled_[component].parts) {
-    widest = std::max(widest, part.coefficients.size());
+  double widest = 0;
+  for (int response = 0; response < problem.scaling.responses.size(); ++response) {
+    widest = std::fmax(widest, problem.width(factor(component, response).first_predictor, {}, false));
   }
-  return static_cast<int>(widest);
+  return static_cast<int>(std::ceil(widest));
 }
 
 void Sketcher::average_groups(std::span<double> values) const {
@@ -153,6 +169,9 @@ Vector Sketcher::residuals(const Factor& factor, const Vector& coefficients, std
   std::ranges::transform(rows, result.begin(), [&](int row) { return target[row] - coefficients[0]; });
   for (std::size_t j = 0; j < columns.size(); ++j) {
     const std::span<const double> x = sample.slot(columns[j]);
+    if (coefficients[j + 1] == 0) {
+      continue;
+    }
     if (rows.data() == all_rows_.data() && rows.size() == all_rows_.size()) {
       add_scaled(result, -coefficients[j + 1], x);
       continue;
@@ -178,12 +197,35 @@ double Sketcher::variance(std::span<const double> residuals, std::span<const int
   return sum / weight_of(rows) * count / std::fmax(count - used, 1);
 }
 
-/// Moves the coefficients by a ridge regression of their residuals. The ridge is worth so many rows.
-Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const {
-  const std::vector<int>& columns = problem.structure.terms(problem.structure.roles[factor.first_predictor]).columns;
-  const auto width = static_cast<int>(columns.size()) + 1;
+/// Adds the quadratic penalties to the normal equations of a change in the listed coefficients.
+void Sketcher::add_penalties(const Factor& factor, std::span<const int> entries, const Sketch::Part& part, double rows,
+                             double mean_weight, Matrix& normal, Vector& change) const {
+  const auto coefficients = problem.layout.coefficients_of(factor.first_predictor, std::span(problem.map.engine()));
+  std::map<int, int> places;
+  for (int j = 1; j < entries.size(); ++j) {
+    std::ranges::for_each(coefficients[entries[j]].terms,
+                          [&](const Affine::Term& term) { places[term.parameter] = j; });
+  }
+  Vector weights(problem.layout.predictors.size());
+  weights[factor.first_predictor] = rows * mean_weight / part.variance;
+  Penaliser(problem, weights).each_quadratic([&](int row, int column, double value) {
+    if (places.contains(row)) {
+      const double entry = value * part.variance / mean_weight;
+      normal(places[row], places[column]) += entry;
+      change[places[row]] -= entry * part.coefficients[entries[places[column]]];
+    }
+  });
+}
+
+/// Moves the listed coefficients by a ridge regression of the residuals. The ridge is worth so many rows.
+void Sketcher::regress(const Factor& factor, std::span<const int> entries, std::span<const int> rows, double ridge,
+                       Sketch::Part& part) const {
+  const std::vector<int>& columns = problem.layout.columns(factor.first_predictor);
+  const auto width = static_cast<int>(entries.size());
   const double mean_weight = weight_of(rows) / static_cast<double>(rows.size());
   Matrix normal(width);
+  problem.add_gram(problem.layout.predictors[factor.first_predictor].block, entries, ridge, normal);
+  normal(0, 0) = 0;
   Vector change(width);
   constexpr std::size_t strip = 512;
   Vector array;
@@ -196,7 +238,7 @@ Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<
       array[width * some.size() + i] = array[i] * left[i];
     }
     for (int j = 1; j < width; ++j) {
-      const std::span<const double> x = sample.slot(columns[j - 1]);
+      const std::span<const double> x = sample.slot(columns[entries[j] - 1]);
       for (std::size_t i = 0; i < some.size(); ++i) {
         array[j * some.size() + i] = array[i] * x[some[i]];
       }
@@ -207,18 +249,50 @@ Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<
     }
     add_scaled(change, 1, products.column(width));
   }
-  const Matrix& metric = problem.gram(problem.layout.predictors[factor.first_predictor].block);
-  for (int j = 1; j < width; ++j) {
-    add_scaled(normal.column(j), ridge, metric.column(j));
+  if (!problem.penalties.empty()) {
+    add_penalties(factor, entries, part, static_cast<double>(rows.size()), mean_weight, normal, change);
   }
   if (cholesky(normal, 1e-12 * static_cast<double>(rows.size()))) {
     solve_lower(normal, change);
     solve_lower_transposed(normal, change);
-    add_scaled(std::span(part.coefficients).first(width), 1, change);
+    for (int j = 0; j < width; ++j) {
+      part.coefficients[entries[j]] += change[j];
+    }
+  }
+}
+
+/// A lasso's columns come in only if they stand out, a few at a time.
+Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const {
+  const std::vector<int>& columns = problem.structure.terms(problem.structure.roles[factor.first_predictor]).columns;
+  const auto entry_of = [&](int column) {
+    return 1 + static_cast<int>(std::ranges::find(columns, column) - columns.begin());
+  };
+  std::vector<int> waiting = lasso_columns(problem, factor.first_predictor);
+  std::vector<int> entries(columns.size() + 1);
+  std::iota(entries.begin(), entries.end(), 0);
+  for (const int column : waiting) {
+    part.coefficients[entry_of(column)] = 0;
+    entries[entry_of(column)] = -1;
+  }
+  std::erase(entries, -1);
+  double width = problem.width(factor.first_predictor, {}, false);
+  const double threshold = std::sqrt(2 * std::log(static_cast<double>(waiting.size()) + 1));
+  regress(factor, entries, rows, ridge, part);
+  for (int round = 0; round < 4 && !waiting.empty(); ++round) {
+    const std::vector<int> strongest = strongest_columns(
+        sample, waiting, rows, residuals(factor, part.coefficients, rows), rows.size() / 30, threshold, false);
+    if (strongest.empty()) {
+      break;
+    }
+    std::ranges::transform(strongest, std::back_inserter(entries), entry_of);
+    std::erase_if(waiting, [&](int column) { return std::ranges::count(strongest, column) > 0; });
+    width += static_cast<double>(strongest.size());
+    regress(factor, entries, rows, ridge, part);
   }
   // Rows that lie on the fit say nothing of the scale, and a start on a spike is wasted.
   const double found = variance(residuals(factor, part.coefficients, rows), rows, width);
-  const bool informative = rows.size() > width && found > 1e-18 * std::fmin(part.variance, 1) && std::isfinite(found);
+  const bool informative =
+      static_cast<double>(rows.size()) > width && found > 1e-18 * std::fmin(part.variance, 1) && std::isfinite(found);
   part.variance = informative ? found : 0.1 * std::fmin(part.variance, 1);
   return part;
 }
@@ -262,11 +336,12 @@ void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const
   for (int response = 0; response < sketch.parts.size(); ++response) {
     const Factor& own = factor(sketch.component, response);
     const Start start = start_of(own, sketch.parts[response]);
-    const std::span<double> first = problem.layout.coefficients_of(own.first_predictor, coefficients);
+    const std::span<double> first = all_coefficients_of(problem.layout, own.first_predictor, coefficients);
+    std::ranges::fill(first, 0);
     std::ranges::copy(sketch.parts[response].coefficients, first.begin());
     first[0] += start.shift;
     for (int j = 1; j < own.family->traits.parameter_count; ++j) {
-      const std::span<double> shape = problem.layout.coefficients_of(own.first_predictor + j, coefficients);
+      const std::span<double> shape = all_coefficients_of(problem.layout, own.first_predictor + j, coefficients);
       std::ranges::fill(shape, 0);
       shape[0] = relinked(start.shapes[j - 1], own.family->traits.parameters[j].link,
                           problem.layout.predictors[own.first_predictor + j].link);

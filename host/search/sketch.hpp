@@ -58,10 +58,11 @@ class Sketcher {
   /// responses and averaged over its group.
   [[nodiscard]] Vector distances(const Sketch& sketch, bool scaled = true) const;
 
-  /// The most coefficients that a first predictor of the component has.
+  /// The most effective coefficients that a first predictor of the component has.
   [[nodiscard]] int width(int component) const;
 
-  /// The design columns that some predictor reads; those of the gate twice, since they are meant to separate.
+  /// The design columns that some predictor reads; those of the gate twice, since they are meant to separate. Of a wide
+  /// lasso's, only the promising.
   [[nodiscard]] const std::vector<int>& covariates() const { return covariates_; }
 
   /// Replaces each row's value by the mean of its group, if there are groups.
@@ -79,6 +80,11 @@ class Sketcher {
   [[nodiscard]] Start start_of(const Factor& factor, const Sketch::Part& part) const;
   [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows,
                                    double ridge) const;
+  void regress(const Factor& factor, std::span<const int> entries, std::span<const int> rows, double ridge,
+               Sketch::Part& part) const;
+  void add_penalties(const Factor& factor, std::span<const int> entries, const Sketch::Part& part, double rows,
+                     double mean_weight, Matrix& normal, Vector& change) const;
+  void find_covariates();
   [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;
   [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
 

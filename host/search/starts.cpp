@@ -19,7 +19,7 @@ std::vector<int> first_numbers(int count) {
 template <class Make>
 std::vector<Vector> make_all(const Sketcher& sketcher, RandomKey key, int first, int count, Make make) {
   std::vector<Vector> thetas(count);
-  for_each_index(count, 20.0 * sketcher.sample.rows() * sketcher.problem.map.size(),
+  for_each_index(count, 20.0 * sketcher.sample.rows() * row_coefficients(sketcher.problem.layout),
                  sketcher.sample.objective().threads, [&](std::size_t index) {
                    const int number = first + static_cast<int>(index);
                    Draws draws({key.seed, key.purpose, static_cast<std::uint32_t>(number)});
@@ -32,7 +32,7 @@ std::vector<Vector> make_all(const Sketcher& sketcher, RandomKey key, int first,
 void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, std::span<double> coefficients) {
   const Layout& layout = sketcher.problem.layout;
   for (int k = 0; k < layout.components; ++k) {
-    const std::span<double> logit = layout.coefficients_of(layout.first_logit() + k, coefficients);
+    const std::span<double> logit = all_coefficients_of(layout, layout.first_logit() + k, coefficients);
     std::ranges::fill(logit, 0);
     logit[0] = std::log(groups[k].empty() ? sketcher.sample.weight(0) : sketcher.weight_of(groups[k]));
   }

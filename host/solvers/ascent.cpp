@@ -15,10 +15,30 @@ Ascent Ascent::resumed() const {
   return next;
 }
 
-std::shared_ptr<const Information> newton_metric(const Objective& objective, const Health& health,
+double penalised_value(const Problem& problem, const Vector& theta, const Health& health,
+                       const Evaluation& evaluation) {
+  return evaluation.value() - Penaliser(problem, health.weights).value(theta);
+}
+
+Information penalised_information(const Objective& objective, const Vector& theta, const Health& health, Matrix matrix,
+                                  double floor) {
+  const Problem& problem = objective.problem;
+  const Penaliser penaliser(problem, health.weights);
+  Matrix penalty(problem.penalties.empty() ? 0 : matrix.size());
+  penaliser.each_curvature(theta, objective.weighting.total,
+                           [&](int row, int column, double value) { penalty(row, column) += value; });
+  const std::vector<bool> free = penaliser.support(theta);
+  for (int j = 0; j < penalty.size(); ++j) {
+    for (int i = 0; i < penalty.size() && !free[j]; ++i) {
+      matrix(i, j) = matrix(j, i) = i == j ? health.weights[problem.map.reported()[j].predictors[0]] : 0;
+    }
+  }
+  return {problem, std::move(matrix), std::move(penalty), health.precisions, objective.weighting.mean, floor};
+}
+
+std::shared_ptr<const Information> newton_metric(const Objective& objective, const Vector& theta, const Health& health,
                                                  const Evaluation& evaluation) {
-  return std::make_shared<Information>(objective.problem, evaluation.information(), health.precisions,
-                                       objective.weighting.mean, 1e-9);
+  return std::make_shared<Information>(penalised_information(objective, theta, health, evaluation.information(), 1e-9));
 }
 
 SumRequest next_request(const Ascent& ascent, const Objective& objective, const AscentSettings& settings) {
@@ -57,9 +77,8 @@ void advance(std::span<Ascent* const> ascents, Objective& objective, const Ascen
 
 void renew_health(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings) {
   std::vector<Point> points(ascents.size());
-  std::ranges::transform(ascents, points.begin(), [](const Ascent* ascent) {
-    return Point{&ascent->theta, ascent->variant};
-  });
+  std::ranges::transform(ascents, points.begin(),
+                         [](const Ascent* ascent) { return Point{&ascent->theta, ascent->variant}; });
   objective.evaluate(points, health_request, settings.smoothing, [&](std::size_t index, const Evaluation& evaluation) {
     Ascent& ascent = *ascents[index];
     ascent.health = assess_health(objective, ascent.theta, evaluation);

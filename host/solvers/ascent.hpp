@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "cumix/summary.hpp"
 #include "host/model/information.hpp"
 #include "host/solvers/health.hpp"
+#include "host/solvers/proximal.hpp"
 
 // Every solver is one quasi-Newton ascent with a backtracking line search. They differ in the metric that turns a
 // gradient into a step, and in whether earlier steps correct it as in L-BFGS.
@@ -66,13 +68,17 @@ struct Ascent {
   std::vector<TraceEntry> trace;  ///< Of the standardised responses.
 
   Vector theta;  ///< The best point so far; empty before the first evaluation.
-  double value = -std::numeric_limits<double>::infinity();
-  Vector gradient;
+  double value = -std::numeric_limits<double>::infinity();  ///< The log-likelihood less the penalties.
+  /// Relative penalties differ between ascents, so for ranking they are given back, and a lasso's slopes are charged as
+  /// in BIC.
+  double credit = 0;
+  Vector gradient;     ///< Of the value without the lassos.
   double promise = 0;  ///< The gain that the full step promises: half the squared Newton decrement, in its metric.
   Health health;       ///< As of the latest scoring pass.
 
-  Vector direction;
-  Vector uncorrected;  ///< The direction to fall back on; empty if it is the one in use.
+  Heading heading;
+  std::optional<Heading> uncorrected;  ///< The one to fall back on, unless it is in use.
+  std::vector<bool> free;              ///< The parameters that it may move; empty if they are all.
   double length = 1;
   double boost = 1;  ///< Grows while the likelihood is convex along the steps.
   int failures = 0;  ///< Of the current line search.
@@ -83,9 +89,10 @@ struct Ascent {
   std::shared_ptr<const Information> information;  ///< For newton. If null, the next evaluation supplies it.
   int information_age = 0;
   bool escaping = false;  ///< The direction is one of upward curvature.
+  bool emptying = false;  ///< The trial is taken whatever its value, since it empties a collapsed component.
 
   [[nodiscard]] bool alive() const { return status != Status::collapsed && status != Status::impossible; }
-  [[nodiscard]] double score() const { return value - health.penalty; }
+  [[nodiscard]] double score() const { return value + credit - health.penalty; }
 
   /// A fresh ascent from the best point, which keeps all that is not about the next step.
   [[nodiscard]] Ascent resumed() const;
@@ -106,8 +113,16 @@ void complete(Ascent& ascent, Objective& objective, const AscentSettings& settin
 /// Assesses the health of each at its best point, in the same passes, and marks those that have collapsed.
 void renew_health(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings);
 
-/// The factored information of an evaluation that has observed curvature, for Newton steps.
-std::shared_ptr<const Information> newton_metric(const Objective& objective, const Health& health,
+/// What an ascent maximises, at the theta of an evaluation.
+double penalised_value(const Problem& problem, const Vector& theta, const Health& health, const Evaluation& evaluation);
+
+/// A matrix of information with the penalties' curvature, factored. Slopes that a lasso holds at zero are cut off from
+/// the rest. `floor` is as for Information.
+Information penalised_information(const Objective& objective, const Vector& theta, const Health& health, Matrix matrix,
+                                  double floor);
+
+/// That of an evaluation that has observed curvature, for Newton steps.
+std::shared_ptr<const Information> newton_metric(const Objective& objective, const Vector& theta, const Health& health,
                                                  const Evaluation& evaluation);
 
 }  // namespace cumix

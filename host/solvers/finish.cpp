@@ -36,9 +36,11 @@ void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings se
   ascent.status = Status::stalled;
 }
 
-/// The last Newton step gains nothing that could be measured, but doubles the digits of the estimates.
-void take_last_step(Ascent& ascent) {
-  if (ascent.status == Status::converged && ascent.information && ascent.information->definite()) {
+/// The last Newton step gains nothing that could be measured, but doubles the digits of the estimates. That of a lasso
+/// may also end at a zero.
+void take_last_step(const Problem& problem, Ascent& ascent) {
+  const bool trusted = ascent.information ? ascent.information->definite() : problem.sparse() && ascent.failures == 0;
+  if (ascent.status == Status::converged && trusted) {
     ascent.theta = ascent.trial;
   }
   ascent.information.reset();
@@ -52,7 +54,10 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
   const double finest = objective.problem.precision == Precision::float32 ? 1e-4 : 1e-8;
   const double wanted = settings.tolerance * objective.weighting.unit();
   Vector best = ascent.theta;
-  double best_value = objective.evaluate(best, {}).log_likelihood();
+  const auto exact_value = [&, health = ascent.health](const Vector& theta) {
+    return penalised_value(objective.problem, theta, health, objective.evaluate(theta, {}));
+  };
+  double best_value = exact_value(best);
   double last_value = best_value;
   Vector last_move(best.size());
   settings.renew_after = 1;
@@ -65,13 +70,15 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
     if (!next.alive()) {
       break;
     }
-    take_last_step(next);
+    take_last_step(objective.problem, next);
     last_move = next.theta;
     add_scaled(last_move, -1, ascent.theta);
+    std::ranges::transform(last_move, next.theta, last_move.begin(),
+                           [](double move, double end) { return end == 0 ? 0 : move; });
     ascent = std::move(next);
     Vector vertex = ascent.theta;
     add_scaled(vertex, ratio / (1 - ratio), last_move);
-    const double value = objective.evaluate(vertex, {}).log_likelihood();
+    const double value = exact_value(vertex);
     if (value > best_value) {
       best = vertex;
       best_value = value;
@@ -91,7 +98,7 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
 
 void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
   const Problem& problem = objective.problem;
-  const bool dense = problem.map.size() <= dense_parameters;
+  const bool dense = problem.has_newton();
   if (settings.assignment != Assignment::posterior) {
     complete(ascent, objective, settings);
     return;
@@ -109,7 +116,7 @@ void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
   if (!ascent.alive()) {
     return;
   }
-  take_last_step(ascent);
+  take_last_step(problem, ascent);
   if (problem.kinked()) {
     settings.method = dense ? Method::newton : Method::accelerated_em;
     sharpen_kinks(ascent, objective, settings);

@@ -4,9 +4,6 @@
 
 namespace cumix {
 
-/// Kinks are rounded off by this much, in units of the scale, until an ascent is finished.
-inline constexpr double search_smoothing = 0.03;
-
 /// Takes an ascent from a point near a maximum to the maximum of the exact likelihood, and renews its health.
 ///
 /// Whatever the method, it has converged only if the observed information says so, unless the model is too large to

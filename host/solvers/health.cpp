@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -49,19 +50,33 @@ double chance_penalty(double rows, double copies, int parameters, int coefficien
 
 }  // namespace
 
-int own_parameters(const Problem& problem, int component) {
-  int count = 0;
-  for (const Role& role : problem.roles_of(component)) {
-    const Terms& terms = problem.structure.terms(role);
-    count += static_cast<int>(std::ranges::count(terms.shared, false)) +
-             (terms.intercept && !terms.shared_intercept ? 1 : 0);
+int own_parameters(const Problem& problem, int component, std::span<const double> theta) {
+  double count = 0;
+  for (int j = 0; j < problem.roles_of(component).size(); ++j) {
+    count += problem.width(problem.first_predictor(component) + j, theta, true);
   }
-  return count;
+  return static_cast<int>(std::lround(count));
+}
+
+bool is_emptied(const Problem& problem, const Evaluation& scoring, int component) {
+  return problem.layout.entropy > 0 && scoring.tally(component, Tally::rows) < 1e-7;
+}
+
+Health health_at(Objective& data, const Vector& theta) {
+  return assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
 }
 
 Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring) {
   const Problem& problem = objective.problem;
   Health health{.precisions = Vector(problem.layout.predictors.size(), 1)};
+  health.weights.resize(health.precisions.size());
+  for (int predictor = 0; predictor < health.weights.size(); ++predictor) {
+    health.weights[predictor] = scoring.scoring_weight(predictor);
+  }
+  health.mass.resize(problem.components());
+  for (int k = 0; k < problem.components(); ++k) {
+    health.mass[k] = scoring.tally(k, Tally::mass);
+  }
   const auto mass = [&](const Factor& factor) { return scoring.tally(factor.component, Tally::mass); };
   const auto precision = [&](const Factor& factor, int parameter = 0) {
     return std::clamp(scoring.scoring_weight(factor.first_predictor + parameter) / (mass(factor) + 1e-300), 1e-200,
@@ -69,7 +84,9 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   };
   Vector total_mass(problem.scaling.responses.size());
   Vector total_log_precision(problem.scaling.responses.size());
-  const auto factors = std::span(problem.layout.factors).first(problem.k() * total_mass.size());
+  auto factors =
+      problem.layout.factors | std::views::take(problem.k() * total_mass.size()) |
+      std::views::filter([&](const Factor& factor) { return !is_emptied(problem, scoring, factor.component); });
   for (const Factor& factor : factors) {
     total_log_precision[factor.response] += mass(factor) * std::log(precision(factor));
     total_mass[factor.response] += mass(factor);
@@ -91,7 +108,7 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
       continue;
     }
     const double rows = scoring.tally(factor.component, Tally::rows);
-    const int parameters = own_parameters(problem, factor.component);
+    const int parameters = own_parameters(problem, factor.component, theta);
     // A component cannot shrink on its own if it shares its scale.
     const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
     const bool own_scale = problem.k() > 1 && ((scale.intercept && !scale.shared_intercept) ||
@@ -114,7 +131,7 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     // In a subsample, what chance gains on a drawn row is multiplied by the rows that it stands for.
     const double copies = mass(factor) / objective.weighting.mean;
     const double drawn_for = std::clamp(copies / rows, 1.0, objective.weighting.stands_for);
-    const int coefficients = 1 + static_cast<int>(problem.layout.columns(factor.first_predictor).size());
+    const auto coefficients = static_cast<int>(std::lround(problem.width(factor.first_predictor, theta, false)));
     const double penalty = objective.weighting.mean * drawn_for *
                            chance_penalty(rows, copies / drawn_for, parameters, coefficients, 0.5 * (own - others));
     health.penalty += penalty;

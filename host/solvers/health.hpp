@@ -22,7 +22,12 @@ struct Health {
   double penalty = 0;
   int suspect = -1;   ///< The component that collapsed, or else has the largest penalty.
   Vector precisions;  ///< By predictor, as Information wants them.
+  Vector weights;     ///< By predictor: the sum of its M-step weights.
+  Vector mass;        ///< By component: the sum of its weighted posteriors.
 };
+
+/// Kinks are rounded off by this much, in units of the scale, until an ascent is finished.
+inline constexpr double search_smoothing = 0.03;
 
 /// The least that assess_health needs of a pass.
 inline constexpr SumRequest health_request{Curvature::scoring, Tallies::brief, true};
@@ -30,7 +35,13 @@ inline constexpr SumRequest health_request{Curvature::scoring, Tallies::brief, t
 /// The rows of the objective should be distinct; if they are not, few_rows is only found later, as no_scatter.
 Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring);
 
-/// The coefficients of one component, without the gate's and those that it shares.
-int own_parameters(const Problem& problem, int component);
+/// The same, with a pass of its own.
+Health health_at(Objective& data, const Vector& theta);
+
+/// Whether the entropy penalty has taken all the rows of a component. It then stays as it is, and cannot collapse.
+bool is_emptied(const Problem& problem, const Evaluation& scoring, int component);
+
+/// The coefficients of one component, without the gate's and those that it shares, as Problem::width counts them.
+int own_parameters(const Problem& problem, int component, std::span<const double> theta = {});
 
 }  // namespace cumix

@@ -24,15 +24,14 @@ void for_each_batch(const Objective& data, int first_slot, int variants, const V
 // With many units every variant has nearly the data's own information, which then serves them all as a metric, and a
 // few gradients finish each. With few, they differ too much for that.
 Refitter::Refitter(Objective& data, const Vector& theta, AscentSettings settings)
-    : theta_(theta),
-      settings_(settings),
-      health_(assess_health(data, theta, data.evaluate(theta, health_request, settings.smoothing))) {
+    : theta_(theta), settings_(settings), health_(health_at(data, theta)) {
   const int parameters = data.problem.map.size();
   if (settings.assignment == Assignment::posterior) {
     settings_.method = Method::accelerated_em;
     settings_.tolerance = std::fmax(settings.tolerance, 1e-6);
-    if (parameters <= dense_parameters && unit_count(data.engine) > 50 * parameters) {
-      information_ = newton_metric(data, health_, data.evaluate(theta, {Curvature::observed}, settings.smoothing));
+    if (data.problem.has_newton() && unit_count(data.engine) > 50 * parameters) {
+      information_ =
+          newton_metric(data, theta, health_, data.evaluate(theta, {Curvature::observed}, settings.smoothing));
     }
   }
   if (information_ && information_->definite()) {

@@ -92,7 +92,7 @@ std::string Solver::stop_reason(const Ascent& ascent, const Problem& problem) co
   return finishing.assignment == Assignment::drawn  ? "the chain ended, and this is its best iterate"
          : finishing.assignment == Assignment::best ? "the classification and its estimates stopped changing"
          : problem.kinked()                         ? "the log-likelihood stopped changing at an exact vertex"
-         : problem.map.size() > dense_parameters    ? "the gain expected of another step fell below the tolerance"
+         : !problem.has_newton()                    ? "the gain expected of another step fell below the tolerance"
                                                     : "the Newton decrement fell below the tolerance";
 }
 

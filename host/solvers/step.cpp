@@ -26,8 +26,10 @@ class Stepper {
       retreat();
     } else if (settings_.assignment == Assignment::drawn || settings_.assignment == Assignment::given) {
       wander(evaluation);
-    } else if (first || acceptable(evaluation)) {
+    } else if (first || (a_.emptying && evaluation.finite()) || acceptable(evaluation)) {
       accept(evaluation);
+    } else if (a_.emptying) {
+      a_.status = Status::collapsed;
     } else {
       backtrack(evaluation);
     }
@@ -47,9 +49,13 @@ class Stepper {
     return std::fmax(settings_.tolerance * unit(), reachable);
   }
 
+  [[nodiscard]] double gain(const Evaluation& evaluation) const {
+    return penalised_value(problem_, a_.trial, a_.health, evaluation) - a_.value;
+  }
+
   [[nodiscard]] bool acceptable(const Evaluation& evaluation) const {
-    const double needed = a_.escaping ? noise() : 1e-4 * a_.length * dot(a_.gradient, a_.direction) - noise();
-    return evaluation.finite() && evaluation.log_likelihood() - a_.value >= needed;
+    const double needed = a_.escaping ? noise() : 1e-4 * a_.length * a_.heading.slope - noise();
+    return evaluation.finite() && gain(evaluation) >= needed;
   }
 
   /// A start may leave the range of a link in some rows. With flatter predictors it may not.
@@ -71,14 +77,17 @@ class Stepper {
     } else {
       const Health health = assess_health(objective_, a_.trial, evaluation);
       record(evaluation);
-      if (settings_.assignment == Assignment::given || evaluation.log_likelihood() - health.penalty > a_.score() ||
+      const Penaliser penaliser(problem_, health.weights);
+      const double value = evaluation.value() - penaliser.value(a_.trial);
+      if (settings_.assignment == Assignment::given || value - health.penalty > a_.score() ||
           health.collapse != Collapse::none) {
         a_.theta = a_.trial;
-        a_.value = evaluation.log_likelihood();
+        a_.value = value;
         a_.health = health;
       }
-      Vector direction = evaluation.gradient();
-      EmMetric(problem_, a_.trial, evaluation).solve(direction);
+      a_.gradient = evaluation.gradient();
+      penaliser.subtract_gradient(a_.trial, a_.gradient);
+      const Vector direction = em_heading(a_.trial, evaluation, penaliser).direction;
       add_scaled(a_.trial, allowed_length(a_.trial, direction, 1), direction);
     }
     a_.status = a_.health.collapse != Collapse::none          ? Status::collapsed
@@ -93,13 +102,13 @@ class Stepper {
       a_.status = Status::converged;
     } else if (a_.failures > most_failures) {
       stall();
-    } else if (a_.failures >= 2 && !a_.uncorrected.empty()) {
+    } else if (a_.failures >= 2 && a_.uncorrected) {
       a_.secants.clear();
-      aim(std::exchange(a_.uncorrected, {}));
+      aim(std::exchange(a_.uncorrected, {}).value());
     } else {
       // The maximum of the parabola through the value and slope here and the value there.
-      const double expected = a_.length * dot(a_.gradient, a_.direction);
-      const double ratio = expected / (2 * (expected - (evaluation.log_likelihood() - a_.value)));
+      const double expected = a_.length * a_.heading.slope;
+      const double ratio = expected / (2 * (expected - gain(evaluation)));
       move(a_.length * (evaluation.finite() ? std::clamp(ratio, a_.escaping ? 0.3 : 0.1, 0.5) : 0.1));
     }
   }
@@ -108,41 +117,102 @@ class Stepper {
     a_.status = a_.promise < std::fmax(unnoticeable_gain * unit(), noise()) ? Status::converged : Status::stalled;
   }
 
+  /// A secant is taken at the old strengths, and the next step at those that follow from the new health.
   void accept(const Evaluation& evaluation) {
     Vector gradient = evaluation.gradient();
-    const bool gained = a_.theta.empty() || evaluation.log_likelihood() > a_.value + noise();
+    const bool gained = a_.theta.empty() || gain(evaluation) > noise();
     if (!a_.theta.empty()) {
       remember(gradient);
       ++a_.iterations;
     }
     record(evaluation);
     a_.theta = a_.trial;
-    a_.value = evaluation.log_likelihood();
-    a_.gradient = std::move(gradient);
     a_.failures = 0;
     a_.escaping = false;
-
-    Vector direction;
     if (evaluation.request().curvature == Curvature::scoring) {
       a_.health = assess_health(objective_, a_.theta, evaluation);
-      if (a_.health.collapse != Collapse::none) {
-        a_.status = Status::collapsed;
-        return;
-      }
     }
+    const Penaliser penaliser(problem_, a_.health.weights);
+    a_.value = evaluation.value() - penaliser.value(a_.theta);
+    a_.credit = credit(penaliser);
+    a_.gradient = std::move(gradient);
+    penaliser.subtract_gradient(a_.theta, a_.gradient);
+    if (a_.health.collapse != Collapse::none) {
+      give_up_component(evaluation);
+      return;
+    }
+
+    Heading heading;
     if (settings_.method == Method::newton) {
-      direction = newton_direction(evaluation);
-    } else if (settings_.method == Method::lbfgs) {
-      direction = corrected([&](Vector& x) { scale(x, identity_scale()); });
+      heading = newton_heading(evaluation, penaliser);
+    } else if (settings_.method == Method::lbfgs && problem_.penalties.empty() && problem_.layout.entropy == 0) {
+      heading = corrected(a_.theta, penaliser, [&](Vector& x) { scale(x, identity_scale()); });
     } else {
-      const EmMetric metric(problem_, a_.theta, evaluation);
-      direction = corrected([&](Vector& x) { metric.solve(x); });
+      heading = em_heading(a_.theta, evaluation, penaliser);
     }
-    a_.promise = 0.5 * dot(a_.gradient, direction);
+    a_.promise = heading.promise;
     a_.idle = gained || a_.promise < 0.9 * a_.least_promise ? 0 : a_.idle + 1;
     a_.least_promise = std::fmin(a_.least_promise, a_.promise);
-    aim(std::move(direction));
+    aim(std::move(heading));
     decide();
+  }
+
+  [[nodiscard]] double credit(const Penaliser& penaliser) const {
+    double sum = 0;
+    for (std::size_t index = 0; index < problem_.penalties.size(); ++index) {
+      const Penalty& penalty = problem_.penalties[index];
+      if (problem_.strengths.of[index].relative) {
+        const auto slopes = std::ranges::count_if(
+            penalty.parameters, [&](int parameter) { return penalty.term->sparse() && a_.theta[parameter] != 0; });
+        sum += penaliser.value(index, a_.theta) -
+               0.5 * unit() * std::log(1 + objective_.weighting.total) * static_cast<double>(slopes);
+      }
+    }
+    return sum;
+  }
+
+  /// A component that the entropy penalty empties passes through a collapse on its way. So it is emptied at once, and
+  /// the ascent starts again from there.
+  void give_up_component(const Evaluation& evaluation) {
+    int left = 0;
+    for (int k = 0; k < problem_.k() && evaluation.request().curvature == Curvature::scoring; ++k) {
+      left += is_emptied(problem_, evaluation, k) ? 0 : 1;
+    }
+    if (problem_.layout.entropy == 0 || left < 2 || ++a_.iterations >= settings_.max_iterations) {
+      a_.status = Status::collapsed;
+      return;
+    }
+    Vector coefficients = problem_.map.to_engine(a_.theta);
+    coefficients[problem_.layout.predictors[problem_.layout.first_logit() + a_.health.suspect].first_coefficient] -= 60;
+    a_.trial = problem_.project(std::move(coefficients));
+    a_.emptying = true;
+    a_.secants.clear();
+    a_.least_promise = HUGE_VAL;
+  }
+
+  /// All but a lasso's lasting zeros, and the parameters of emptied components. Empty if there can be neither.
+  [[nodiscard]] std::vector<bool> free_parameters(const Vector& theta, const Evaluation& scoring,
+                                                  const Penaliser& penaliser) const {
+    if (penaliser.groups().empty() && problem_.layout.entropy == 0) {
+      return {};
+    }
+    std::vector<bool> free = working_set(penaliser, theta, a_.gradient);
+    const auto emptied = [&](int predictor) {
+      return is_emptied(problem_, scoring, problem_.structure.roles[predictor].component);
+    };
+    for (int parameter = 0; parameter < problem_.map.size() && problem_.layout.entropy > 0; ++parameter) {
+      free[parameter] = free[parameter] && !std::ranges::all_of(problem_.map.reported()[parameter].predictors, emptied);
+    }
+    return free;
+  }
+
+  Heading em_heading(const Vector& theta, const Evaluation& scoring, const Penaliser& penaliser) {
+    if (std::vector<bool> free = free_parameters(theta, scoring, penaliser); free != a_.free) {
+      a_.free = std::move(free);
+      a_.secants.clear();
+    }
+    const EmMetric metric(problem_, theta, scoring, penaliser, a_.free);
+    return corrected(theta, penaliser, [&](Vector& x) { metric.solve(x); });
   }
 
   void decide() {
@@ -152,9 +222,10 @@ class Stepper {
         a_.information.reset();  // Only fresh curvature can confirm it.
       } else if (std::optional<Vector> upward = newton ? a_.information->upward_direction() : std::nullopt) {
         scale(*upward, dot(*upward, a_.gradient) < 0 ? -1 : 1);
-        a_.uncorrected.clear();
+        a_.uncorrected.reset();
         a_.escaping = true;
-        aim(std::move(*upward));
+        const double slope = dot(*upward, a_.gradient);
+        aim({std::move(*upward), slope});
       } else {
         a_.status = Status::converged;
         return;
@@ -172,14 +243,14 @@ class Stepper {
     }
   }
 
-  Vector newton_direction(const Evaluation& evaluation) {
+  Heading newton_heading(const Evaluation& evaluation, const Penaliser& penaliser) {
     ++a_.information_age;
     if (evaluation.request().curvature == Curvature::observed) {
-      a_.information = newton_metric(objective_, a_.health, evaluation);
+      a_.information = newton_metric(objective_, a_.theta, a_.health, evaluation);
       a_.information_age = 0;
       a_.secants.clear();
     }
-    return corrected([&](Vector& x) { a_.information->solve(x); });
+    return corrected(a_.theta, penaliser, [&](Vector& x) { a_.information->solve(x); });
   }
 
   [[nodiscard]] double identity_scale() const {
@@ -190,11 +261,12 @@ class Stepper {
     return latest.product / dot(latest.fall, latest.fall);
   }
 
-  void remember(const Vector& gradient) {
-    if (settings_.method == Method::em ||
+  void remember(Vector gradient) {
+    if (std::exchange(a_.emptying, false) || settings_.method == Method::em ||
         (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps)) {
       return;
     }
+    Penaliser(problem_, a_.health.weights).subtract_gradient(a_.trial, gradient);
     Ascent::Secant secant{a_.trial, a_.gradient};
     add_scaled(secant.step, -1, a_.theta);
     add_scaled(secant.fall, -1, gradient);
@@ -210,15 +282,19 @@ class Stepper {
     a_.secants.push_back(std::move(secant));
   }
 
-  /// The two-loop recursion of L-BFGS around a metric.
+  /// The step of a metric that the secants correct. That of the metric alone is kept to fall back on.
   template <class Solve>
-  Vector corrected(Solve solve) {
-    Vector x = a_.gradient;
-    a_.uncorrected.clear();
+  Heading corrected(const Vector& theta, const Penaliser& penaliser, Solve solve) {
+    a_.uncorrected.reset();
     if (!a_.secants.empty()) {
-      a_.uncorrected = x;
-      solve(a_.uncorrected);
+      a_.uncorrected = proximal_step(penaliser, theta, a_.gradient, a_.free, solve);
     }
+    return proximal_step(penaliser, theta, a_.gradient, a_.free, [&](Vector& x) { two_loops(x, solve); });
+  }
+
+  /// The recursion of L-BFGS.
+  template <class Solve>
+  void two_loops(Vector& x, Solve solve) const {
     double along[remembered_secants];
     for (std::size_t i = a_.secants.size(); i-- > 0;) {
       along[i] = dot(a_.secants[i].step, x) / a_.secants[i].product;
@@ -228,15 +304,12 @@ class Stepper {
     for (std::size_t i = 0; i < a_.secants.size(); ++i) {
       add_scaled(x, along[i] - dot(a_.secants[i].fall, x) / a_.secants[i].product, a_.secants[i].step);
     }
-    return x;
   }
 
   /// How far along a direction the predictors' limits let a step go, up to `length`.
   [[nodiscard]] double allowed_length(const Vector& from, const Vector& direction, double length) const {
     const Vector coefficients = problem_.map.to_engine(from);
-    Vector change(coefficients.size());
-    std::ranges::transform(problem_.map.engine(), change.begin(),
-                           [&](const Affine& row) { return row.linear_part(direction); });
+    const Vector change = problem_.map.change_in_engine(direction);
     for (int predictor = 0; predictor < problem_.layout.predictors.size(); ++predictor) {
       if (!problem_.has_units(predictor)) {
         length = std::fmin(length, step_limit(problem_, predictor, coefficients) / problem_.size_of(predictor, change));
@@ -245,16 +318,16 @@ class Stepper {
     return length;
   }
 
-  /// Starts a line search.
-  void aim(Vector direction) {
-    a_.direction = std::move(direction);
-    move(allowed_length(a_.theta, a_.direction, a_.boost));
+  /// Starts a line search. A longer step than the full one would carry a lasso's slopes past their zeros.
+  void aim(Heading heading) {
+    a_.heading = std::move(heading);
+    move(allowed_length(a_.theta, a_.heading.direction, problem_.sparse() ? 1 : a_.boost));
   }
 
   void move(double length) {
     a_.length = length;
     a_.trial = a_.theta;
-    add_scaled(a_.trial, length, a_.direction);
+    add_scaled(a_.trial, length, a_.heading.direction);
   }
 
   Ascent& a_;

@@ -94,9 +94,9 @@ bool StartRace::advance(Runner& runner, double steps) {
     return false;
   }
   Ascent ascent(descent.theta);
-  ascent.health =
-      assess_health(objective_, descent.theta, objective_.evaluate(descent.theta, health_request, search_smoothing));
-  if (ascent.health.collapse != Collapse::none) {
+  ascent.health = health_at(objective_, descent.theta);
+  const bool emptying = objective_.problem.layout.entropy > 0 && ascent.health.collapse == Collapse::few_rows;
+  if (ascent.health.collapse != Collapse::none && !emptying) {
     note_collapse(ascent);
     return false;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "cumix/error.hpp"
 #include "host/search/no_fit.hpp"
@@ -18,6 +19,23 @@ namespace {
 /// The most starts that are trained on all rows, if one after another collapses there.
 constexpr int most_attempts = 4;
 constexpr int probe_iterations = 10;
+
+/// The problem's penalties, as terms of the mean loss.
+LossPenalty loss_penalty(const Objective& data) {
+  const Penaliser penaliser(data.problem, {});
+  const double weight = data.weighting.total;
+  LossPenalty penalty{.linear = data.problem.strengths.tilt};
+  scale(penalty.linear, -1 / weight);
+  penaliser.each_quadratic([&](int row, int column, double value) {
+    if (row <= column) {
+      penalty.quadratic.push_back({row, column, value / weight});
+    }
+  });
+  for (const Penaliser::Group& group : penaliser.groups()) {
+    penalty.groups.push_back({std::ranges::to<std::vector>(group.parameters), group.strength / weight});
+  }
+  return penalty;
+}
 
 TrainingRequest make_request(const Objective& training, const Options& options, LossPenalty penalty) {
   const ParameterMap& map = training.problem.map;
@@ -46,25 +64,27 @@ TrainingRequest make_request(const Objective& training, const Options& options, 
 /// ever. Nor can training tell a maximum from a rate that is too high or too low.
 struct Probe {
   Probe(Objective& objective, const Vector& theta)
-      : health(assess_health(objective, theta, objective.evaluate(theta, health_request, search_smoothing))),
+      : health(health_at(objective, theta)),
+        value(penalised_value(objective.problem, theta, health, objective.evaluate(theta, {}, search_smoothing))),
         ascent(theta) {
     complete(ascent, objective, {.max_iterations = probe_iterations, .smoothing = search_smoothing});
   }
 
-  [[nodiscard]] double gain() const { return std::fmax(0, ascent.value - ascent.trace.front().loglik); }
+  [[nodiscard]] double gain() const { return std::fmax(0, ascent.value - value); }
 
-  Health health;  ///< At the point itself.
+  Health health;  ///< At the point itself, like the next.
+  double value;
   Ascent ascent;
 };
 
 class Training {
  public:
-  Training(Objective& data, const Options& options, TrainingInputs inputs)
+  Training(Objective& data, const Options& options, const Engine* validation)
       : data_(data),
         options_(options),
-        split_(data, inputs.validation, options),
+        split_(data, validation, options),
         rows_(split_.training()),
-        request_(make_request(rows_, options, std::move(inputs.penalty))),
+        request_(make_request(rows_, options, loss_penalty(data))),
         sample_(rows_, sample_rows(data.problem, rows_.engine), {options.seed, Purpose::subsample}),
         course_(rows_, request_, split_.held_out(), split_.held_out_weight()),
         regimen_(options, course_.steps()) {
@@ -108,7 +128,8 @@ class Training {
   /// parameter, and more if they are fewer.
   [[nodiscard]] double resolution() const {
     const double fewer = split_.held_out() == nullptr ? 1 : rows_.weighting.total / split_.held_out_weight();
-    return rows_.weighting.unit() * std::fmax(1, 0.5 * data_.problem.map.size()) * std::fmax(1, fewer);
+    return rows_.weighting.unit() * std::fmax(1, 0.5 * std::fmin(data_.problem.map.size(), 2 * data_.problem.df())) *
+           std::fmax(1, fewer);
   }
 
   [[nodiscard]] std::string why_stopped(const Descent& descent) const {
@@ -166,11 +187,11 @@ class Training {
 
 }  // namespace
 
-SearchResult train(Objective& data, const Options& options, const Hints& hints, TrainingInputs inputs) {
+SearchResult train(Objective& data, const Options& options, const Hints& hints, const Engine* validation) {
   if (data.problem.map.size() == 0) {
     throw InputError(fmt::format("the model has no free parameter for solver {} to train", options.solver));
   }
-  return Training(data, options, std::move(inputs)).run(hints);
+  return Training(data, options, validation).run(hints);
 }
 
 }  // namespace cumix

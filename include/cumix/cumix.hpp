@@ -8,6 +8,7 @@
 
 #include "cumix/data.hpp"
 #include "cumix/description.hpp"
+#include "cumix/effects.hpp"
 #include "cumix/error.hpp"
 #include "cumix/options.hpp"
 #include "cumix/predictions.hpp"
@@ -37,6 +38,10 @@ class Model {
   /// Of coefficients i and j of the summary; NaN if either has no standard error.
   [[nodiscard]] double covariance(std::size_t i, std::size_t j) const;
   [[nodiscard]] std::string covariance_csv() const;
+
+  /// Of each smooth and random effect. The table has bands at the summary's level.
+  [[nodiscard]] const std::vector<PartialEffect>& effects() const;
+  [[nodiscard]] std::string effects_csv() const;
 
   /// The Wald test that all the hypotheses hold. Each is a linear equation in the coefficients' labels, such as
   /// `mu[1]:x = mu[2]:x`.

@@ -27,6 +27,9 @@ struct Description {
   int k_max = 0;  ///< If above `k`, every number of components up to it is fitted, and the best is returned.
   /// Values that get a point mass each. These are further components, numbered from `k` + 1.
   std::vector<double> inflate;
+  /// From 0 to under 1. So much of the entropy of the mixing weights is added to the mean negative log-likelihood,
+  /// which empties surplus components.
+  double entropy = 0;
 };
 
 }  // namespace cumix

@@ -21,6 +21,32 @@ struct Coefficient {
   std::optional<double> p_value;  ///< Two-sided, for the hypothesis that it is 0.
   std::optional<double> lower;    ///< The confidence interval.
   std::optional<double> upper;
+  std::string penalty;  ///< Empty, or `smooth`, `random`, `ridge`, `lasso` or `group_lasso`.
+  std::string block;    ///< The smooth, random effect or large factor that it is one of many in; or empty.
+};
+
+/// One penalised term of one predictor, or of those that share it.
+struct PenalisedFit {
+  int component = 0;  ///< As in a Coefficient, like the next five.
+  std::string response;
+  std::string parameter;
+  std::string term;
+  std::string penalty;
+  std::vector<int> components;
+  double edf = 0;              ///< Its effective degrees of freedom.
+  std::vector<double> lambda;  ///< One for each variable of a smooth.
+  bool automatic = false;      ///< Neither `lambda` nor `df` was given.
+  int coefficients = 0;
+  std::optional<double> sd;  ///< Of a random effect.
+};
+
+/// One fit on the path that chose the strength of the lassos or the ridges.
+struct PathRow {
+  std::string penalty;
+  double level = 0;  ///< A lasso's threshold in standard errors, or a ridge's size relative to the information.
+  double df = 0;
+  double loglik = 0;
+  double bic = 0;
 };
 
 /// One number of components that was tried. If it had no valid fit, the numbers are NaN.
@@ -94,8 +120,8 @@ struct Summary {
   std::int64_t dropped_rows = 0;  ///< Rows left out for a missing value.
   double total_weight = 0;        ///< The n of BIC.
   int k = 0;
-  double df = 0;
-  double loglik = 0;  ///< With all constants.
+  double df = 0;      ///< Effective, where there are penalties.
+  double loglik = 0;  ///< With all constants, and no penalty.
   double aic = 0;
   double bic = 0;
   double icl = 0;
@@ -118,6 +144,8 @@ struct Summary {
   std::vector<SelectionRow> selection;  ///< Empty unless a range of k was fitted, or the criterion is `cv`.
   std::optional<ComponentTest> component_test;
   std::vector<TraceEntry> trace;  ///< On request.
+  std::vector<PenalisedFit> penalties;
+  std::vector<PathRow> path;
 };
 
 }  // namespace cumix

@@ -237,8 +237,7 @@ class TileRunner {
 
   void run_step(const TotalStep& step) const {
     double* const out = sum_at(step.out);
-    totals(
-        step.count, [&](int i) { return work_line(step.first_line + i); }, [&](int i) { return out + i; });
+    totals(step.count, [&](int i) { return work_line(step.first_line + i); }, [&](int i) { return out + i; });
   }
 
   void run_step(const FactorStep& step) const {

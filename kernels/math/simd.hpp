@@ -28,8 +28,8 @@ struct Simd {
 
   Simd() = default;
   template <class Number>
-  requires std::is_arithmetic_v<Number> CUMIX_LANE explicit Simd(Number value)
-      : Simd(each([&](int) { return Batch(static_cast<T>(value)); })) {}
+    requires std::is_arithmetic_v<Number>
+  CUMIX_LANE explicit Simd(Number value) : Simd(each([&](int) { return Batch(static_cast<T>(value)); })) {}
 
   friend CUMIX_LANE Simd operator+(Simd a, Simd b) {
     return each([&](int i) { return a.part[i] + b.part[i]; });

@@ -24,9 +24,11 @@ enum class Op : std::uint8_t {
   sin,
   cos,
   floor,
-  present,      ///< 0 if x is NaN, else 1.
-  is_level,     ///< 1 if x equals `a`, else 0.
-  standardise,  ///< (x - a) / b.
+  present,        ///< 0 if x is NaN, else 1.
+  is_level,       ///< 1 if x equals `a`, else 0.
+  spline,         ///< Cubic B-spline number `a` on the knots 0, 1, ..., `b`, continued linearly beyond them.
+  cyclic_spline,  ///< Likewise, with period `b`.
+  standardise,    ///< (x - a) / b.
   // Replace the top two values.
   add,
   subtract,
@@ -64,6 +66,15 @@ CUMIX_LANE constexpr int operand_count(Op op) {
 
 /// By how much an instruction raises the stack.
 CUMIX_LANE constexpr int stack_growth(Op op) { return op == Op::recurrence ? 0 : 1 - operand_count(op); }
+
+/// The cubic B-spline that peaks at 0, at t, plus `beyond` times its slope there.
+CUMIX_LANE double cubic_bump(double t, double beyond) {
+  const double distance = ::fabs(t);
+  const double outer = distance < 2 ? 2 - distance : 0;
+  const double inner = distance < 1 ? 1 - distance : 0;
+  const double fall = (outer * outer - 4 * inner * inner) * 0.5;
+  return (outer * outer * outer - 4 * inner * inner * inner) * (1.0 / 6) + beyond * (t < 0 ? fall : -fall);
+}
 
 /// Runs one instruction other than `variable`. `x` points at its first operand, or at the free place if it has none,
 /// and further operands follow at multiples of `stride`. `op` equals `step.op`; a caller that passes it as a constant
@@ -105,6 +116,14 @@ CUMIX_LANE void execute(Op op, const Instruction& step, double* x, int stride) {
       break;
     case Op::is_level:
       *x = truth(*x == step.a);
+      break;
+    case Op::spline: {
+      const double inside = *x < 0 ? 0 : *x > step.b ? step.b : *x;
+      *x = cubic_bump(inside - step.a + 1, *x - inside);
+      break;
+    }
+    case Op::cyclic_spline:
+      *x = cubic_bump(*x - step.a - step.b * ::floor((*x - step.a) / step.b + 0.5), *x * 0);
       break;
     case Op::standardise:
       *x = (*x - step.a) / step.b;
@@ -149,6 +168,19 @@ CUMIX_LANE void execute(Op op, const Instruction& step, double* x, int stride) {
       break;
     }
   }
+}
+
+/// The value of an expression for one row of variables.
+inline double evaluate_row(const Expression& expression, const double* variables) {
+  double stack[max_stack_depth] = {};
+  int depth = 0;
+  for (const Instruction& step : expression) {
+    double* const x = stack + depth - operand_count(step.op);
+    *x = step.op == Op::variable ? variables[step.index] : *x;
+    execute(step.op, step, x, 1);
+    depth += stack_growth(step.op);
+  }
+  return stack[0];
 }
 
 inline Expression constant_expression(double value) { return {{Op::constant, 0, value}}; }

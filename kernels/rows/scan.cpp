@@ -134,4 +134,21 @@ std::vector<double> Scanner::spread(const Expression& column, std::size_t limit)
   return picked;
 }
 
+void Scanner::each_row(std::span<const Expression> columns,
+                       const std::function<void(std::span<const double>)>& visit) const {
+  const std::size_t width = columns.size();
+  std::vector<double> strip(strips::strip_rows * width);
+  Cursor(*source_, keep_).each_run(0, strips::row_count(*source_), [&](Interpreter& rows, int kept) {
+    for (std::size_t j = 0; j < width; ++j) {
+      const std::span<const double> values = rows.evaluate(columns[j]);
+      for (int row = 0; row < kept; ++row) {
+        strip[row * width + j] = values[row];
+      }
+    }
+    for (int row = 0; row < kept; ++row) {
+      visit(std::span(strip).subspan(row * width, width));
+    }
+  });
+}
+
 }  // namespace cumix

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -50,6 +51,9 @@ class Scanner {
 
   /// The values in up to about `limit` kept rows spread evenly over the source; at least one if any row is kept.
   [[nodiscard]] std::vector<double> spread(const Expression& column, std::size_t limit) const;
+
+  /// Calls `visit` with the columns' values in each kept row, in order and one row at a time.
+  void each_row(std::span<const Expression> columns, const std::function<void(std::span<const double>)>& visit) const;
 
  private:
   const RowSource* source_;

@@ -163,9 +163,7 @@ TEST(FixedPosterior, IsSharedForCountsAndWholeForDensities) {
 
 TEST(FixedPosterior, IsRefusedWhereNoComponentExplainsTheRow) {
   const Model model = define(model_of("y ~ 1", 1, {"uniform(0,1)"}), {});
-  EXPECT_THAT(refusal([&] {
-                return model.predict(Data().add_numbers("y", {1, 2}), {"posterior"});
-              }),
+  EXPECT_THAT(refusal([&] { return model.predict(Data().add_numbers("y", {1, 2}), {"posterior"}); }),
               HasSubstr("row 2: y is 2, outside the bounds"));
 }
 

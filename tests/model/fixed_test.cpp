@@ -185,14 +185,10 @@ TEST(PointMass, KnownRowsMustSuitTheirComponents) {
   const Model model = fit(labelled({2, 2, 1, NAN, 1, 1}), description);
   EXPECT_NEAR(coefficient(model, 1, "mu", "(Intercept)").estimate, std::log(2), 1e-7);
   EXPECT_NEAR(model.summary().mixing_weights[1], 1 / 3.0, 1e-7);
-  EXPECT_THAT(refusal([&] {
-                fit(labelled({2, 2, 1, 2, 1, 1}), description);
-              }),
+  EXPECT_THAT(refusal([&] { fit(labelled({2, 2, 1, 2, 1, 1}), description); }),
               HasSubstr("row 4: label gives the row to component 2"));
   description.responses[0].families = {"normal"};
-  EXPECT_THAT(refusal([&] {
-                fit(labelled({2, 2, 1, 1, 1, 1}), description);
-              }),
+  EXPECT_THAT(refusal([&] { fit(labelled({2, 2, 1, 1, 1, 1}), description); }),
               HasSubstr("row 3: label gives the row to component 1"));
 }
 

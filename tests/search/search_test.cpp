@@ -114,9 +114,7 @@ TEST(Search, SaysWhyNoFitExists) {
               AllOf(HasSubstr("for y"), HasSubstr("distinct rows")));
   EXPECT_THAT(refusal<NoFitError>([&] { fit(TwoLines(50).data(), model_of("I(2 * x + 1) ~ x", 1)); }),
               HasSubstr("exactly"));
-  EXPECT_THAT(refusal<NoFitError>([&] {
-                fit(only({4, 4, 4}), model_of("y ~ 1", 1, {"gamma"}));
-              }),
+  EXPECT_THAT(refusal<NoFitError>([&] { fit(only({4, 4, 4}), model_of("y ~ 1", 1, {"gamma"})); }),
               HasSubstr("exactly"));
 }
 
