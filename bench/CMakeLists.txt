@@ -4,6 +4,9 @@ target_link_libraries(pass_bench PRIVATE cumix_settings cumix_model cumix_cuda)
 add_executable(epoch_bench epoch_bench.cpp)
 target_link_libraries(epoch_bench PRIVATE cumix_settings cumix_solvers cumix_cuda)
 
+add_executable(fit_bench fit_bench.cpp)
+target_link_libraries(fit_bench PRIVATE cumix_settings cumix_api cumix_cuda)
+
 add_executable(prediction_bench prediction_bench.cpp)
 target_link_libraries(prediction_bench PRIVATE cumix_settings cumix_api cumix_cuda)
 

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from passes import Case, measure, write_data
+from passes import Case, measure, relative_distance, write_data
 
 RATE = 0.001
 SPINNING = "GOMP_SPINCOUNT=500"  # As the command sets it.
@@ -30,8 +30,7 @@ def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
     if not ours or not theirs:
         print(f"{line}  {'jax' if ours else 'cumix'} FAILED", flush=True)
         return False
-    apart = float(np.linalg.norm(np.subtract(ours["theta"], theirs["theta"])) / np.linalg.norm(theirs["theta"]))
-    gap = max(apart, abs(ours["loglik"] / theirs["loglik"] - 1))
+    gap = max(relative_distance(ours["theta"], theirs["theta"]), abs(ours["loglik"] / theirs["loglik"] - 1))
     agree = gap < 1e-3
     for key, name in (("steps", "steps"), ("with_loss", "with the loss")):
         line += f"  {name}: cumix {1000 * ours[key]:.2f} ms, jax {1000 * theirs[key]:.2f} ms"

@@ -41,9 +41,10 @@ print(8 * source.numel() / sorted(seconds)[6])
 
 
 class Checker:
-    def __init__(self, results: Path, logs: Path) -> None:
+    def __init__(self, results: Path, logs: Path, device: str) -> None:
         self.results = results
         self.logs = logs
+        self.device = device
         self.deadline = time.monotonic() + TOTAL_SECONDS
         self.failures = 0
         self.lines: list[str] = []
@@ -81,30 +82,26 @@ class Checker:
         self.note(f"{verdict} {name} ({time.monotonic() - start:.0f} s){indented}", verdict != "ok")
         return printed if verdict == "ok" else None
 
-    def engine_tests(self, has_gpu: bool) -> None:
+    def tests(self) -> None:
+        """The engine tests, and beside them some of them under each tool of compute-sanitizer."""
         tests = BUNDLE / "bin/cuda_engine_test"
-        if not has_gpu:
-            self.note("no GPU: the engine tests below skip their cases, and so show nothing")
-        self.step("engine-tests", 60, *self.ours, tests, "--gtest_brief=1", show=True)
         sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
-
-        def sanitize(tool: str) -> None:
-            options = ["--tool", tool, "--error-exitcode", 1]
-            self.step(tool, 75, *self.ours, sanitizer, *options, tests, f"--gtest_filter={SANITIZED_TESTS}")
-
         with ThreadPoolExecutor() as pool:
-            list(pool.map(sanitize, ["memcheck", "racecheck", "initcheck", "synccheck"]))
+            pool.submit(self.step, "engine-tests", 90, *self.ours, tests, "--gtest_brief=1", show=True)
+            for tool in ("memcheck", "racecheck", "initcheck", "synccheck"):
+                command = [sanitizer, "--tool", tool, "--error-exitcode", 1, tests, f"--gtest_filter={SANITIZED_TESTS}"]
+                pool.submit(self.step, tool, 90, *self.ours, *command)
 
-    def whole_fits(self, device: str, rows: int) -> None:
+    def commands(self) -> None:
         simulated = self.logs.parent / "simulated.csv"
-        write_experts(simulated, rows, 10, 3)
+        write_experts(simulated, self.rows(200_000), 10, 3)
         models: dict[str, list[object]] = {
             "patent": [BUNDLE / "bench/patent.csv", "--formula=Patents ~ lgRD", "--family=poisson", "--gate=~ RDS"],
             "simulated": [simulated, "--formula=y ~ .", "--gate=~ ."],
         }
         for name, model in models.items():
             found = []
-            for label, where in (("reference", "cpu"), ("device", device)):
+            for label, where in (("reference", "cpu"), ("device", self.device)):
                 start = time.perf_counter()
                 command = [BUNDLE / "bin/cumix", "fit", *model, "-k", 3, "--device", where, "--json"]
                 if printed := self.step(f"fit-{name}-{label}", 20, *self.ours, *command):
@@ -113,40 +110,66 @@ class Checker:
             if len(found) == 2 and abs(found[0] - found[1]) > 1e-4:
                 self.note(f"FAILED fit-{name}: the devices disagree", failed=True)
 
-    def passes(self, device: str, rows: int) -> None:
-        wrapper = self.logs.parent / "pass_bench"
-        wrapper.write_text(f"#!/bin/sh\nexec env '{self.ours[1]}' '{BUNDLE / 'bin/pass_bench'}' \"$@\"\n")
+    def rows(self, on_gpu: int) -> int:
+        return on_gpu if self.device == "cuda" else on_gpu // 100
+
+    def script(self, name: str, program: str) -> list[object]:
+        """The command for a script of bench/ that starts one of our programs."""
+        wrapper = self.logs.parent / program
+        wrapper.write_text(f"#!/bin/sh\nexec env '{self.ours[1]}' '{BUNDLE / 'bin' / program}' \"$@\"\n")
         wrapper.chmod(0o755)
-        bandwidth = self.step("copy-bytes-a-second", 30, sys.executable, "-c", BANDWIDTH, device, show=True)
-        common = [sys.executable, BUNDLE / "bench/passes.py", "--pass-bench", wrapper, "--device", device]
-        common += ["--seconds", 0.5, *(["--bandwidth", bandwidth.strip()] if bandwidth else [])]
-        narrow, wide = f"{rows},16,4", f"{rows // 200},256,16,single"
-        self.step("pass-single", 150, *common, f"{narrow},single", show=True)
-        others = [f"{rows},17,4,single", f"{rows},16,8,single", f"{rows // 5},32,8,single"]
-        self.step("pass-other-shapes", 40, *common, *others, "--peers", show=True)
-        self.step("pass-double", 120, *common, f"{narrow},double", show=True)
-        self.step("pass-wide", 120, *common, wide, show=True)
+        option = "--" + program.replace("_", "-")
+        return [sys.executable, BUNDLE / "bench" / name, option, wrapper, "--device", self.device, "--seconds", 0.3]
+
+    def time_passes(self, name: str, cases: list[tuple[int, str]], *options: object) -> None:
+        words = [f"{self.rows(rows)},{rest}" for rows, rest in cases]
+        self.step(name, 60 * len(cases), *self.script("passes.py", "pass_bench"), *words, *options, show=True)
+
+    def narrow(self) -> None:
+        bandwidth = self.step("copy-bytes-a-second", 30, sys.executable, "-c", BANDWIDTH, self.device, show=True)
+        options = ["--bandwidth", bandwidth.strip()] if bandwidth else []
+        self.time_passes("narrow", [(50_000_000, "16,4,single"), (50_000_000, "16,4,double")], *options)
+
+    def wide(self) -> None:
+        self.time_passes("wide", [(10_000_000, "32,8,single"), (1_000_000, "256,16,single")])
+
+    def scoring(self) -> None:
+        self.time_passes("scoring", [(1_000_000, "40,4,double,scoring"), (200_000, "200,4,double,scoring")])
+
+    def epochs(self) -> None:
+        self.step("epochs", 120, *self.script("epochs.py", "epoch_bench"), show=True)
+
+    def fits(self) -> None:
+        for rows, columns, k in ((100_000, 10, 3), (10_000_000, 10, 3), (1_000_000, 40, 4)):
+            command = [BUNDLE / "bin/fit_bench", self.rows(rows), columns, k, "double", 0]
+            command += ["cuda"] if self.device == "cuda" else []
+            self.step(f"fit-{rows}-{columns}-{k}", 60, *self.ours, "GOMP_SPINCOUNT=500", *command, show=True)
+
+
+PARTS = ["tests", "commands", "narrow", "epochs", "fits", "scoring", "wide"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, metavar="DIR")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all of: {' '.join(PARTS)}")
     parser.add_argument("--rehearse", action="store_true", help="put the CPU in the GPU's place, with small data")
     options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
     options.results.mkdir(parents=True, exist_ok=True)
     device = "cpu" if options.rehearse else "cuda"
     with tempfile.TemporaryDirectory() as scratch:
         logs = Path(scratch, "logs")
         logs.mkdir()
-        checker = Checker(options.results, logs)
+        checker = Checker(options.results, logs, device)
         checker.note(f"commit {(BUNDLE / 'commit').read_text().strip()}{', rehearsed on the CPU' * options.rehearse}")
         checker.step("card", 15, "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", show=True)
-        has_gpu = "cuda:" in (
-            checker.step("devices", 30, *checker.ours, BUNDLE / "bin/cumix", "devices", show=True) or ""
-        )
-        checker.engine_tests(has_gpu)
-        checker.whole_fits(device, 20_000 if options.rehearse else 500_000)
-        checker.passes(device, 200_000 if options.rehearse else 50_000_000)
+        devices = checker.step("devices", 30, *checker.ours, BUNDLE / "bin/cumix", "devices", show=True)
+        if "cuda:" not in (devices or ""):
+            checker.note("no GPU: the engine tests skip their cases, and so show nothing")
+        for part in options.parts or PARTS:
+            getattr(checker, part)()
         checker.note(f"{checker.failures} steps did not pass")
         with tarfile.open(options.results / "logs.tar.gz", "w:gz") as archive:
             archive.add(logs, "logs")

@@ -2,6 +2,9 @@
 
 The model is a normal mixture with mean, scale and gate all linear in every column, plus intercepts. Times are medians
 after compilation, and include bringing the value and the gradient to the host. The three results must agree.
+
+A case that ends in `,scoring` also sums X'WX for each predictor, as an M-step needs. One that ends in `,observed` sums
+the observed information, and has no peers.
 """
 
 import argparse
@@ -14,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 BLOCK_ROWS = 1_000_000  # Larger data repeats one block, so that it need not travel through a file.
 CPU_CASES = ["1000000,16,4,single", "1000000,16,4,double", "128000,256,16,single", "128000,256,16,double"]
@@ -25,11 +29,12 @@ class Case:
     columns: int
     k: int
     precision: str
+    curvature: str = "none"
 
     @staticmethod
     def parse(text: str) -> "Case":
-        rows, columns, k, precision = text.split(",")
-        return Case(int(rows), int(columns), int(k), precision)
+        rows, columns, k, *rest = text.split(",")
+        return Case(int(rows), int(columns), int(k), *rest)
 
     @property
     def copies(self) -> int:
@@ -58,22 +63,29 @@ def measure(command: list[str], timeout: float) -> dict[str, Any] | None:
     return result
 
 
+def relative_distance(ours: ArrayLike, theirs: ArrayLike) -> float:
+    return float(np.linalg.norm(np.subtract(ours, theirs)) / np.linalg.norm(theirs))
+
+
 def disagreement(case: Case, ours: dict[str, Any], theirs: dict[str, Any]) -> float:
     baseline = 2 * case.k * (case.columns + 1)
     a, b = (np.delete(np.array(result["gradient"]), baseline) for result in (ours, theirs))
-    return max(abs(ours["loglik"] / theirs["loglik"] - 1), float(np.linalg.norm(a - b) / np.linalg.norm(b)))
+    gaps = [abs(ours["loglik"] / theirs["loglik"] - 1), relative_distance(a, b)]
+    return max(gaps + ([relative_distance(ours["blocks"], theirs["blocks"])] if theirs["blocks"] else []))
 
 
 def run_case(case: Case, options: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "data")
         write_data(case, file)
-        words = [str(word) for word in (file, case.columns, case.k, case.copies, case.precision)]
+        words = [str(word) for word in (file, case.columns, case.k, case.copies, case.precision, case.curvature)]
         tail = [options.device, str(options.seconds)]
         ours = measure([str(options.pass_bench), *words, *tail], options.timeout)
         script = [sys.executable, str(Path(__file__).with_name("peer_pass.py"))]
-        peers = {peer: measure([*script, peer, *words, *tail], options.timeout) for peer in options.peers}
-    line = f"{case.rows:>9} rows {case.columns:>3} columns K={case.k:<2} {case.precision}:"
+        names = [] if case.curvature == "observed" else options.peers
+        peers = {peer: measure([*script, peer, *words, *tail], options.timeout) for peer in names}
+    line = f"{case.rows:>9} rows {case.columns:>3} columns K={case.k:<2} {case.precision}"
+    line += ":" if case.curvature == "none" else f", {case.curvature}:"
     for name, result in {"cumix": ours, **peers}.items():
         line += f"  {name} {1000 * result['seconds']:.2f} ms" if result else f"  {name} FAILED"
     measured = [result for result in peers.values() if result]
@@ -93,7 +105,7 @@ def run_case(case: Case, options: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=CPU_CASES, metavar="ROWS,COLUMNS,K,PRECISION")
+    parser.add_argument("cases", nargs="*", default=CPU_CASES, metavar="ROWS,COLUMNS,K,PRECISION[,CURVATURE]")
     parser.add_argument("--pass-bench", type=Path, default=Path(__file__).parents[1] / "build/bench/pass_bench")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--peers", nargs="*", default=["jax", "torch"], choices=["jax", "torch"])

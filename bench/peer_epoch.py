@@ -15,7 +15,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from peer_pass import log_likelihood, median_seconds, read_data
+from peer_pass import Mixture, median_seconds, read_data
 
 MEMORY = 0.9
 EPSILON = 1e-7
@@ -25,7 +25,7 @@ def make_epoch(batch: int, rate: float, rows_last: bool, gathers_first: bool, un
     jnp = jax.numpy
 
     def loss(coefficients: Any, x: Any, y: Any) -> Any:
-        return -log_likelihood(jnp, jax.nn.logsumexp, coefficients, x, y, rows_last) / batch
+        return -Mixture(jnp, jax.nn.logsumexp, coefficients, x, y, rows_last).log_likelihood() / batch
 
     def epoch(state: Any, x: Any, y: Any, order: Any) -> Any:
         def gather(rows: Any) -> tuple[Any, Any]:
@@ -60,7 +60,7 @@ def main(file: str, order: str, columns: int, k: int, batch: int, rate: float, d
 
     def loss_in(rows_last: bool) -> Callable[[Any], Any]:
         stored = x.T if rows_last else x
-        compiled = jax.jit(lambda b, x, y: log_likelihood(jnp, jax.nn.logsumexp, b, x, y, rows_last))
+        compiled = jax.jit(lambda b, x, y: Mixture(jnp, jax.nn.logsumexp, b, x, y, rows_last).log_likelihood())
         return lambda b: compiled(b, stored, y)
 
     def timed(run: Callable[[], Any], duration: float) -> float:
