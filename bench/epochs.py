@@ -10,7 +10,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from passes import Case, measure, relative_distance, write_data
 
 RATE = 0.001

@@ -46,7 +46,7 @@ message(STATUS "CUDA engine: toolkit ${CUDAToolkit_VERSION}, architectures ${CMA
 # How a target's .cu files are compiled. ptxas's report on each is kept beside its object file, for the test of spills.
 function(cumix_cuda_options target)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-ftz=true;--expt-relaxed-constexpr;-Xptxas=-v>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-ftz=true;--expt-relaxed-constexpr;-Xptxas=-v;-Xfatbin=-compress-all>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${CUMIX_WERROR}>>:--Werror=all-warnings>")
   set(launcher sh ${PROJECT_SOURCE_DIR}/cmake/keep_ptxas_report.sh ${CMAKE_CUDA_COMPILER_LAUNCHER})
   # clang-tidy cannot read nvcc's command lines. It reads these files through the test executor's.
