@@ -81,7 +81,8 @@ void Buffer::reserve_bytes(std::size_t bytes) {
 Context::Context(int device)
     : device(device),
       multiprocessors(attribute(cudaDevAttrMultiProcessorCount, device)),
-      cache_bytes(attribute(cudaDevAttrL2CacheSize, device)) {
+      cache_bytes(attribute(cudaDevAttrL2CacheSize, device)),
+      most_shared_bytes(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)) {
   const CurrentDevice current(device);
   std::size_t free = 0;
   std::size_t total = 0;

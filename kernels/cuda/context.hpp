@@ -134,7 +134,8 @@ class Context {
   const int device;
   const int multiprocessors;
   const std::size_t cache_bytes;
-  std::size_t scratch_bytes = 0;  ///< About how large a call should let each of the buffers below grow.
+  const std::size_t most_shared_bytes;  ///< That a block may ask for.
+  std::size_t scratch_bytes = 0;        ///< About how large a call should let each of the buffers below grow.
 
   // Scratch, whose contents last for one Turn.
   Buffer work;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/cuda/store.hpp"
+#include "kernels/cuda/training_kernels.hpp"
 #include "kernels/families/list.hpp"
 
 // What the fused kernels and their host code agree on.
@@ -71,12 +72,23 @@ struct FusedJob {
   int first_data[max_fused_components] = {};  ///< Among the shape's slots.
 };
 
+/// The batches of one launch of training steps, which are the first `rows` of the job's.
+struct StepRun {
+  int warps = 0;  ///< That take rows.
+  int batch_rows = 0;
+  int rows = 0;
+};
+
+/// The kernel of a pass, and that of training steps.
 struct FusedKernel {
   FusedShape shape;
   bool normal_only = false;
   const void* function = nullptr;
   std::size_t shared_bytes = 0;
   void (*launch)(const Grid& grid, const FusedJob& job) = nullptr;
+  const void* steps_function = nullptr;
+  std::size_t steps_shared_bytes = 0;  ///< Besides `shared_bytes` for each warp that takes rows.
+  void (*launch_steps)(const Grid& grid, const FusedJob& job, const StepJob& step, const StepRun& run) = nullptr;
 };
 
 /// Both list the cheapest shapes first.
@@ -92,5 +104,8 @@ struct FusedModel {
 
 /// The cheapest kernel that can run the plan, if any can.
 std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision);
+
+/// With the rows and the families, and as yet no coefficients.
+FusedJob describe_job(const Store& store, const Layout& layout, const FusedModel& model);
 
 }  // namespace cumix::cuda

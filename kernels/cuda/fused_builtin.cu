@@ -1,4 +1,4 @@
-#include "kernels/cuda/fused_kernel.cuh"
+#include "kernels/cuda/fused_description.cuh"
 
 namespace cumix::cuda {
 

@@ -4,20 +4,10 @@
 
 namespace cumix::cuda {
 
-/// Values that one instruction loads or stores.
-template <class Real, int count = 16 / sizeof(Real)>
-struct alignas(count * sizeof(Real)) Vector {
-  static constexpr int size = count;
-  Real at[count];
-
-  static __device__ __forceinline__ Vector load(const Real* from) { return *reinterpret_cast<const Vector*>(from); }
-  __device__ __forceinline__ void store(Real* to) const { *reinterpret_cast<Vector*>(to) = *this; }
-};
-
 /// A lane's share of X'G and of the intercepts' gradient, in about 100 registers.
 ///
 /// The warp is split into groups. A group has some of the columns and some of the intercepts, and its lanes split the
-/// rows. With at least 8 lanes in a group, their 16-byte loads meet no bank conflict.
+/// rows. With at least 8 lanes in a group, their 16-byte loads meet no bank conflict; with 4, those of the columns do.
 template <class Real, FusedShape shape>
 class LaneGradient {
  public:
@@ -49,7 +39,7 @@ class LaneGradient {
   static constexpr int groups = shape.columns / own_columns;
   static constexpr int group_lanes = warp_lanes / groups;
   static constexpr int own_intercepts = lines / groups;
-  static_assert(group_lanes >= 8 && group_lanes * Wide::size <= fused_tile_rows && lines % groups == 0);
+  static_assert(group_lanes * Wide::size <= fused_tile_rows && lines % groups == 0);
 
   __device__ __forceinline__ void add_intercepts(const TileLine<Real>* derivatives, int row) {
     CUMIX_UNROLL

@@ -23,24 +23,47 @@ class FusedWarp {
   static constexpr int slots = shape.slots();
   static constexpr int sums = shape.sums();
 
-  struct Shared {
+  struct alignas(16) Shared {
     TileLine<Real> tiles[2][slots];
     TileLine<Real> derivatives[lines];
-    Real coefficients[1 + columns][lines];
+    Real coefficients[(1 + columns) * lines];
     Row offsets[slots + 1];  ///< Of each slot in the store, in bytes; negative if it has none.
     double totals[sums];
     double likelihoods[warp_lanes];
   };
 
-  __device__ __forceinline__ explicit FusedWarp(const FusedJob& job)
-      : job_(job), shared_(*shared_memory<Shared>()), lane_(static_cast<int>(threadIdx.x % warp_lanes)) {}
+  __device__ __forceinline__ FusedWarp(const FusedJob& job, Shared& shared)
+      : job_(job), shared_(shared), lane_(static_cast<int>(threadIdx.x % warp_lanes)) {}
 
+  /// The work of a block that is this warp alone.
   __device__ __forceinline__ void run() {
+    const Row first = static_cast<Row>(blockIdx.x) * fused_tile_rows;
     set_up();
-    const Row step = static_cast<Row>(gridDim.x) * fused_tile_rows;
-    Row first = static_cast<Row>(blockIdx.x) * fused_tile_rows;
+    start_tile(first, 0);
+    read_coefficients(static_cast<const Real*>(job_.coefficients) +
+                      static_cast<Row>(blockIdx.y) * (1 + columns) * lines);
+    add_tiles(first, static_cast<Row>(gridDim.x) * fused_tile_rows, job_.rows);
+    CUMIX_ROLLED
+    for (int sum = lane_; sum < sums; sum += warp_lanes) {
+      job_.partials[(static_cast<Row>(blockIdx.y) * sums + sum) * gridDim.x + blockIdx.x] = shared_.totals[sum];
+    }
+  }
+
+  __device__ __forceinline__ void read_coefficients(const Real* coefficients) {
+    constexpr int vectors = (1 + columns) * lines / width;
+    CUMIX_UNROLL
+    for (int done = 0; done < vectors; done += warp_lanes) {
+      if (const int index = (done + lane_) * width; done + lane_ < vectors) {
+        Wide::load(coefficients + index).store(shared_.coefficients + index);
+      }
+    }
+  }
+
+  /// Adds to the totals. The first tile must have been started, in buffer 0.
+  template <class Index>
+  __device__ __forceinline__ void add_tiles(Index first, Index step, Index end) {
     int buffer = 0;
-    start_tile(first, buffer);
+    likelihood_ = 0;
     CUMIX_ROLLED
     do {
       LaneGradient<Real, shape> gradient(lane_);
@@ -49,36 +72,22 @@ class FusedWarp {
       do {
         finish_copies();
         __syncwarp();  // This tile has arrived, and every lane is done with the last.
-        if (first + step < job_.rows) {
+        if (first + step < end) {
           start_tile(first + step, 1 - buffer);
         }
-        forward(shared_.tiles[buffer], job_.rows - first);
+        forward(shared_.tiles[buffer], end - first);
         __syncwarp();
         gradient.add(shared_.tiles[buffer], shared_.derivatives);
         first += step;
         buffer = 1 - buffer;
-      } while (++tiles < flush_tiles && first < job_.rows);
+      } while (++tiles < flush_tiles && first < end);
       gradient.flush(shared_.derivatives[0], shared_.totals);
-    } while (first < job_.rows);
-    write_totals();
+    } while (first < end);
+    add_likelihoods();
   }
-
- private:
-  using Wide = Vector<Real>;
-  using Pair = Vector<Real, lane_rows>;
-  static constexpr int width = Wide::size;
-
-  static_assert(slots < max_fused_slots && components <= max_fused_components && lines % width == 0);
-  static_assert(sizeof(Shared) <= 48 << 10, "more shared memory needs an opt-in");
 
   /// Slots that the store lacks are never copied over. They hold 0, or 1 for the weight.
   __device__ __forceinline__ void set_up() {
-    constexpr int size = (1 + columns) * lines;
-    const Real* coefficients = static_cast<const Real*>(job_.coefficients) + static_cast<Row>(blockIdx.y) * size;
-    CUMIX_ROLLED
-    for (int index = lane_; index < size; index += warp_lanes) {
-      shared_.coefficients[index / lines][index % lines] = coefficients[index];
-    }
     CUMIX_ROLLED
     for (int slot = lane_; slot <= slots; slot += warp_lanes) {
       const int stored = job_.variants.slot(job_.slots[slot], job_.set_variants[blockIdx.y]);
@@ -116,6 +125,14 @@ class FusedWarp {
     }
   }
 
+ private:
+  using Wide = Vector<Real>;
+  using Pair = Vector<Real, lane_rows>;
+  static constexpr int width = Wide::size;
+
+  static_assert(slots < max_fused_slots && components <= max_fused_components && lines % width == 0);
+  static_assert(sizeof(Shared) <= 48 << 10, "more shared memory needs an opt-in");
+
   template <int size>
   __device__ __forceinline__ void predict(const TileLine<Real>* tile, Real (&work)[lane_rows][size]) const {
     CUMIX_UNROLL
@@ -123,7 +140,7 @@ class FusedWarp {
       const Pair x = column < 0 ? Pair{} : Pair::load(tile[column] + lane_ * lane_rows);
       CUMIX_UNROLL
       for (int first = 0; first < lines; first += width) {
-        const Wide coefficients = Wide::load(shared_.coefficients[1 + column] + first);
+        const Wide coefficients = Wide::load(shared_.coefficients + (1 + column) * lines + first);
         CUMIX_UNROLL
         for (int at = 0; at < width * lane_rows; ++at) {
           const int row = at % lane_rows;
@@ -165,17 +182,15 @@ class FusedWarp {
   }
 
   /// Lane 0 is the one that reads the log-likelihood's total again.
-  __device__ __forceinline__ void write_totals() {
+  __device__ __forceinline__ void add_likelihoods() {
     shared_.likelihoods[lane_] = likelihood_;
     __syncwarp();
     if (lane_ == 0) {
+      double total = shared_.totals[0];
       for (const double term : shared_.likelihoods) {
-        shared_.totals[0] += term;
+        total += term;
       }
-    }
-    CUMIX_ROLLED
-    for (int sum = lane_; sum < sums; sum += warp_lanes) {
-      job_.partials[(static_cast<Row>(blockIdx.y) * sums + sum) * gridDim.x + blockIdx.x] = shared_.totals[sum];
+      shared_.totals[0] = total;
     }
   }
 
@@ -188,17 +203,8 @@ class FusedWarp {
 /// `resident` warps on a multiprocessor leave each thread 168 registers if it is 12, and 255 if it is 8.
 template <class Real, int columns, int components, class Densities, int resident>
 __global__ void __launch_bounds__(warp_lanes, resident) fused_kernel(const __grid_constant__ FusedJob job) {
-  FusedWarp<Real, columns, components, Densities>(job).run();
-}
-
-template <class Real, int columns, int components, class Densities, int resident = 8>
-FusedKernel describe_kernel() {
   using Warp = FusedWarp<Real, columns, components, Densities>;
-  return {Warp::shape, std::is_same_v<Densities, OneFamily<families::Normal>>,
-          reinterpret_cast<const void*>(fused_kernel<Real, columns, components, Densities, resident>),
-          sizeof(typename Warp::Shared), [](const Grid& grid, const FusedJob& job) {
-            launch(fused_kernel<Real, columns, components, Densities, resident>, grid, job);
-          }};
+  Warp(job, *shared_memory<typename Warp::Shared>()).run();
 }
 
 }  // namespace cumix::cuda

@@ -10,7 +10,8 @@
 namespace cumix::cuda {
 namespace {
 
-/// A warp's set-up and its last flush cost about as much as a tile, so it should get several.
+/// A warp's set-up and its last flush cost about as much as a tile, so it should get several, unless a
+/// training step waits for it.
 constexpr Row min_warp_tiles = 4;
 
 /// The place of a built-in family in the list, or -1.
@@ -43,8 +44,12 @@ int position(const std::vector<int>& sorted, int value) {
 class FusedPass final : public DevicePass {
  public:
   FusedPass(const Store& store, const PassPlan& plan, const FusedModel& model)
-      : DevicePass(plan), store_(store), context_(*store.context), kernel_(*model.kernel), blocks_(count_blocks()) {
-    describe_rows(model);
+      : DevicePass(plan),
+        store_(store),
+        context_(*store.context),
+        kernel_(*model.kernel),
+        blocks_(count_blocks()),
+        job_(describe_job(store, plan.layout, model)) {
     place_coefficients(model);
   }
 
@@ -86,25 +91,8 @@ class FusedPass final : public DevicePass {
     int resident = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel_.function, warp_lanes, kernel_.shared_bytes),
           "loading a fused kernel");
-    const Row useful = divide_up(store_.rows, min_warp_tiles * fused_tile_rows);
+    const Row useful = divide_up(store_.rows, (store_.refilled ? 1 : min_warp_tiles) * fused_tile_rows);
     return static_cast<int>(std::max<Row>(1, std::min<Row>(useful, resident * context_.multiprocessors)));
-  }
-
-  void describe_rows(const FusedModel& model) {
-    const FusedShape& shape = kernel_.shape;
-    job_.data = store_.at(0);
-    job_.data_stride = store_.stride;
-    job_.rows = store_.rows;
-    job_.variants = store_.variants;
-    std::ranges::fill(job_.slots, -1);
-    std::ranges::copy(model.columns, job_.slots);
-    std::ranges::copy(model.data, job_.slots + shape.columns);
-    job_.slots[shape.slots() - 1] = store_.weighted ? store_.slots - 1 : -1;
-    std::ranges::fill(job_.families, -1);
-    for (const Factor& factor : plan().layout.factors) {
-      job_.families[factor.component] = index_in(FusedFamilies{}, *factor.family);
-      job_.first_data[factor.component] = shape.columns + position(model.data, factor.first_data);
-    }
   }
 
   /// Finds where each coefficient and its derivative are in the padded model. A component that only pads the shape has
@@ -203,6 +191,25 @@ std::optional<FusedModel> fuse(const PassPlan& plan, Precision precision) {
     }
   }
   return std::nullopt;
+}
+
+FusedJob describe_job(const Store& store, const Layout& layout, const FusedModel& model) {
+  const FusedShape& shape = model.kernel->shape;
+  FusedJob job;
+  job.data = store.at(0);
+  job.data_stride = store.stride;
+  job.rows = store.rows;
+  job.variants = store.variants;
+  std::ranges::fill(job.slots, -1);
+  std::ranges::copy(model.columns, job.slots);
+  std::ranges::copy(model.data, job.slots + shape.columns);
+  job.slots[shape.slots() - 1] = store.weighted ? store.slots - 1 : -1;
+  std::ranges::fill(job.families, -1);
+  for (const Factor& factor : layout.factors) {
+    job.families[factor.component] = index_in(FusedFamilies{}, *factor.family);
+    job.first_data[factor.component] = shape.columns + position(model.data, factor.first_data);
+  }
+  return job;
 }
 
 std::unique_ptr<DevicePass> make_fused_pass(const Store& store, const PassPlan& plan) {

@@ -7,8 +7,8 @@
 namespace cumix::cuda {
 namespace {
 
-/// One thread adds up a tile's slices for each sum, so there should not be too many.
-constexpr Row max_tile_slices = 512;
+/// For each multiprocessor. Tiles that fit the cache leave the device too little work in each launch.
+constexpr Row max_tile_slices = 16;
 /// Sets are the grid's second dimension, which ends at 65,535.
 constexpr Row max_sets = 4096;
 
@@ -94,15 +94,13 @@ class GeneralPass final : public DevicePass {
     return context_.scratch_bytes / std::max<Row>(slice_bytes(plan().lines), doubles * sizeof(double));
   }
 
-  /// A tile's rows and scratch fill half the cache, unless that would leave multiprocessors without a slice. Groups
-  /// whose bounds the host does not know cannot be cut into tiles.
+  /// Groups whose bounds the host does not know cannot be cut into tiles.
   [[nodiscard]] Row tile_slices(Row sets) const {
     if (store_.refilled && plan().layout.grouped) {
       return store_.stride / store_.slice_rows;
     }
-    const Row cached = context_.cache_bytes / 2 / slice_bytes(store_.slots + plan().lines * sets);
-    const Row wanted = std::min(std::max<Row>(cached, context_.multiprocessors), slices_in_scratch() / sets);
-    return std::clamp<Row>(wanted, 1, std::min(max_tile_slices, store_.stride / store_.slice_rows));
+    const Row most = std::min(max_tile_slices * context_.multiprocessors, store_.stride / store_.slice_rows);
+    return std::clamp<Row>(slices_in_scratch() / sets, 1, most);
   }
 
   /// Reserves scratch. Tile::rows is then the most rows that a tile may have, and the most groups that the table may.
@@ -163,8 +161,8 @@ class GeneralPass final : public DevicePass {
     }
   }
 
-  /// How far one table reaches. If only rows read it, it ends with the tile, whose rows are then still in the cache for
-  /// their second sweep. Steps on the table are many small launches, so for those it is filled.
+  /// How far one table reaches. If only rows read it, it ends with the tile, so that both sweeps are whole
+  /// tiles. Steps on the table are many small launches, so for those it is filled.
   [[nodiscard]] Row end_of_range(Row first_group, Row end_row, Row tile_rows) const {
     const Row most = std::min(first_group + tile_rows, store_.group_of(end_row - 1) + 1);
     const Row tile_end = store_.group_starts()[first_group] / store_.slice_rows * store_.slice_rows + tile_rows;

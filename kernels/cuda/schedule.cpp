@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/cross_kernel.hpp"
 #include "kernels/cuda/launchers.hpp"
 
 namespace cumix::cuda {
@@ -77,6 +78,9 @@ Schedule::Actions Schedule::translate(std::span<const Step> steps) {
     } else if constexpr (std::is_same_v<Kind, FactorStep>) {
       flush_stages();
       return add_factors(steps);
+    } else if constexpr (std::is_same_v<Kind, CrossStep>) {
+      flush_stages();
+      return add_crosses(steps);
     } else {
       flush_stages();
       add(step);
@@ -180,8 +184,7 @@ void Schedule::add(const BackwardStep& step) {
   add_totals(place, coefficients_at(step.predictors, SumIndex::gradient));
   const std::vector<int>& columns = plan_.layout.blocks[step.block].columns;
   for_each_run(columns, [&](int position, int length) {
-    add_cross(columns[position], true, length, place,
-              coefficients_at(step.predictors, SumIndex::gradient + 1 + position));
+    add_slopes(columns[position], length, place, coefficients_at(step.predictors, SumIndex::gradient + 1 + position));
   });
 }
 
@@ -213,13 +216,46 @@ void Schedule::add(const LevelStep& step) {
 
 void Schedule::add(const TotalStep& step) { add_totals(step.first_line, progression(step.out, step.count, 1)); }
 
-void Schedule::add(const CrossStep& step) {
-  const auto count = static_cast<int>(step.products.size());
-  actions_.emplace_back([this, count, list = add_list(step.products)](const TileJob& job) {
-    run_products(job.tile, on_device<ProductStage>(list), count);
+/// A plan cuts one list of products into steps that fit its scratch. The kernel needs none, and takes them all.
+std::size_t Schedule::add_crosses(std::span<const Step> steps) {
+  const auto& head = std::get<CrossStep>(steps.front());
+  std::vector<ProductStage> products;
+  std::size_t taken = 0;
+  while (products.size() < head.out_stride) {
+    products.append_range(std::get<CrossStep>(steps[taken++]).products);
+  }
+  const CrossLists lists(products, head.weights);
+  const CrossJob sizes{.patch_count = static_cast<int>(lists.patches.size()),
+                       .products = head.out_stride,
+                       .first_weight = head.first_weight,
+                       .weights = head.weights};
+  partials_ = std::max(partials_, static_cast<Row>(sizes.products) * sizes.weights);
+  actions_.emplace_back([this, sizes, lefts = add_list(lists.lefts), rights = add_list(lists.rights),
+                         patches = add_list(lists.patches),
+                         targets = add_list(progression(head.out, head.weights, head.out_stride))](const TileJob& job) {
+    const Tile& tile = job.tile;
+    CrossJob cross = sizes;
+    cross.lefts = on_device<CrossLeft>(lefts);
+    cross.rights = on_device<int>(rights);
+    cross.patches = on_device<CrossPatch>(patches);
+    cross.block_rows = cross_rows(tile, cross.patch_count);
+    cross.partials = job.partials;
+    sum_crosses(tile, cross);
+    add_slices(tile,
+               {tile.precision, job.partials, divide_up(tile.rows, cross.block_rows), cross.products, cross.weights,
+                static_cast<Row>(cross.products) * cross.weights * tile.sets, cross.products},
+               on_device<int>(targets), job.sums, plan_.sums.size);
   });
-  add_cross(step.products.front().out, false, count, step.first_weight,
-            progression(step.out, step.weights, step.out_stride));
+  return taken;
+}
+
+/// In double a block takes several slices, as long as that leaves blocks enough to keep the multiprocessors even.
+int Schedule::cross_rows(const Tile& tile, int patches) const {
+  constexpr Row blocks_for_multiprocessor = 24;
+  const Row blocks = tile.rows / store_.slice_rows * patches * tile.sets;
+  const Row slices = blocks / (blocks_for_multiprocessor * store_.context->multiprocessors);
+  return static_cast<int>(std::clamp<Row>(slices, 1, tile.precision == Precision::float64 ? 16 : 1) *
+                          store_.slice_rows);
 }
 
 void Schedule::add(const ScatterStep& step) {
@@ -250,10 +286,8 @@ void Schedule::add_totals(int first_place, const std::vector<int>& targets) {
   });
 }
 
-/// Adds the sum over rows of left i times line first_right + j to sums[targets[j] + i]. The lefts are stored slots, or
-/// else lines of the first set.
-void Schedule::add_cross(int first_left, bool left_is_data, int lefts, int first_right,
-                         const std::vector<int>& targets) {
+/// Adds the sum over rows of slot first_slot + i times line first_right + j to sums[targets[j] + i].
+void Schedule::add_slopes(int first_slot, int lefts, int first_right, const std::vector<int>& targets) {
   const auto lines = static_cast<int>(targets.size());
   const Row stride = aligned(lefts);
   partials_ = std::max(partials_, stride * lines);
@@ -261,8 +295,7 @@ void Schedule::add_cross(int first_left, bool left_is_data, int lefts, int first
     const Tile& tile = job.tile;
     const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
     const Row rights = static_cast<Row>(lines) * tile.sets;
-    const Matrix left = left_is_data ? Matrix{tile.slot_at(first_left), tile.data_stride}
-                                     : Matrix{tile.line_at(first_left), static_cast<Row>(tile.sets) * tile.rows};
+    const Matrix left{tile.slot_at(first_slot), tile.data_stride};
     blas->cross_slices(tile.precision, slices, store_.slice_rows, lefts, left, rights,
                        {tile.line_at(first_right), tile.rows}, job.partials, stride);
     add_slices(tile, {tile.precision, job.partials, slices, lefts, lines, rights * stride, stride},

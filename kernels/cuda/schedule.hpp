@@ -55,19 +55,20 @@ class Schedule {
   using Actions = std::vector<std::function<void(const TileJob&)>>;
 
   Actions translate(std::span<const Step> steps);
-  /// Returns how many steps it takes from the front.
+  /// Both return how many steps they take from the front.
   std::size_t add_factors(std::span<const Step> steps);
+  std::size_t add_crosses(std::span<const Step> steps);
   void flush_stages();
   void add(const ForwardStep& step);
   void add(const BackwardStep& step);
   void add(const LookupStep& step);
   void add(const LevelStep& step);
   void add(const TotalStep& step);
-  void add(const CrossStep& step);
   void add(const ScatterStep& step);
   void add(const DistributionStep& step);
   void add_totals(int first_place, const std::vector<int>& targets);
-  void add_cross(int first_left, bool left_is_data, int lefts, int first_right, const std::vector<int>& targets);
+  void add_slopes(int first_slot, int lefts, int first_right, const std::vector<int>& targets);
+  [[nodiscard]] int cross_rows(const Tile& tile, int patches) const;
   Row add_segment(const std::vector<int>& firsts, int length, int stride);
   [[nodiscard]] std::vector<int> coefficients_at(const std::vector<int>& predictors, int shift) const;
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -6,6 +7,8 @@
 
 namespace cumix::cuda {
 namespace {
+
+constexpr int most_slice_warps = 32;
 
 template <class Stage, class Real>
 __device__ void run_stage(const Stage& stage, const Tile& /*tile*/, const TileThread<Real>& thread, Real weight) {
@@ -78,14 +81,6 @@ __global__ void __launch_bounds__(block_threads, 1) stage_kernel(const Tile tile
 }
 
 template <class Real>
-__global__ void product_kernel(const Tile tile, const ProductStage* products, int count) {
-  const TileThread<Real> thread(tile);
-  for (int index = 0; thread.active && index < count; ++index) {
-    products[index](thread.data, thread.work);
-  }
-}
-
-template <class Real>
 __global__ void intercept_kernel(const Tile tile, int first, int count, const Real* intercepts) {
   const TileThread<Real> thread(tile);
   for (int index = 0; thread.active && index < count; ++index) {
@@ -127,20 +122,32 @@ __global__ void run_sum_kernel(const Real* values, int length, double* totals) {
   }
 }
 
+/// A block has 32 sums, and its warps take the slices in turn.
 template <class Real>
-__global__ void slice_kernel(const SliceSums slices, int sets, const int* targets, double* sums, Row set_stride) {
-  const Row column = thread_index() / slices.entries;
-  const Row entry = thread_index() % slices.entries;
-  if (column >= static_cast<Row>(slices.lines) * sets) {
-    return;
+__global__ void __launch_bounds__(most_slice_warps* warp_lanes)
+    slice_kernel(const SliceSums slices, int sets, const int* targets, double* sums, Row set_stride) {
+  const auto warps = static_cast<int>(blockDim.x / warp_lanes);
+  const auto warp = static_cast<int>(threadIdx.x / warp_lanes);
+  const Row index = static_cast<Row>(blockIdx.x) * warp_lanes + threadIdx.x % warp_lanes;
+  const Row column = index / slices.entries;
+  const Row entry = index % slices.entries;
+  const bool active = column < static_cast<Row>(slices.lines) * sets;
+  double sum = 0;
+  if (active) {
+    const Real* values = static_cast<const Real*>(slices.values) + column * slices.column_stride + entry;
+    for (int slice = warp; slice < slices.slices; slice += warps) {
+      sum += values[slice * slices.slice_stride];
+    }
   }
-  const Real* values = static_cast<const Real*>(slices.values) + column * slices.column_stride + entry;
-  double& target = sums[column % sets * set_stride + targets[column / sets] + entry];
-  double sum = target;
-  for (int slice = 0; slice < slices.slices; ++slice) {
-    sum += values[slice * slices.slice_stride];
+  auto* const shares = shared_memory<double>() + threadIdx.x;
+  *shares = sum;
+  __syncthreads();
+  if (active && warp == 0) {
+    for (int other = 1; other < warps; ++other) {
+      sum += shares[other * warp_lanes];
+    }
+    sums[column % sets * set_stride + targets[column / sets] + entry] += sum;
   }
-  target = sum;
 }
 
 }  // namespace
@@ -148,12 +155,6 @@ __global__ void slice_kernel(const SliceSums slices, int sets, const int* target
 void run_stages(const Tile& tile, const AnyStage* stages, int count) {
   with_real(tile.precision,
             [&]<class Real>(Real /*type*/) { launch(stage_kernel<Real>, tile.grid(), tile, stages, count); });
-}
-
-void run_products(const Tile& tile, const ProductStage* products, int count) {
-  with_real(tile.precision, [&]<class Real>(Real /*type*/) {
-    launch(product_kernel<Real>, thread_each(tile.rows, 1, tile.stream), tile, products, count);
-  });
 }
 
 void write_intercepts(const Tile& tile, int first, int count, const void* intercepts) {
@@ -176,7 +177,9 @@ void sum_runs(Precision precision, const void* values, Row runs, int length, dou
 }
 
 void add_slices(const Tile& tile, const SliceSums& slices, const int* targets, double* sums, Row set_stride) {
-  const Grid grid = thread_each(static_cast<Row>(slices.entries) * slices.lines * tile.sets, 1, tile.stream);
+  const Row blocks = divide_up<Row>(static_cast<Row>(slices.entries) * slices.lines * tile.sets, warp_lanes);
+  const int threads = std::min(divide_up(slices.slices, 16), most_slice_warps) * warp_lanes;
+  const Grid grid{dim3(static_cast<unsigned>(blocks)), threads, threads * sizeof(double), tile.stream};
   with_real(slices.precision, [&]<class Real>(Real /*type*/) {
     launch(slice_kernel<Real>, grid, slices, tile.sets, targets, sums, set_stride);
   });

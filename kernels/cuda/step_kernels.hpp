@@ -43,9 +43,6 @@ void add_to_groups(const Tile& tile, int slice_rows, const GroupSum* sums, int c
 /// Writes one set's part of the table in the tile's precision, as slots of stored rows.
 void table_as_rows(const Tile& tile, int set, void* rows);
 
-/// Products of columns are the same for every set, so only the first set's lines are written.
-void run_products(const Tile& tile, const ProductStage* products, int count);
-
 /// Sets `count` lines from place `first` on to their intercepts, which are ordered by line and then by set.
 void write_intercepts(const Tile& tile, int first, int count, const void* intercepts);
 
@@ -72,8 +69,7 @@ struct SliceSums {
   Row column_stride = 0;
 };
 
-/// Adds entry i of line j and set s to sums[s * set_stride + targets[j] + i], slice after slice. So the order of the
-/// additions is that of the rows, however they are cut into tiles.
+/// Adds entry i of line j and set s to sums[s * set_stride + targets[j] + i].
 void add_slices(const Tile& tile, const SliceSums& slices, const int* targets, double* sums, Row set_stride);
 
 }  // namespace cumix::cuda

@@ -66,7 +66,7 @@ class Store {
     return std::ranges::upper_bound(group_starts_, row) - group_starts_.begin() - 1;
   }
 
-  /// The slices of a span of a LevelOrder: about those of a tile, unless it has to be renewed.
+  /// The slices of a span of a LevelOrder: enough to fill the device, unless it has to be renewed.
   [[nodiscard]] Row span_slices() const {
     return std::min<Row>(refilled ? 2 : 2 * context->multiprocessors, stride / slice_rows);
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "kernels/cuda/fused_steps.hpp"
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/store.hpp"
 #include "kernels/cuda/training_kernels.hpp"
@@ -15,7 +16,8 @@ namespace {
 /// Several steps in a graph spare the host most of its launches.
 constexpr Row steps_in_graph = 16;
 
-/// Each batch is copied to a small Store, on which the ordinary pass runs.
+/// Each batch is copied to a small Store, on which the ordinary pass runs. Small batches of a fused model are copied
+/// many at a time, and FusedSteps takes their steps.
 ///
 /// A graph holds the addresses of the scratch, which another pass of the engine might move by growing it. So a trainer
 /// has a context of its own, and runs everything once before it records.
@@ -27,6 +29,9 @@ class CudaTrainer final : public Trainer {
     const Turn turn(*context_);
     const PassPlan plan = plan_sums(request.layout, {});
     control_ = allocate<Control>(1);
+    if (store.group_starts().empty()) {
+      fused_ = FusedSteps::make(*context_, plan, store.precision, batches_.most());
+    }
     prepare_batch(store);
     pass_ = make_pass(stores_.front(), plan);
     for (const Store* rows : watched) {
@@ -36,14 +41,8 @@ class CudaTrainer final : public Trainer {
     report_.resize(1 + coordinates_.size() + 2 * watched_.size());
     device_report_ = allocate<double>(report_.size());
 
-    clear({});
-    begin_epoch(control_, Shuffle({}, batches_.units), 1, context_->stream());
-    queue_steps(1);
-    fetch_report();
-    const Row together = std::min(steps_in_graph, batches_.count);
-    full_graph_.emplace(*context_, [&] { queue_steps(together); });
-    if (batches_.count % together > 0) {
-      last_graph_.emplace(*context_, [&] { queue_steps(batches_.count % together); });
+    if (!fused_) {
+      record_graphs();
     }
   }
 
@@ -64,9 +63,12 @@ class CudaTrainer final : public Trainer {
   /// With groups the store has a row to spare, so that the group of the padding is never empty.
   void prepare_batch(const Store& store) {
     const bool grouped = !store.group_starts().empty();
-    Store& batch = stores_.emplace_back(context_, store.precision,
-                                        most_rows(store.group_starts(), batches_.most()) + (grouped ? 1 : 0),
-                                        store.slots + (store.weighted ? 0 : 1), true);
+    const int slots = store.slots + (store.weighted ? 0 : 1);
+    const Row rows =
+        fused_ ? fused_->batch_rows() : most_rows(store.group_starts(), batches_.most()) + (grouped ? 1 : 0);
+    const Row cached = context_->cache_bytes / 2 / (rows * slots * real_bytes(store.precision));
+    const Row together = fused_ ? std::clamp<Row>(cached, 1, batches_.count) : 1;
+    Store& batch = stores_.emplace_back(context_, store.precision, together * rows, slots, true);
     batch.refilled = true;
     if (grouped) {
       std::vector<Row> starts(batches_.most() + 2, batch.rows);
@@ -84,6 +86,7 @@ class CudaTrainer final : public Trainer {
                   .to_stride = batch.stride,
                   .to_slots = batch.slots,
                   .to_rows = batch.rows,
+                  .batch_rows = rows,
                   .to_starts = batch.group_starts_on_device(),
                   .origins = allocate<Row>(grouped ? batches_.most() : 0)};
   }
@@ -119,6 +122,18 @@ class CudaTrainer final : public Trainer {
         .packed = allocate<std::byte>(packing.rows() * real_bytes(precision))};
     step_job_.blocks = step_blocks(step_job_, context_->multiprocessors);
     step_job_.squares = allocate<double>(step_job_.blocks);
+  }
+
+  void record_graphs() {
+    clear({});
+    begin_epoch(control_, Shuffle({}, batches_.units), 1, context_->stream());
+    queue_steps(1);
+    fetch_report();
+    const Row together = std::min(steps_in_graph, batches_.count);
+    full_graph_ = std::make_unique<Graph>(*context_, [&] { queue_steps(together); });
+    if (batches_.count % together > 0) {
+      last_graph_ = std::make_unique<Graph>(*context_, [&] { queue_steps(batches_.count % together); });
+    }
   }
 
   void queue_steps(Row count) {
@@ -161,8 +176,16 @@ class CudaTrainer final : public Trainer {
   void run_batches(const Shuffle& shuffle, double rate) override {
     const Turn turn(*context_);
     begin_epoch(control_, shuffle, rate, context_->stream());
+    if (fused_) {
+      const Row together = batch_job_.to_rows / batch_job_.batch_rows;
+      for (Row done = 0; done < batches_.count; done += together) {
+        load_batch(batch_job_, context_->stream());
+        fused_->queue(stores_.front(), step_job_, std::min(together, batches_.count - done));
+      }
+      return;
+    }
     for (Row graph = 0; graph < std::max<Row>(1, batches_.count / steps_in_graph); ++graph) {
-      full_graph_.value().replay();
+      full_graph_->replay();
     }
     if (last_graph_) {
       last_graph_->replay();
@@ -193,8 +216,9 @@ class CudaTrainer final : public Trainer {
   /// What export_state writes, and then the totals of each watched store.
   std::vector<double> report_;
   double* device_report_ = nullptr;
-  std::optional<Graph> full_graph_;
-  std::optional<Graph> last_graph_;  ///< For the steps that do not fill one.
+  std::optional<FusedSteps> fused_;
+  std::unique_ptr<Graph> full_graph_;
+  std::unique_ptr<Graph> last_graph_;  ///< For the steps that do not fill one.
 };
 
 }  // namespace

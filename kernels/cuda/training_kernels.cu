@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "kernels/cuda/training_kernels.hpp"
-#include "kernels/cuda/views.cuh"
+#include "kernels/cuda/step_phases.cuh"
 
 namespace cumix::cuda {
 namespace {
 
-constexpr int step_threads = 256;
 /// Up to here one block runs all phases of a step in one launch, since a launch costs as much as a few more numbers for
 /// each thread.
 constexpr int one_block_numbers = 8 * step_threads;
@@ -54,8 +52,9 @@ __device__ Row source_row(const BatchJob& job, Row row) {
     return group < job.batches.most() ? job.origins[group] + row - job.to_starts[group] : -1;
   }
   const Control& control = *job.control;
-  const Row position = job.batches.first(control.batch) + row;
-  return position < job.batches.first(control.batch + 1) ? control.shuffle[position] : -1;
+  const Row batch = control.batch + row / job.batch_rows;
+  const Row position = job.batches.first(batch) + row % job.batch_rows;
+  return batch < job.batches.count && position < job.batches.first(batch + 1) ? control.shuffle[position] : -1;
 }
 
 /// The grid's second dimension shares out the slots.
@@ -75,77 +74,10 @@ __global__ void batch_kernel(const BatchJob job) {
   }
 }
 
-/// Each needs all of the one before it.
-enum class Phase : std::uint8_t { pull_back, judge, update, shrink, pack };
-
-/// Calls action(index) for this thread's share of so many.
-template <class Action>
-__device__ void for_own(int count, Action action) {
-  CUMIX_ROLLED
-  for (Row index = thread_index(); index < count; index += static_cast<Row>(gridDim.x) * blockDim.x) {
-    action(static_cast<int>(index));
-  }
-}
-
-__device__ void pull_back(const StepJob& job) {
-  double squares = 0;
-  for_own(job.pull_back.rows, [&](int index) {
-    const double gradient = job.pull_back.row(index, job.sums);
-    job.arrays.gradient[index] = gradient;
-    squares += gradient * gradient;
-  });
-  auto* const shared = shared_memory<double>();
-  for (unsigned half = step_threads / 2; half > 0; half /= 2) {
-    if (threadIdx.x >= half && threadIdx.x < 2 * half) {
-      shared[threadIdx.x] = squares;
-    }
-    __syncthreads();
-    squares += threadIdx.x < half ? shared[threadIdx.x + half] : 0;
-  }
-  if (threadIdx.x == 0) {
-    job.squares[blockIdx.x] = squares;
-  }
-}
-
-__device__ void judge(const StepJob& job) {
-  double squares = 0;
-  for (int block = 0; block < job.blocks; ++block) {
-    squares += job.squares[block];
-  }
-  job.control->ledger.judge(job.optimiser, job.loss_factor, job.sums[0], squares);
-  ++job.control->batch;
-}
-
-template <class Real>
-__device__ void run_phase(const StepJob& job, Phase phase) {
-  const Ledger& ledger = job.control->ledger;
-  if (phase == Phase::pull_back) {
-    pull_back(job);
-  } else if (phase == Phase::judge) {
-    for_own(1, [&](int /*only*/) { judge(job); });
-  } else if (phase == Phase::update && ledger.moves) {
-    with_rule(job.optimiser.rule, [&]<Rule rule>() {
-      for_own(job.pull_back.rows, [&](int index) { update<rule, double>(job.arrays, job.optimiser, ledger, index); });
-    });
-  } else if (phase == Phase::shrink && ledger.moves) {
-    for_own(job.arrays.groups, [&](int group) { shrink_group(job.arrays, ledger, group); });
-  } else if (phase == Phase::pack) {
-    const double* const values = job.arrays.at(ledger.current, Field::value);
-    for_own(job.packing.rows, [&](int index) {
-      static_cast<Real*>(job.packed)[index] = static_cast<Real>(job.packing.row(index, values));
-    });
-  }
-}
-
-/// More than one phase needs a grid of one block.
 template <class Real>
 __global__ void __launch_bounds__(step_threads, 1)
     step_kernel(const __grid_constant__ StepJob job, Phase first, Phase last) {
-  CUMIX_ROLLED
-  for (auto phase = static_cast<int>(first); phase <= static_cast<int>(last); ++phase) {
-    run_phase<Real>(job, static_cast<Phase>(phase));
-    __syncthreads();
-  }
+  run_phases<Real>(job, first, last, shared_memory<double>());
 }
 
 __global__ void state_kernel(const __grid_constant__ StepJob job, double* out) {
@@ -160,7 +92,7 @@ __global__ void map_kernel(const SparseView map, const double* x, double* out) {
   for_own(map.rows, [&](int index) { out[index] = map.row(index, x); });
 }
 
-void run_phases(const StepJob& job, Phase first, Phase last, cudaStream_t stream) {
+void launch_phases(const StepJob& job, Phase first, Phase last, cudaStream_t stream) {
   const Grid grid{dim3(first == Phase::judge ? 1 : job.blocks), step_threads, step_threads * sizeof(double), stream};
   with_real(job.precision, [&]<class Real>(Real /*type*/) { launch(step_kernel<Real>, grid, job, first, last); });
 }
@@ -186,17 +118,19 @@ int step_blocks(const StepJob& job, int multiprocessors) {
 
 void take_step(const StepJob& job, cudaStream_t stream) {
   if (job.blocks == 1) {
-    run_phases(job, Phase::pull_back, Phase::pack, stream);
+    launch_phases(job, Phase::pull_back, Phase::pack, stream);
     return;
   }
   for (const Phase phase : {Phase::pull_back, Phase::judge, Phase::update, Phase::shrink, Phase::pack}) {
     if (phase != Phase::shrink || job.arrays.groups > 0) {
-      run_phases(job, phase, phase, stream);
+      launch_phases(job, phase, phase, stream);
     }
   }
 }
 
-void pack_coefficients(const StepJob& job, cudaStream_t stream) { run_phases(job, Phase::pack, Phase::pack, stream); }
+void pack_coefficients(const StepJob& job, cudaStream_t stream) {
+  launch_phases(job, Phase::pack, Phase::pack, stream);
+}
 
 void export_state(const StepJob& job, double* out, cudaStream_t stream) {
   launch(state_kernel, thread_each(1 + job.pull_back.rows, 1, stream), job, out);

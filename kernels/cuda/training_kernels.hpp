@@ -10,6 +10,8 @@
 
 namespace cumix::cuda {
 
+inline constexpr int step_threads = 256;
+
 /// All that differs from one step to the next, apart from the arrays.
 struct Control {
   Ledger ledger;
@@ -19,7 +21,8 @@ struct Control {
 
 void begin_epoch(Control* control, const Shuffle& shuffle, double rate, cudaStream_t stream);
 
-/// Fills a weighted store of a fixed size with the current batch. The rows after the batch's become 0.
+/// Fills a weighted store of a fixed size with the current batch, and with the following ones if it has room. The
+/// rows after a batch's become 0.
 struct BatchJob {
   Precision precision = Precision::float64;
   const Control* control = nullptr;
@@ -32,6 +35,7 @@ struct BatchJob {
   Row to_stride = 0;
   int to_slots = 0;
   Row to_rows = 0;
+  Row batch_rows = 0;  ///< Between the starts of two batches.
   /// With groups: the store has Batches::most() of them, of which some may be empty, and one more for the padding.
   Row* to_starts = nullptr;
   Row* origins = nullptr;  ///< Scratch: where each of those starts among all rows.

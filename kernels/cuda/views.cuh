@@ -9,6 +9,16 @@ namespace cumix::cuda {
 
 __device__ __forceinline__ Row thread_index() { return static_cast<Row>(blockIdx.x) * blockDim.x + threadIdx.x; }
 
+/// Values that one instruction loads or stores.
+template <class Real, int count = 16 / sizeof(Real)>
+struct alignas(count * sizeof(Real)) Vector {
+  static constexpr int size = count;
+  Real at[count];
+
+  static __device__ __forceinline__ Vector load(const Real* from) { return *reinterpret_cast<const Vector*>(from); }
+  __device__ __forceinline__ void store(Real* to) const { *reinterpret_cast<Vector*>(to) = *this; }
+};
+
 /// One row's values, `stride` apart.
 template <class Real, class Index = Row>
 struct Strided {

@@ -112,11 +112,46 @@ TEST_F(CudaEngine, EveryFusedShapeFullAndPadded) {
           families[1] = "poisson";
         }
         const Problem problem({families, 700, kernel.shape.columns - lacking, lacking == 1, lacking == 0}, 2);
-        ASSERT_EQ(cuda::fuse(plan_sums(problem.layout, {}), kernel.shape.precision).value().kernel, &kernel);
+        const auto model = cuda::fuse(plan_sums(problem.layout, {}), kernel.shape.precision);
+        ASSERT_TRUE(model && model->kernel == &kernel);
         expect_sums_of_cpu(problem, kernel.shape.precision);
       }
     }
   }
+}
+
+// One warp, several with unequal shares, and more rows than one block takes.
+TEST_F(CudaEngine, EveryFusedShapeTrainsAsTheCpuDoes) {
+  for (const auto kernels : {cuda::normal_kernels(), cuda::builtin_kernels()}) {
+    for (const cuda::FusedKernel& kernel : kernels) {
+      const auto families = repeated(kernel.shape.components, kernel.normal_only ? "normal" : "logistic");
+      for (const Row batch_rows : {20, 600, 3200}) {
+        const Problem problem({families, 3 * batch_rows - 2, kernel.shape.columns, batch_rows == 600});
+        const auto theta_on = [&](const std::unique_ptr<Engine>& engine) {
+          const std::unique_ptr<Trainer> trainer = engine->train(plain_training(problem, batch_rows));
+          trainer->start(problem.coefficients);
+          return trainer->epoch({1}, 0.01).theta;
+        };
+        expect_close(theta_on(on_gpu(problem, kernel.shape.precision)), theta_on(on_cpu(problem)),
+                     kernel.shape.precision, 1);
+      }
+    }
+  }
+}
+
+TEST_F(CudaEngine, CurvatureOverSeveralPatches) {
+  for (const Precision precision : both_precisions) {
+    expect_sums_of_cpu(Problem({repeated(2, "normal"), 600, 57}, 2), precision, {Curvature::scoring});
+    expect_sums_of_cpu(Problem({repeated(1, "poisson"), 100, 35}), precision, {Curvature::observed});
+    expect_sums_of_cpu(Problem({repeated(4, "normal"), 100, 9}), precision, {Curvature::observed});
+    expect_sums_of_cpu(Problem({repeated(3, "normal"), 100, 50, true, false}), precision, {Curvature::outer});
+  }
+}
+
+// Enough slices for a block to take more than one, and for several warps to add them up.
+TEST_F(CudaEngine, CurvatureOverManySlices) {
+  const Problem problem({repeated(2, "normal"), rows_for_each_multiprocessor(2560) + 1, 25}, 5);
+  expect_sums_of_cpu(problem, Precision::float64, {Curvature::scoring});
 }
 
 TEST_F(CudaEngine, AFamilyOutsideTheFusedKernelsTakesTheModelToTheGeneralPath) {
@@ -140,6 +175,22 @@ TEST_F(CudaEngine, GeneralPathOverSeveralTilesAndBatches) {
     const Problem problem({repeated(3, "normal"), rows_for_each_multiprocessor(1100) + 1, 5, false, false}, 7);
     expect_sums_of_cpu(problem, precision, {Curvature::scoring, Tallies::brief});
   }
+}
+
+// More rows than the largest tile of this device has, and so several spans of levels.
+TEST_F(CudaEngine, GroupsAndLevelsAcrossTheLargestTiles) {
+  Problem problem({repeated(2, "normal"), rows_for_each_multiprocessor(8300), 2, true, false, "", 1});
+  problem.source.chunk_rows = problem.recipe.rows;
+  problem.spread_levels(2, 300);
+  problem.add_indexed(0, 2, IndexedTerm::none, 300);
+  expect_sums_of_cpu(problem, Precision::float64, {Curvature::scoring, Tallies::all});
+  problem.group({3, 700, 1});
+  std::vector<Row> all(problem.recipe.rows);
+  std::iota(all.begin(), all.end(), 0);
+  const auto grouped_sums = [&](const std::unique_ptr<Engine>& engine) {
+    return sums_of(*engine->gather(all, {}, problem.group_starts), problem, {Curvature::scoring});
+  };
+  expect_close(grouped_sums(on_gpu(problem)), grouped_sums(on_cpu(problem)), Precision::float64, problem.recipe.rows);
 }
 
 // Only to rounding on the general path, where cuBLAS chooses its kernel by the size of the whole product.
@@ -235,17 +286,21 @@ TEST_F(CudaEngine, FunctionalsAreThoseOfTheCpu) {
   const RandomKey key{11, Purpose::simulation};
   for (const Family& family : builtin_families()) {
     SCOPED_TRACE(family.traits.name);
-    const Problem problem({repeated(2, family.traits.name), 600, 2});
+    Problem problem({repeated(2, family.traits.name), 600, 2});
     const auto values_of = [&](const std::unique_ptr<Engine>& engine) {
       std::vector<double> values(outputs.size() * rows, NAN);
       engine->prepare(plan_outputs(problem.layout, outputs))
           ->write({.values = problem.coefficients, .keys = {&key, 1}}, first, rows, values);
       return values;
     };
-    const std::vector<double> expected = values_of(on_cpu(problem));
     const bool may_lack_crps = family.traits.power_tail == PowerTail::shaped;
-    expect_close(values_of(on_gpu(problem)), expected, Precision::float64, 1, may_lack_crps);
-    expect_close(values_of(on_gpu(problem, Precision::float32)), expected, Precision::float32, 1, may_lack_crps);
+    expect_close(values_of(on_gpu(problem)), values_of(on_cpu(problem)), Precision::float64, 1, may_lack_crps);
+    // Such a CRPS has a pole at a small shape, near which the rounding of a float is magnified without bound.
+    for (const Factor& factor : problem.layout.factors) {
+      const Predictor& shape = problem.layout.predictors[factor.first_predictor + family.traits.parameter_count - 1];
+      problem.coefficients[shape.first_coefficient] += may_lack_crps ? 1 : 0;
+    }
+    expect_close(values_of(on_gpu(problem, Precision::float32)), values_of(on_cpu(problem)), Precision::float32, 1);
   }
 }
 

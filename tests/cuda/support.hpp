@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "kernels/cpu/engine.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/training/trainer.hpp"
 #include "tests/engine/problem.hpp"
 
 namespace cumix::testing {
@@ -52,6 +54,17 @@ inline void expect_close(const std::vector<double>& found, const std::vector<dou
 inline void expect_sums_of_cpu(const Problem& problem, Precision precision, SumRequest request = {}) {
   expect_close(sums_of(*on_gpu(problem, precision), problem, request), sums_of(*on_cpu(problem), problem, request),
                precision, problem.recipe.rows);
+}
+
+/// SGD on every coefficient.
+inline TrainingRequest plain_training(const Problem& problem, Row batch_rows) {
+  std::vector<int> free(problem.layout.coefficients);
+  std::iota(free.begin(), free.end(), 0);
+  return {.layout = problem.layout,
+          .map = selection(problem.layout.coefficients, free),
+          .total_weight = static_cast<double>(problem.recipe.rows),
+          .batch_rows = batch_rows,
+          .optimiser = {Rule::sgd}};
 }
 
 /// For tests that run on the executor and on a real GPU.

@@ -41,7 +41,7 @@ foreach(file fused_gradient.cuh fused_kernel.cuh)
   list(LENGTH found count)
   math(EXPR barriers "${barriers} + ${count}")
   string(REPLACE "__syncwarp();" "if (__COUNTER__ != executor::mutation.deleted_barrier) __syncwarp();" text "${text}")
-  string(REPLACE "first + step < job_.rows" "first + step < job_.rows + executor::mutation.extra_rows" text "${text}")
+  string(REPLACE "first + step < end" "first + step < end + executor::mutation.extra_rows" text "${text}")
   file(CONFIGURE OUTPUT mutant/kernels/cuda/${file} CONTENT "#include \"tests/executor/mutation.hpp\"\n@text@" @ONLY)
 endforeach()
 

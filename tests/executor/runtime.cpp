@@ -156,10 +156,15 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int device) {
-  if (which != cudaDevAttrMultiProcessorCount && which != cudaDevAttrL2CacheSize) {
+  if (which == cudaDevAttrMultiProcessorCount) {
+    *value = multiprocessors;
+  } else if (which == cudaDevAttrL2CacheSize) {
+    *value = cache_bytes;
+  } else if (which == cudaDevAttrMaxSharedMemoryPerBlockOptin) {
+    *value = opt_in_shared_bytes;
+  } else {
     violation("there is no stand-in for this device attribute");
   }
-  *value = which == cudaDevAttrL2CacheSize ? cache_bytes : multiprocessors;
   return require_device(device);
 }
 

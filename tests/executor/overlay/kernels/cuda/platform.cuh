@@ -54,4 +54,7 @@ inline void start_copy_if(bool wanted, void* shared, const void* global) {
 
 inline void finish_copies() { executor::finish_copies(); }
 
+template <class Real>
+inline constexpr bool has_tensor_cores = false;
+
 }  // namespace cumix::cuda
