@@ -52,6 +52,19 @@ class CommandCase(unittest.TestCase):
 
 
 class Workflow(CommandCase):
+    def test_a_smooth_and_its_partial_effect(self):
+        data = ROOT / "tests/data/mcycle.csv"
+        printed = self.succeeds("fit", data, "--formula", "accel ~ s(times)", "-k", 1, "-o", self.model)
+        self.assertRegex(printed, r"mu\[1\] +s\(times\) +19 +1[01]\.")
+        self.assertEqual(self.succeeds("summary", self.model), printed)
+        effect = rows_of(self.succeeds("summary", self.model, "--effects"))
+        grid = self.file("times\n" + "\n".join(row["times"] for row in effect))
+        intercept = json.loads(self.succeeds("summary", self.model, "--json"))["coefficients"][0]["estimate"]
+        for point, row in zip(effect, rows_of(self.succeeds("predict", self.model, grid)), strict=True):
+            self.assertAlmostEqual(intercept + float(point["estimate"]), float(row["mean"]))
+            width = float(point["upper"]) - float(point["lower"])
+            self.assertAlmostEqual(width / float(point["std_error"]), 3.92, places=2)
+
     def test_fit_summary_and_predict(self):
         printed = self.succeeds("fit", PATENT, *EXPERTS, "-o", self.model)
         for part in ("-197.675", "AIC 415.350", "BIC 437.835", "ICL 453.428", "weight 0.6159", "0.04562", "on cpu"):

@@ -73,6 +73,26 @@ TEST_F(CudaFit, PointMassesAndNoiseAgreeWithTheCpu) {
   }
 }
 
+TEST_F(CudaFit, PenalisedTermsAgreeWithTheCpu) {
+  const RandomKey key{12};
+  std::vector<double> level(240);
+  std::vector<double> x(level.size());
+  std::vector<double> y(level.size());
+  for (int i = 0; i < std::ssize(level); ++i) {
+    level[i] = i % 120;
+    x[i] = key.uniform(i);
+    y[i] = std::sin(5 * x[i]) + key.uniform(1000 + i % 120) + key.uniform(2000 + i);
+  }
+  const Data data = Data().add_numbers("g", level).add_numbers("x", x).add_numbers("y", y);
+  for (const char* formula : {"y ~ s(x, k = 6)", "y ~ x + ri(g)", "y ~ lasso(poly(x, 4))"}) {
+    const Description description{.responses = {{formula}}, .k = 1};
+    const Summary expected = fit(data, description, {{"cpu", 1}}).summary();
+    const Summary found = fit(data, description, {{"cuda", 1}}).summary();
+    EXPECT_NEAR(found.loglik, expected.loglik, 1e-4) << formula;
+    EXPECT_NEAR(found.df, expected.df, 1e-4) << formula;
+  }
+}
+
 TEST_F(CudaFit, TrainingAgreesWithTheCpu) {
   const Data data = two_lines(190);
   for (const bool split : {true, false}) {
