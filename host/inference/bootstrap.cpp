@@ -67,7 +67,9 @@ void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double
     std::ranges::sort(sorted);
     const bool covered = std::ranges::binary_search(fitted.covered, static_cast<int>(i));
     const bool determined = coefficients[i].std_error || !had_errors || !covered || is_selected(coefficients[i]);
-    if (winsorise(estimates[i], sorted) && determined && coefficients[i].block.empty()) {
+    // Most replicates of a slope may be exact zeros, which makes none of the others an outlier.
+    if (!is_selected(coefficients[i]) && winsorise(estimates[i], sorted) && determined &&
+        coefficients[i].block.empty()) {
       unstable.push_back(coefficients[i].label);
     }
     const double mean =

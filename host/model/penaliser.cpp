@@ -149,6 +149,16 @@ void Penaliser::subtract_gradient(std::span<const double> theta, std::span<doubl
   }
 }
 
+void Penaliser::add_lasso_slopes(std::span<const double> theta, double factor, std::span<double> sum) const {
+  for (const Group& group : groups_) {
+    if (const double length = length_of(group.parameters, theta); length > 0) {
+      for (const int parameter : group.parameters) {
+        sum[parameter] += factor * group.strength * theta[parameter] / length;
+      }
+    }
+  }
+}
+
 void Penaliser::each_entry(std::size_t penalty, std::size_t matrix, const EntryVisitor& visit) const {
   const Penalty& own = problem_->penalties[penalty];
   for (int j = 0; j < own.parameters.size(); ++j) {

@@ -35,6 +35,9 @@ class Penaliser {
   /// Of all but the lassos.
   void subtract_gradient(std::span<const double> theta, std::span<double> gradient) const;
 
+  /// Adds a multiple of the lassos' gradient, in the groups that are not zero.
+  void add_lasso_slopes(std::span<const double> theta, double factor, std::span<double> sum) const;
+
   /// The entries of one of a penalty's matrices, without its strength.
   void each_entry(std::size_t penalty, std::size_t matrix, const EntryVisitor& visit) const;
 

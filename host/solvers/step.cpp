@@ -117,26 +117,26 @@ class Stepper {
     a_.status = a_.promise < std::fmax(unnoticeable_gain * unit(), noise()) ? Status::converged : Status::stalled;
   }
 
-  /// A secant is taken at the old strengths, and the next step at those that follow from the new health.
   void accept(const Evaluation& evaluation) {
-    Vector gradient = evaluation.gradient();
     const bool gained = a_.theta.empty() || gain(evaluation) > noise();
+    const Vector old_weights = a_.health.weights;
+    if (evaluation.request().curvature == Curvature::scoring) {
+      a_.health = assess_health(objective_, a_.trial, evaluation);
+    }
+    const Penaliser penaliser(problem_, a_.health.weights);
+    Vector gradient = evaluation.gradient();
+    penaliser.subtract_gradient(a_.trial, gradient);
     if (!a_.theta.empty()) {
-      remember(gradient);
+      remember(gradient, penaliser, old_weights);
       ++a_.iterations;
     }
     record(evaluation);
     a_.theta = a_.trial;
     a_.failures = 0;
     a_.escaping = false;
-    if (evaluation.request().curvature == Curvature::scoring) {
-      a_.health = assess_health(objective_, a_.theta, evaluation);
-    }
-    const Penaliser penaliser(problem_, a_.health.weights);
     a_.value = evaluation.value() - penaliser.value(a_.theta);
     a_.credit = credit(penaliser);
     a_.gradient = std::move(gradient);
-    penaliser.subtract_gradient(a_.theta, a_.gradient);
     if (a_.health.collapse != Collapse::none) {
       give_up_component(evaluation);
       return;
@@ -261,15 +261,19 @@ class Stepper {
     return latest.product / dot(latest.fall, latest.fall);
   }
 
-  void remember(Vector gradient) {
+  /// Relative strengths follow the scales. A secant includes their change, or steps would overshoot it and oscillate.
+  void remember(const Vector& gradient, const Penaliser& penaliser, const Vector& old_weights) {
     if (std::exchange(a_.emptying, false) || settings_.method == Method::em ||
         (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps)) {
       return;
     }
-    Penaliser(problem_, a_.health.weights).subtract_gradient(a_.trial, gradient);
     Ascent::Secant secant{a_.trial, a_.gradient};
     add_scaled(secant.step, -1, a_.theta);
     add_scaled(secant.fall, -1, gradient);
+    if (problem_.sparse()) {
+      penaliser.add_lasso_slopes(a_.trial, 1, secant.fall);
+      Penaliser(problem_, old_weights).add_lasso_slopes(a_.trial, -1, secant.fall);
+    }
     secant.product = dot(secant.step, secant.fall);
     if (!(secant.product > 1e-6 * std::fabs(dot(secant.step, a_.gradient)))) {
       a_.boost = std::fmin(2 * a_.boost, 1e4);
