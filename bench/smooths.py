@@ -1,7 +1,7 @@
 """Times the whole default `cumix fit` process beside mgcv's gaulss, on a normal with smooths in its mean and scale.
 
 The time of cumix includes starting and reading the file. That of mgcv is its fitting call alone, with the same P-splines
-and the faster of its two optimisers. Both choose the smoothness and compute standard errors.
+and "efs", the faster of its optimisers. Both choose the smoothness and compute standard errors.
 """
 
 import argparse
@@ -18,7 +18,7 @@ words <- commandArgs(TRUE)
 data <- read.csv(words[1])
 terms <- sprintf('s(%s, bs = "ps", k = 20)', setdiff(names(data), "y"))
 seconds <- system.time(fit <- gam(list(reformulate(terms, "y"), reformulate(terms)), family = gaulss(), data = data,
-                                  optimizer = words[-1]))[["elapsed"]]
+                                  optimizer = "efs"))[["elapsed"]]
 cat(sprintf("%f %f %f", seconds, as.numeric(logLik(fit)), sum(fit$edf)))
 """
 
@@ -31,12 +31,9 @@ def compare_with_mgcv(cumix: Path, data: Path, rows: int, columns: int) -> bool:
     model = ["--formula", f"y ~ {terms}", "--param", f"sigma ~ {terms}", "-k", 1]
     ours, loglik = time_fit([cumix, "fit", data, *model, "--device", "cpu", "--json"])
     print(f"{rows} rows, {columns} smooths in the mean and the scale: cumix {ours:.3f} s, log-likelihood {loglik:.2f}")
-    met = True
-    for optimiser in (["outer", "newton"], ["efs"]):
-        theirs, their_loglik, df = map(float, output_of("Rscript", "-e", MGCV, data, *optimiser).split())
-        print(f"  mgcv, {optimiser[-1]}: {theirs:.1f} s, {their_loglik:.2f} at df {df:.1f}: {theirs / ours:.0f}x")
-        met = met and theirs >= WANTED_SPEEDUP * ours and abs(loglik - their_loglik) < 2 * columns
-    return met
+    theirs, their_loglik, df = map(float, output_of("Rscript", "-e", MGCV, data).split())
+    print(f"  mgcv {theirs:.1f} s, log-likelihood {their_loglik:.2f} at df {df:.1f}: {theirs / ours:.0f}x", flush=True)
+    return theirs >= WANTED_SPEEDUP * ours and abs(loglik - their_loglik) < 2 * columns
 
 
 def main() -> int:

@@ -223,16 +223,56 @@ class TileRunner {
         [&](int p) { return gradient(p) + 1; });
   }
 
-  void run_step(const CrossStep& step) {
-    for (const ProductStage product : step.products) {
+  /// Forms products [first, end) of a step, and crosses them with its weights.
+  void cross_products(const CrossStep& step, int first, int end) {
+    const ProductStage* const products = step.products.data() + first;
+    for (int i = 0; i < end - first; ++i) {
+      const ProductStage product = products[i];
       for (int v = 0; v < vectors_; ++v) {
         product(Lines<const V>{data_ + v}, Lines<V>{work_ + v});
       }
     }
     cross(
-        step.products.size(), step.weights, [&](int i) { return work_line(step.products[i].out); },
+        end - first, step.weights, [&](int i) { return work_line(products[i].out); },
         [&](int j) { return work_line(step.first_weight + j); },
-        [&, out = sum_at(step.out)](int j) { return out + j * step.out_stride; });
+        [&, out = sum_at(step.out) + first](int j) { return out + j * step.out_stride; });
+  }
+
+  /// The same sums for products that share their left column, which multiplies the weights instead.
+  void cross_weighted(const CrossStep& step, int first, int end) {
+    const ProductStage* const products = step.products.data() + first;
+    const V* const shared = data_ + products[0].left * line;
+    const int vectors = vectors_;
+    for (int j = 0; j < step.weights; ++j) {
+      const V* const weight = work_line(step.first_weight + j);
+      V* const out = work_line(products[j].out);
+      for (int v = 0; v < vectors; ++v) {
+        out[v] = shared[v] * weight[v];
+      }
+    }
+    cross(
+        end - first, step.weights, [&](int i) { return data_ + products[i].right * line; },
+        [&](int j) { return work_line(products[j].out); },
+        [&, out = sum_at(step.out) + first](int j) { return out + j * step.out_stride; });
+  }
+
+  void run_step(const CrossStep& step) {
+    const int count = step.products.size();
+    int done = 0;
+    for (int first = 0, end = 0; first<count; first = end> first ? end : first + 1) {
+      const int left = step.products[first].left;
+      end = first;
+      while (end < count && left != ProductStage::intercept && step.products[end].left == left &&
+             step.products[end].right != ProductStage::intercept) {
+        ++end;
+      }
+      if (end - first > 2 * step.weights) {
+        cross_products(step, done, first);
+        cross_weighted(step, first, end);
+        done = end;
+      }
+    }
+    cross_products(step, done, count);
   }
 
   void run_step(const TotalStep& step) const {
