@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "cumix/error.hpp"
@@ -31,19 +32,45 @@ Found refit_without(const Loaded& loaded, const Options& options, const Found& f
   }
 }
 
-/// Those with fewer rows than parameters. None goes if that would renumber a known label.
-std::vector<int> emptied_components(const Found& found) {
+/// Removing a component before this one would renumber a known label.
+int first_removable(const Problem& problem) {
+  const auto labelled = std::ranges::find_last(problem.storage.labelled, true);
+  return labelled.empty() ? 0 : static_cast<int>(labelled.begin() - problem.storage.labelled.begin()) + 1;
+}
+
+/// The entropy penalty costs a small component little, so one can live on a few rows that it fits by chance. The fit
+/// without it is a maximum too, and the two are compared by BIC; but for no higher price than the penalty's own size.
+bool is_surplus(const Loaded& loaded, Options options, const Found& found, int component) {
+  const double rows = found.posed.objective->weighting.total;
+  const double price = std::fmin(std::log(rows), found.posed.problem->layout.entropy * rows);
+  const auto criterion = [&](const Found& own) {
+    return price * own.maximum.summary.df - 2 * own.posed.objective->evaluate(own.maximum.theta, {}).value();
+  };
+  options.starts = 1;
+  try {
+    return criterion(refit_without(loaded, options, found, {component})) < criterion(found);
+  } catch (const NoFitError&) {
+    return false;
+  }
+}
+
+/// Those with fewer rows than parameters, or else the lightest if it is surplus.
+std::vector<int> emptied_components(const Loaded& loaded, const Options& options, const Found& found, int lightest) {
   const Problem& problem = *found.posed.problem;
   const Summary& summary = found.maximum.summary;
   const Weighting& weighting = found.posed.objective->weighting;
-  const auto labelled = std::ranges::find_last(problem.storage.labelled, true);
-  const auto first = labelled.empty() ? 0 : static_cast<int>(labelled.begin() - problem.storage.labelled.begin()) + 1;
   std::vector<int> emptied;
-  for (int k = first; k < summary.k && problem.layout.entropy > 0 && std::ssize(emptied) + 1 < summary.k; ++k) {
+  if (problem.layout.entropy == 0) {
+    return emptied;
+  }
+  for (int k = first_removable(problem); k < summary.k && std::ssize(emptied) + 1 < summary.k; ++k) {
     if (summary.mixing_weights[k] * weighting.total <
         weighting.unit() * (0.5 + own_parameters(problem, k, found.maximum.theta))) {
       emptied.push_back(k);
     }
+  }
+  if (emptied.empty() && lightest >= first_removable(problem) && is_surplus(loaded, options, found, lightest)) {
+    emptied.push_back(lightest);
   }
   return emptied;
 }
@@ -64,24 +91,28 @@ Found find_maximum(Posed posed, const Options& options, Hints hints) {
 
 void remove_light_components(const Loaded& loaded, Options options, Found& found) {
   std::vector<std::string> notes;
+  const int asked = found.maximum.summary.k;
+  std::size_t emptied = 0;
   options.starts = 0;
   while (found.maximum.summary.k > 1) {
     const auto weights = std::span(found.maximum.summary.mixing_weights).first(found.maximum.summary.k);
     const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
-    std::vector<int> removed = emptied_components(found);
-    if (!removed.empty()) {
-      notes.push_back(fmt::format("the entropy penalty emptied {} of {} components, which were removed", removed.size(),
-                                  weights.size()));
-    } else if (weights[lightest] < options.min_weight) {
+    std::vector<int> removed = emptied_components(loaded, options, found, lightest);
+    emptied += removed.size();
+    if (removed.empty() && weights[lightest] < options.min_weight) {
       removed = {lightest};
       notes.push_back(fmt::format(
           "removed component {} of {}, whose weight {:.3g} was under --min-weight {}; the rest are numbered "
           "anew, but not in the options shown",
           lightest + 1, weights.size(), weights[lightest], options.min_weight));
-    } else {
+    }
+    if (removed.empty()) {
       break;
     }
     found = refit_without(loaded, options, found, removed);
+  }
+  if (emptied > 0) {
+    notes.push_back(fmt::format("the entropy penalty emptied {} of {} components, which were removed", emptied, asked));
   }
   found.maximum.summary.warnings.insert_range(found.maximum.summary.warnings.begin(), notes);
 }

@@ -9,6 +9,9 @@
 namespace cumix {
 namespace {
 
+/// Up to so many parameters, each fit on a path takes its degrees of freedom from the observed information.
+constexpr int cheap_information = 200;
+
 class Path {
  public:
   Path(Problem& problem, Objective& data, const AscentSettings& settings, bool lassos)
@@ -71,7 +74,7 @@ class Path {
 
   /// Returns false, and notes nothing, if some predictor has as many slopes as half its rows.
   bool visit(const Ascent& ascent) {
-    update_df(problem_, data_, ascent, false);
+    update_df(problem_, data_, ascent, problem_.map.size() <= cheap_information);
     std::map<int, double> slopes;
     for (const std::size_t index : members_) {
       const std::vector<int>& predictors = problem_.penalties[index].predictors;
@@ -108,7 +111,18 @@ class Path {
 }  // namespace
 
 double ranking_bic(const Objective& data, const Ascent& ascent) {
-  return -2 * (ascent.trace.back().loglik - ascent.health.penalty) + data.problem.df() * std::log(data.weighting.total);
+  const Problem& problem = data.problem;
+  double candidates = 0;
+  double chosen = 0;
+  for (std::size_t index = 0; index < problem.penalties.size(); ++index) {
+    if (const Penalty& penalty = problem.penalties[index]; penalty.on_path() && penalty.term->sparse()) {
+      candidates += static_cast<double>(penalty.parameters.size());
+      chosen += problem.strengths.of[index].df;
+    }
+  }
+  const double extension = candidates > data.weighting.total ? chosen * std::log(std::fmax(1, candidates)) : 0;
+  return -2 * (ascent.trace.back().loglik - ascent.health.penalty) + problem.df() * std::log(data.weighting.total) +
+         extension;
 }
 
 std::vector<PathRow> follow_path(Problem& problem, Objective& data, Ascent& ascent, AscentSettings settings,

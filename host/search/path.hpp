@@ -12,7 +12,8 @@ namespace cumix {
 std::vector<PathRow> follow_path(Problem& problem, Objective& data, Ascent& ascent, AscentSettings settings,
                                  bool lassos);
 
-/// BIC, with the effective degrees of freedom, and the charge for components that may describe chance.
+/// BIC, with the effective degrees of freedom, and the charge for components that may describe chance. Where lassos
+/// have more slopes than there are rows, it is the extended BIC of Chen and Chen (2008), with gamma 1/2.
 double ranking_bic(const Objective& data, const Ascent& ascent);
 
 }  // namespace cumix

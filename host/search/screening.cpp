@@ -34,12 +34,19 @@ std::vector<int> strongest_columns(const Sample& sample, std::span<const int> co
                                    Vector values, std::size_t most, double threshold, bool squares) {
   normalise(values, squares);
   std::vector<std::pair<double, int>> scores;
-  Vector x(rows.size());
+  const auto count = static_cast<double>(rows.size());
   for (const int column : columns) {
     const std::span<const double> all = sample.slot(column);
-    std::ranges::transform(rows, x.begin(), [&](int row) { return all[row]; });
-    normalise(x, squares);
-    const double score = dot(x, values) * std::sqrt(rows.size());
+    double sum = 0;
+    double square = 0;
+    double product = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const double x = squares ? all[rows[i]] * all[rows[i]] : all[rows[i]];
+      sum += x;
+      square += x * x;
+      product += x * values[i];
+    }
+    const double score = product * std::sqrt(count / std::fmax(square - sum * sum / count, 1e-9 * square + 1e-300));
     if ((squares ? score : std::fabs(score)) >= threshold) {
       scores.emplace_back(std::fabs(score), column);
     }

@@ -125,7 +125,7 @@ TEST(Lasso, FindsFiveSlopesInEachComponentAmong500Columns) {
     const Model model = fit(data, model_of("y ~ lasso(.)", 2));
     EXPECT_THAT(chosen(model, 1), ::testing::IsSupersetOf({0, 1, 2, 3, 4}));
     EXPECT_THAT(chosen(model, 2), ::testing::IsSupersetOf({100, 101, 102, 103, 104}));
-    EXPECT_LE(chosen(model, 1).size() + chosen(model, 2).size(), 20);
+    EXPECT_LE(chosen(model, 1).size() + chosen(model, 2).size(), 15);
   }
 }
 
@@ -140,7 +140,8 @@ TEST(Lasso, InTheGateHasNoBaseline) {
   const Model model = fit(data, description);
   EXPECT_EQ(chosen(model, 1, "logit"), std::set{3});
   EXPECT_NEAR(coefficient(model, 1, "logit", "x3").estimate, 1.4, 0.25);
-  EXPECT_LE(chosen(model, 2, "logit").size() + chosen(model, 3, "logit").size(), 1);
+  EXPECT_EQ(coefficient(model, 2, "logit", "x3").estimate, 0);
+  EXPECT_EQ(coefficient(model, 3, "logit", "x3").estimate, 0);
 }
 
 TEST(Lasso, MiniBatchesGiveTheSameZeros) {
