@@ -4,6 +4,7 @@ Covariates are standard normal. Each component's location has coefficients from 
 U(-SPREAD, SPREAD). The weights are uniform on the simplex, above 0.03 each. For each solver the table has:
 
   failed     runs with no fit
+  ridged     runs in which every start collapsed, so that the default solver put a ridge on the scales
   reached    runs whose log-likelihood is at most 0.01 under that of the default solver started at the truth
   error      the root mean square error of the coefficients, with components matched to the truth; the median of the runs
   ARI        the adjusted Rand index of the clusters, and
@@ -44,6 +45,7 @@ class Setting:
 @dataclass(frozen=True)
 class Outcome:
     reached: bool
+    ridged: bool
     error: float
     rand_index: float
     log_score: float
@@ -111,10 +113,15 @@ class Trial:
         if printed is None:
             return None
         summary = json.loads(printed)
-        found = np.array([entry["estimate"] for entry in summary["coefficients"] if entry["parameter"] != "logit"])
-        squares = ((found.reshape(self.truth.shape)[:, None] - self.truth) ** 2).mean(axis=(2, 3))
+        found = np.zeros(self.truth.shape)
+        for entry in summary["coefficients"]:
+            if entry["parameter"] != "logit":
+                column = 0 if entry["term"] == "(Intercept)" else int(entry["term"][1:])
+                found[np.array(entry["components"]) - 1, int(entry["parameter"] == "sigma"), column] = entry["estimate"]
+        squares = ((found[:, None] - self.truth) ** 2).mean(axis=(2, 3))
         return Outcome(
             summary["loglik"] >= self.target,
+            bool(summary["penalties"]),
             float(np.sqrt(squares[linear_sum_assignment(squares)].mean())),
             adjusted_rand_index(self.labels, self.predict("fit.json", "rows.csv", "cluster").astype(np.int64)),
             float(self.predict("fit.json", "new.csv", "log_density").mean() - self.true_score),
@@ -126,8 +133,8 @@ def report(label: str, outcomes: list[Outcome | None]) -> None:
     fits = [outcome for outcome in outcomes if outcome is not None]
     figures = [[fit.error, fit.rand_index, fit.log_score, fit.seconds] for fit in fits] or [[np.nan] * 4]
     medians = "".join(f"{figure:10.3f}" for figure in np.median(figures, axis=0))
-    reached = sum(fit.reached for fit in fits)
-    print(f"{label:<42}{len(outcomes):5}{len(outcomes) - len(fits):7}{reached:8}{medians}", flush=True)
+    counts = f"{sum(fit.ridged for fit in fits):7}{sum(fit.reached for fit in fits):8}"
+    print(f"{label:<42}{len(outcomes):5}{len(outcomes) - len(fits):7}{counts}{medians}", flush=True)
 
 
 def main() -> int:
@@ -149,7 +156,7 @@ def main() -> int:
             trial = Trial(options.cumix.resolve(), Path(folder), setting, options.spread, seed)
             return [trial.solve(solver) for solver in options.solvers]
 
-    print(f"{'':42} runs failed reached     error       ARI log score   seconds")
+    print(f"{'':42} runs failed ridged reached     error       ARI log score   seconds")
     default: list[tuple[Setting, Outcome | None]] = []
     with ThreadPoolExecutor(options.jobs) as pool:
         for rows, k, columns in itertools.product(options.rows, options.k, options.columns):

@@ -1,5 +1,5 @@
 cumix_stage(api
-  SOURCES data.cpp define.cpp devices.cpp fit.cpp found.cpp loaded.cpp model.cpp options.cpp predictions.cpp
+  SOURCES data.cpp define.cpp devices.cpp fit.cpp found.cpp loaded.cpp model.cpp options.cpp restrained.cpp predictions.cpp
           simulation.cpp validation_rows.cpp
   USES cumix_predict cumix_training cumix_inference cumix_report)
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS CUMIX_VERSION="${PROJECT_VERSION}")

@@ -6,6 +6,7 @@
 
 #include "cumix/cumix.hpp"
 #include "host/api/found.hpp"
+#include "host/api/restrained.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
@@ -17,6 +18,10 @@
 namespace cumix {
 namespace {
 
+bool has_start(const Options& options) {
+  return !options.start_labels.empty() || !options.start_posteriors.empty() || !options.start_model.empty();
+}
+
 /// What the description and the options rule out together.
 void check_combination(const Description& description, const Options& options) {
   const auto refuse_if = [](bool condition, std::string_view message) {
@@ -25,13 +30,11 @@ void check_combination(const Description& description, const Options& options) {
     }
   };
   const bool range = description.k_max > description.k;
-  const bool has_start =
-      !options.start_labels.empty() || !options.start_posteriors.empty() || !options.start_model.empty();
   const bool listed =
       std::ranges::any_of(description.responses, [](const Response& r) { return r.families.size() > 1; });
   refuse_if(description.k_max != 0 && description.k_max < description.k,
             fmt::format("-k is {}:{}, but a range goes upward, as in 2:5", description.k, description.k_max));
-  refuse_if(range && has_start, "a given start is for one number of components; use -k without a range");
+  refuse_if(range && has_start(options), "a given start is for one number of components; use -k without a range");
   refuse_if((range || options.test_k > 0) && listed,
             "with a range of -k or with --test-k, give one family for all components");
   const std::size_t posteriors = options.start_posteriors.size();
@@ -102,6 +105,21 @@ CrossValidation validate_afresh(const Found& found, const CrossValidation& small
   return validated;
 }
 
+/// Only the default search for one given number of components has something to fall back on.
+Found find_or_restrain(const Loaded& loaded, const Description& description, const Options& options, Posed posed,
+                       Hints hints) {
+  try {
+    return find_maximum(std::move(posed), options, std::move(hints));
+  } catch (const NoFitError&) {
+    const bool may =
+        options.solver == "auto" && !has_start(options) && description.k_max <= description.k && options.test_k == 0;
+    if (std::optional<Found> found = may ? find_with_restrained_scales(loaded, description.k, options) : std::nullopt) {
+      return std::move(*found);
+    }
+    throw;
+  }
+}
+
 /// Fits each number of components, each also from splits of the one below, and keeps the best.
 Found select(const Loaded& loaded, const Description& description, const Options& options,
              const std::optional<Fitted>& saved) {
@@ -120,7 +138,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
       hints = {std::nullopt, fits.back().posed.problem.get(), fits.back().maximum.theta};
     }
     try {
-      fits.push_back(find_maximum(std::move(posed), options, std::move(hints)));
+      fits.push_back(find_or_restrain(loaded, description, options, std::move(posed), std::move(hints)));
     } catch (const NoFitError& error) {
       if (fits.empty() && k >= description.k_max) {
         throw;

@@ -108,6 +108,26 @@ TEST(Solvers, TheNegativeBinomialGainsNothingFromRoundingNearItsLimit) {
   }
 }
 
+TEST(Search, RestrainsScalesThatTheDataCannotSupport) {
+  Simulator draws;
+  Data data;
+  for (const char* name : {"y", "a", "b", "c", "d", "e", "f"}) {
+    data.add_numbers(name, draws.normals(60));
+  }
+  // Five components of 14 parameters need more than 60 rows.
+  const Description description = model_of("y ~ .", 5, {"normal"}, {"sigma ~ ."});
+  const Summary summary = fit(data, description, {.starts = 8}).summary();
+  EXPECT_EQ(summary.k, 5);
+  EXPECT_TRUE(std::isfinite(summary.loglik));
+  EXPECT_THAT(summary.warnings.at(0), HasSubstr("ridge penalty"));
+  EXPECT_THAT(refusal<NoFitError>([&] { fit(data, description, {.solver = "em", .starts = 8}); }),
+              HasSubstr("collapsed"));
+
+  data.add_numbers("rating", Simulator::column(60, [](int i) { return i % 3; }));
+  EXPECT_THAT(refusal<NoFitError>([&] { fit(data, model_of("rating ~ 1", 4, {"normal"}, {"sigma ~ a"})); }),
+              HasSubstr("collapsed"));
+}
+
 TEST(Search, SaysWhyNoFitExists) {
   const Data ratings = only(Simulator::column(300, [](int i) { return i % 3; }));
   EXPECT_THAT(refusal<NoFitError>([&] { fit(ratings, model_of("y ~ 1", 3)); }),
