@@ -5,8 +5,9 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
-#include "host/model/penaliser.hpp"
+#include "host/search/regression.hpp"
 #include "host/search/screening.hpp"
 
 #include "kernels/families/point_mass.hpp"
@@ -60,6 +61,7 @@ Sketcher::Sketcher(const Sample& sample)
     : sample(sample), problem(sample.objective().problem), all_rows_(sample.rows()) {
   std::iota(all_rows_.begin(), all_rows_.end(), 0);
   find_masses();
+  trust_.resize(problem.scaling.responses.size());
   std::map<std::pair<int, std::optional<Link>>, std::size_t> known;
   for (const Factor& factor : problem.layout.factors) {
     const std::optional<Link> link = problem.layout.predictors[factor.first_predictor].link;
@@ -84,11 +86,40 @@ Sketcher::Sketcher(const Sample& sample)
       for (const Affine& row : problem.layout.coefficients_of(own.first_predictor, std::span(problem.map.engine()))) {
         part.coefficients.push_back(row.constant);
       }
-      sketch.parts.push_back(refit(own, part, open_rows_, 1e-6));
+      part = refit(own, part, open_rows_, 1e-6);
+      sketch.parts.push_back(varies(own) ? distrust_wild_rows(own, std::move(part)) : std::move(part));
     }
     pooled_.push_back(std::move(sketch));
   }
   find_covariates();
+}
+
+bool Sketcher::varies(const Factor& factor) const {
+  const int scale = factor.first_predictor + 1;
+  return factor.family->traits.location_scale && !problem.layout.predictors[scale].link &&
+         problem.layout.columns(scale).size() > lasso_columns(problem, scale).size();
+}
+
+/// A scale with covariates can span many orders of magnitude, and least squares would see only its largest rows.
+Sketch::Part Sketcher::distrust_wild_rows(const Factor& factor, Sketch::Part part) {
+  for (int round = 0; round < 8; ++round) {
+    Vector sizes = residuals(factor, part.coefficients, all_rows_);
+    std::ranges::transform(sizes, sizes.begin(), [](double residual) { return std::fabs(residual); });
+    const RowList lower = lowest_of(open_rows_, sizes, (open_rows_.size() + 1) / 2);
+    const double usual = 3 * sizes[std::ranges::max(lower, {}, [&](int row) { return sizes[row]; })] + 1e-12;
+    std::ranges::transform(sizes, sizes.begin(), [&](double size) { return 1 / (1 + size * size / (usual * usual)); });
+    trust_[factor.response] = std::move(sizes);
+    part = refit(factor, std::move(part), open_rows_, 1e-6);
+  }
+  return part;
+}
+
+Vector Sketcher::weights(int response, std::span<const int> rows) const {
+  Vector result(rows.size());
+  std::ranges::transform(rows, result.begin(), [&](int row) {
+    return sample.weight(row) * (response < 0 || trust_[response].empty() ? 1 : trust_[response][row]);
+  });
+  return result;
 }
 
 void Sketcher::find_covariates() {
@@ -104,6 +135,10 @@ void Sketcher::find_covariates() {
   }
   const std::vector<int>& gate = problem.structure.terms(problem.structure.roles.back()).columns;
   covariates_.insert(covariates_.end(), gate.begin(), gate.end());
+}
+
+bool Sketcher::scales_vary() const {
+  return std::ranges::any_of(trust_, [](const Vector& trust) { return !trust.empty(); });
 }
 
 void Sketcher::find_masses() {
@@ -188,109 +223,42 @@ Vector Sketcher::residuals(const Sketch& sketch, int response) const {
 }
 
 /// `used` degrees of freedom went into the fit.
-double Sketcher::variance(std::span<const double> residuals, std::span<const int> rows, double used) const {
+double Sketcher::variance(const Factor& factor, const Vector& coefficients, std::span<const int> rows,
+                          double used) const {
+  const Vector left = residuals(factor, coefficients, rows);
+  const Vector weight = weights(factor.response, rows);
   double sum = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    sum += sample.weight(rows[i]) * residuals[i] * residuals[i];
+    sum += weight[i] * left[i] * left[i];
   }
   const auto count = static_cast<double>(rows.size());
-  return sum / weight_of(rows) * count / std::fmax(count - used, 1);
-}
-
-/// Adds the quadratic penalties to the normal equations of a change in the listed coefficients.
-void Sketcher::add_penalties(const Factor& factor, std::span<const int> entries, const Sketch::Part& part, double rows,
-                             double mean_weight, Matrix& normal, Vector& change) const {
-  const auto coefficients = problem.layout.coefficients_of(factor.first_predictor, std::span(problem.map.engine()));
-  std::map<int, int> places;
-  for (int j = 1; j < entries.size(); ++j) {
-    std::ranges::for_each(coefficients[entries[j]].terms,
-                          [&](const Affine::Term& term) { places[term.parameter] = j; });
-  }
-  Vector weights(problem.layout.predictors.size());
-  weights[factor.first_predictor] = rows * mean_weight / part.variance;
-  Penaliser(problem, weights).each_quadratic([&](int row, int column, double value) {
-    if (places.contains(row)) {
-      const double entry = value * part.variance / mean_weight;
-      normal(places[row], places[column]) += entry;
-      change[places[row]] -= entry * part.coefficients[entries[places[column]]];
-    }
-  });
-}
-
-/// Moves the listed coefficients by a ridge regression of the residuals. The ridge is worth so many rows.
-void Sketcher::regress(const Factor& factor, std::span<const int> entries, std::span<const int> rows, double ridge,
-                       Sketch::Part& part) const {
-  const std::vector<int>& columns = problem.layout.columns(factor.first_predictor);
-  const auto width = static_cast<int>(entries.size());
-  const double mean_weight = weight_of(rows) / static_cast<double>(rows.size());
-  Matrix normal(width);
-  problem.add_gram(problem.layout.predictors[factor.first_predictor].block, entries, ridge, normal);
-  normal(0, 0) = 0;
-  Vector change(width);
-  constexpr std::size_t strip = 512;
-  Vector array;
-  for (std::size_t first = 0; first < rows.size(); first += strip) {
-    const std::span<const int> some = rows.subspan(first, std::min(strip, rows.size() - first));
-    const Vector left = residuals(factor, part.coefficients, some);
-    array.resize(some.size() * (width + 1));
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      array[i] = std::sqrt(sample.weight(some[i]) / mean_weight);
-      array[width * some.size() + i] = array[i] * left[i];
-    }
-    for (int j = 1; j < width; ++j) {
-      const std::span<const double> x = sample.slot(columns[entries[j] - 1]);
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        array[j * some.size() + i] = array[i] * x[some[i]];
-      }
-    }
-    const Matrix products = gram(array, some.size());
-    for (int j = 0; j < width; ++j) {
-      add_scaled(normal.column(j), 1, products.column(j));
-    }
-    add_scaled(change, 1, products.column(width));
-  }
-  if (!problem.penalties.empty()) {
-    add_penalties(factor, entries, part, static_cast<double>(rows.size()), mean_weight, normal, change);
-  }
-  if (cholesky(normal, 1e-12 * static_cast<double>(rows.size()))) {
-    solve_lower(normal, change);
-    solve_lower_transposed(normal, change);
-    for (int j = 0; j < width; ++j) {
-      part.coefficients[entries[j]] += change[j];
-    }
-  }
+  return sum / std::accumulate(weight.begin(), weight.end(), 0.0) * count / std::fmax(count - used, 1);
 }
 
 /// A lasso's columns come in only if they stand out, a few at a time.
 Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<const int> rows, double ridge) const {
-  const std::vector<int>& columns = problem.structure.terms(problem.structure.roles[factor.first_predictor]).columns;
-  const auto entry_of = [&](int column) {
-    return 1 + static_cast<int>(std::ranges::find(columns, column) - columns.begin());
-  };
+  Regression regression(sample, factor.first_predictor, rows, weights(factor.response, rows), ridge);
   std::vector<int> waiting = lasso_columns(problem, factor.first_predictor);
-  std::vector<int> entries(columns.size() + 1);
-  std::iota(entries.begin(), entries.end(), 0);
   for (const int column : waiting) {
-    part.coefficients[entry_of(column)] = 0;
-    entries[entry_of(column)] = -1;
+    part.coefficients[regression.entry_of(column)] = 0;
   }
-  std::erase(entries, -1);
   double width = problem.width(factor.first_predictor, {}, false);
   const double threshold = std::sqrt(2 * std::log(static_cast<double>(waiting.size()) + 1));
-  regress(factor, entries, rows, ridge, part);
+  regression.move(part.coefficients, residuals(factor, part.coefficients, rows), part.variance);
   for (int round = 0; round < 4 && !waiting.empty(); ++round) {
-    const std::vector<int> strongest = strongest_columns(
-        sample, waiting, rows, residuals(factor, part.coefficients, rows), rows.size() / 30, threshold, false);
+    const Vector left = residuals(factor, part.coefficients, rows);
+    const std::vector<int> strongest =
+        strongest_columns(sample, waiting, rows, left, rows.size() / 30, threshold, false);
     if (strongest.empty()) {
       break;
     }
-    std::ranges::transform(strongest, std::back_inserter(entries), entry_of);
+    regression.admit(strongest);
     std::erase_if(waiting, [&](int column) { return std::ranges::count(strongest, column) > 0; });
     width += static_cast<double>(strongest.size());
-    regress(factor, entries, rows, ridge, part);
+    regression.move(part.coefficients, left, part.variance);
   }
   // Rows that lie on the fit say nothing of the scale, and a start on a spike is wasted.
-  const double found = variance(residuals(factor, part.coefficients, rows), rows, width);
+  const double found = variance(factor, part.coefficients, rows, width);
   const bool informative =
       static_cast<double>(rows.size()) > width && found > 1e-18 * std::fmin(part.variance, 1) && std::isfinite(found);
   part.variance = informative ? found : 0.1 * std::fmin(part.variance, 1);
@@ -312,7 +280,7 @@ Sketch Sketcher::read(int component, std::span<const double> coefficients, std::
     const Factor& own = factor(component, response);
     Sketch::Part& part = sketch.parts[response];
     std::ranges::copy(problem.layout.coefficients_of(own.first_predictor, coefficients), part.coefficients.begin());
-    if (const double found = variance(residuals(own, part.coefficients, rows), rows, 0); found > 0) {
+    if (const double found = variance(own, part.coefficients, rows, 0); found > 0) {
       part.variance = found;
     }
   }
@@ -332,7 +300,20 @@ Start Sketcher::start_of(const Factor& factor, const Sketch::Part& part) const {
   return start;
 }
 
-void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const {
+/// Regresses the logarithms of the residuals, in units of their standard deviation, on the scale's columns.
+void Sketcher::add_scale_slopes(const Factor& factor, const Sketch::Part& part, std::span<const int> rows,
+                                std::span<double> coefficients) const {
+  Vector logs = residuals(factor, part.coefficients, rows);
+  std::ranges::transform(logs, logs.begin(), [&](double residual) {
+    return 0.5 * std::log(residual * residual / part.variance + 1e-4) + 0.6;
+  });
+  Vector change(1 + problem.layout.columns(factor.first_predictor + 1).size());
+  Regression(sample, factor.first_predictor + 1, rows, weights(-1, rows), 20).move(change, logs, 1);
+  add_scaled(coefficients.first(change.size()), 1, change);
+}
+
+void Sketcher::write(int component, std::span<const int> rows, std::span<double> coefficients) const {
+  const Sketch sketch = fit(component, rows);
   for (int response = 0; response < sketch.parts.size(); ++response) {
     const Factor& own = factor(sketch.component, response);
     const Start start = start_of(own, sketch.parts[response]);
@@ -345,6 +326,21 @@ void Sketcher::write(const Sketch& sketch, std::span<double> coefficients) const
       std::ranges::fill(shape, 0);
       shape[0] = relinked(start.shapes[j - 1], own.family->traits.parameters[j].link,
                           problem.layout.predictors[own.first_predictor + j].link);
+      if (j == 1 && varies(own) && std::ssize(rows) > 4 * width(component)) {
+        add_scale_slopes(own, sketch.parts[response], rows, shape);
+      }
+    }
+  }
+}
+
+void Sketcher::soften(int component, double factor, double lift, std::span<double> coefficients) const {
+  for (int response = 0; response < problem.scaling.responses.size(); ++response) {
+    if (const Factor& own = this->factor(component, response); varies(own)) {
+      const std::span<double> shape = all_coefficients_of(problem.layout, own.first_predictor + 1, coefficients);
+      const double intercept = std::exchange(shape[0], 0);
+      const double spread = problem.size_of(own.first_predictor + 1, coefficients);
+      scale(shape, factor);
+      shape[0] = intercept + lift * (1 - factor) * spread;
     }
   }
 }

@@ -48,8 +48,15 @@ class Sketcher {
   /// The component as it is in these engine coefficients, with the variance that it has in these rows.
   [[nodiscard]] Sketch read(int component, std::span<const double> coefficients, std::span<const int> rows) const;
 
-  /// Writes the component into engine coefficients, with constant shapes.
-  void write(const Sketch& sketch, std::span<double> coefficients) const;
+  /// Fits the component to the rows, and writes it into engine coefficients. Shapes other than a scale are constant.
+  void write(int component, std::span<const int> rows, std::span<double> coefficients) const;
+
+  /// Whether some location has a scale with covariates.
+  [[nodiscard]] bool scales_vary() const;
+
+  /// Multiplies the slopes of such log scales by a factor, holding the value that is `lift` deviations above their
+  /// mean.
+  void soften(int component, double factor, double lift, std::span<double> coefficients) const;
 
   /// For every row of the sample.
   [[nodiscard]] Vector residuals(const Sketch& sketch, int response) const;
@@ -80,19 +87,23 @@ class Sketcher {
   [[nodiscard]] Start start_of(const Factor& factor, const Sketch::Part& part) const;
   [[nodiscard]] Sketch::Part refit(const Factor& factor, Sketch::Part part, std::span<const int> rows,
                                    double ridge) const;
-  void regress(const Factor& factor, std::span<const int> entries, std::span<const int> rows, double ridge,
-               Sketch::Part& part) const;
-  void add_penalties(const Factor& factor, std::span<const int> entries, const Sketch::Part& part, double rows,
-                     double mean_weight, Matrix& normal, Vector& change) const;
+  [[nodiscard]] bool varies(const Factor& factor) const;
+  Sketch::Part distrust_wild_rows(const Factor& factor, Sketch::Part part);
+  /// With the trust of a response, unless that is -1.
+  [[nodiscard]] Vector weights(int response, std::span<const int> rows) const;
+  void add_scale_slopes(const Factor& factor, const Sketch::Part& part, std::span<const int> rows,
+                        std::span<double> coefficients) const;
   void find_covariates();
   [[nodiscard]] Vector residuals(const Factor& factor, const Vector& coefficients, std::span<const int> rows) const;
-  [[nodiscard]] double variance(std::span<const double> residuals, std::span<const int> rows, double used) const;
+  [[nodiscard]] double variance(const Factor& factor, const Vector& coefficients, std::span<const int> rows,
+                                double used) const;
 
   RowList all_rows_;
   RowList open_rows_;
   std::vector<int> mass_at_;
   std::vector<Vector> targets_;         ///< The responses on each link scale that is in use.
   std::vector<std::size_t> target_of_;  ///< By factor.
+  std::vector<Vector> trust_;           ///< By response: empty, or a factor of each row's weight in a fit.
   std::vector<Sketch> pooled_;
   std::vector<int> covariates_;
 };

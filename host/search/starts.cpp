@@ -41,7 +41,7 @@ void write_shares(const Sketcher& sketcher, const std::vector<RowList>& groups, 
 Vector sketch_all(const Sketcher& sketcher, const std::vector<RowList>& groups) {
   Vector coefficients(sketcher.problem.layout.coefficients);
   for (int k = 0; k < sketcher.problem.k(); ++k) {
-    sketcher.write(sketcher.fit(k, groups[k]), coefficients);
+    sketcher.write(k, groups[k], coefficients);
   }
   write_shares(sketcher, groups, coefficients);
   return coefficients;
@@ -115,7 +115,11 @@ class Mover {
   [[nodiscard]] Vector make(int number, Draws& draws, std::optional<int> spare = std::nullopt) const {
     Vector coefficients = coefficients_;
     std::vector<RowList> groups = draw_groups(draws);
-    const auto refit = [&](int k) { sketcher_.write(sketcher_.fit(k, groups[k]), coefficients); };
+    const auto refit = [&](int k) { sketcher_.write(k, groups[k], coefficients); };
+    const bool varying = sketcher_.scales_vary();
+    if (varying && !spare && number % 3 == 2) {
+      return softened(draws);
+    }
     const int freed =
         spare.value_or(by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), components_ > 3 ? 3 : 1.5))]);
     const int target = draw_other(groups, freed, draws);
@@ -125,7 +129,9 @@ class Mover {
       refit(target);
     } else {
       for (const int grown : merge_away(groups, freed)) {
-        refit(grown);
+        if (!varying) {
+          refit(grown);
+        }
       }
       if (number % 4 == 0 || groups[target].empty()) {
         groups[freed] = around_worst_rows(freed, draws);
@@ -135,7 +141,9 @@ class Mover {
                                                       pair, draws.below(partition_kinds), draws);
         groups[pair[0]] = halves[0];
         groups[pair[1]] = halves[1];
-        refit(target);
+        if (!varying || draws.chance(0.5)) {
+          refit(target);
+        }
       }
       refit(freed);
     }
@@ -145,6 +153,19 @@ class Mover {
 
  private:
   [[nodiscard]] double posterior(int k, int row) const { return values_[(k + 1) * sketcher_.sample.rows() + row]; }
+
+  /// Rows with a tiny scale pin a component, and keep out others that it misses by a hair. Flatter scales free it.
+  [[nodiscard]] Vector softened(Draws& draws) const {
+    Vector coefficients = coefficients_;
+    const int only = draws.below(2 * components_);
+    const double factor = draws.between(0.4, 0.95);
+    for (int k = 0; k < components_; ++k) {
+      if (k == only || only >= components_) {
+        sketcher_.soften(k, factor, draws.between(1, 3), coefficients);
+      }
+    }
+    return coefficients;
+  }
 
   /// Each row goes to a component drawn from its posterior.
   [[nodiscard]] std::vector<RowList> draw_groups(Draws& draws) const {
