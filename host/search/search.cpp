@@ -186,23 +186,41 @@ class Search {
     }
   }
 
+  [[nodiscard]] double best_score() const { return pool_.empty() ? -HUGE_VAL : pool_[0].ascent.score(); }
+
+  /// Where scales have covariates, a spare component nearly always collapses, however good the others are. So the best
+  /// collapsed fit gets moves too, which start that component afresh.
+  [[nodiscard]] bool worth_rescuing() const {
+    return sketcher_->scales_vary() && failure_ && failure_->value > best_score();
+  }
+
   /// Goes on while moves from the best fit find a better one, and for longer if few starts agreed on it.
   void try_moves() {
     const int count = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
     const bool agreed = !pool_.empty() && 5 * pool_[0].starts >= starts_;
     int patience = (agreed ? 1 : 2) + problem_.components() / 4;
     const double work_limit = sample_->objective().work() + ample_work * std::fmax(1, options_.starts / 10.0);
-    for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 && !pool_.empty() &&
-                        sample_->objective().work() < work_limit;
+    for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 &&
+                        (!pool_.empty() || worth_rescuing()) && sample_->objective().work() < work_limit;
          ++round) {
       announce(options_, 0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
-      const double before = pool_[0].ascent.score();
-      race_against_pool(make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0);
-      report_.moves += count;
+      const double before = best_score();
+      const double failure_before = worth_rescuing() ? failure_->value : before;
+      std::vector<Vector> thetas;
+      if (!pool_.empty()) {
+        thetas = make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count);
+      }
+      if (worth_rescuing()) {
+        thetas.append_range(make_moves(*sketcher_, failure_->theta, options_.seed, report_.moves + count, count,
+                                       failure_->health.suspect));
+      }
+      report_.moves += static_cast<int>(thetas.size());
+      race_against_pool(std::move(thetas), 0);
       // On a subsample, a gain of a few units is as likely to be noise.
       const Weighting& weighting = sample_->objective().weighting;
       const double worthwhile = weighting.stands_for > 1 ? 3 * weighting.unit() : same_maximum(sample_->objective());
-      patience -= pool_[0].ascent.score() < before + worthwhile ? 1 : 0;
+      const bool nearer = worth_rescuing() && failure_->value > failure_before + weighting.unit() * 20;
+      patience -= best_score() > before + worthwhile || nearer ? 0 : 1;
     }
   }
 

@@ -297,11 +297,11 @@ std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller
                   [&](int number, Draws& draws) { return mover.make(number + 1, draws, added); });
 }
 
-std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,
-                               int count) {
+std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count,
+                               std::optional<int> spare) {
   const Mover mover(sketcher, theta);
   return make_all(sketcher, {seed, Purpose::move}, first, count,
-                  [&](int number, Draws& draws) { return mover.make(number, draws); });
+                  [&](int number, Draws& draws) { return mover.make(number, draws, spare); });
 }
 
 }  // namespace cumix

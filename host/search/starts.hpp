@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "host/search/sketch.hpp"
@@ -12,7 +13,8 @@ std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, in
 
 /// Starts that differ from a fit in two or three components, numbered likewise. Each merges one component into the
 /// others, which leaves a fit with K - 1, and uses it again: to split another, or for the rows that fit worst.
-std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count);
+std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count,
+                               std::optional<int> spare = std::nullopt);
 
 /// Starts made from a fit with one component less, by splitting one of its components or taking its worst rows.
 std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
