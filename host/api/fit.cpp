@@ -105,21 +105,6 @@ CrossValidation validate_afresh(const Found& found, const CrossValidation& small
   return validated;
 }
 
-/// Only the default search for one given number of components has something to fall back on.
-Found find_or_restrain(const Loaded& loaded, const Description& description, const Options& options, Posed posed,
-                       Hints hints) {
-  try {
-    return find_maximum(std::move(posed), options, std::move(hints));
-  } catch (const NoFitError&) {
-    const bool may =
-        options.solver == "auto" && !has_start(options) && description.k_max <= description.k && options.test_k == 0;
-    if (std::optional<Found> found = may ? find_with_restrained_scales(loaded, description.k, options) : std::nullopt) {
-      return std::move(*found);
-    }
-    throw;
-  }
-}
-
 /// Fits each number of components, each also from splits of the one below, and keeps the best.
 Found select(const Loaded& loaded, const Description& description, const Options& options,
              const std::optional<Fitted>& saved) {
@@ -129,16 +114,18 @@ Found select(const Loaded& loaded, const Description& description, const Options
   CrossValidation validated;
   std::size_t best = 0;
   double best_value = HUGE_VAL;
+  const bool plain_default =
+      options.solver == "auto" && !has_start(options) && description.k_max <= description.k && options.test_k == 0;
   for (int k = description.k; k <= std::max(description.k, description.k_max); ++k) {
-    Posed posed = loaded.pose(k);
     Hints hints;
     if (saved) {
-      hints.start = start_from_model(*posed.problem, *saved, options.start_model);
+      hints.start = start_from_model(*loaded.pose(k).problem, *saved, options.start_model);
     } else if (!fits.empty() && fits.back().maximum.summary.k == k - 1) {
       hints = {std::nullopt, fits.back().posed.problem.get(), fits.back().maximum.theta};
     }
     try {
-      fits.push_back(find_or_restrain(loaded, description, options, std::move(posed), std::move(hints)));
+      fits.push_back(plain_default ? find_with_restraint(loaded, k, options)
+                                   : find_maximum(loaded.pose(k), options, std::move(hints)));
     } catch (const NoFitError& error) {
       if (fits.empty() && k >= description.k_max) {
         throw;

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <optional>
-
 #include "host/api/found.hpp"
 
 namespace cumix {
 
-/// For a mixture whose starts have all collapsed. A scale with covariates can shrink on any few rows, so on little data
-/// the likelihood may have no sound maximum. This fits the same coefficients with a ridge on the scales' slopes, and
-/// failing that with one scale for all components, and warns of it. None if no scale has slopes, or if ties are the
-/// cause.
-std::optional<Found> find_with_restrained_scales(const Loaded& loaded, int components, const Options& options);
+/// `find_maximum` for the default solver, with more to try where a mixture's scales have covariates. Such a scale can
+/// shrink on any few rows, so many starts collapse. If few agree, a search with a weak ridge on the scales' slopes
+/// supplies another start. If still none survives, the result keeps a ridge, or failing that has one scale for all
+/// components, and warns of it.
+Found find_with_restraint(const Loaded& loaded, int components, const Options& options);
 
 }  // namespace cumix

@@ -117,8 +117,12 @@ class Mover {
     std::vector<RowList> groups = draw_groups(draws);
     const auto refit = [&](int k) { sketcher_.write(k, groups[k], coefficients); };
     const bool varying = sketcher_.scales_vary();
-    if (varying && !spare && number % 3 == 2) {
-      return softened(draws);
+    if (varying && !spare && number % 5 >= 3) {
+      if (number % 2 == 0) {
+        return softened(draws);
+      }
+      refit(by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), 2))]);
+      return coefficients;
     }
     const int freed =
         spare.value_or(by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), components_ > 3 ? 3 : 1.5))]);
