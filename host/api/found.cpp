@@ -9,6 +9,7 @@
 #include "cumix/error.hpp"
 #include "host/search/tuning.hpp"
 #include "host/solvers/solver.hpp"
+#include "host/training/held_out.hpp"
 #include "host/training/train.hpp"
 
 namespace cumix {
@@ -79,11 +80,16 @@ std::vector<int> emptied_components(const Loaded& loaded, const Options& options
 
 Found find_maximum(Posed posed, const Options& options, Hints hints) {
   Objective& data = *posed.objective;
-  const SearchResult best =
-      find_and_tune(*posed.problem, data, options, std::move(hints), [&](const Options& own, Hints known) {
-        return Solver(own).mini_batch != nullptr ? train(data, own, known, posed.validation)
-                                                 : search(data, own, std::move(known));
-      });
+  std::optional<Split> split;
+  if (options.validation_split && !posed.problem->penalties.empty()) {
+    split.emplace(data, posed.validation, options);
+  }
+  const SearchResult best = find_and_tune(*posed.problem, data, split ? split->training() : data, options,
+                                          std::move(hints), [&](const Options& own, Hints known) {
+                                            return Solver(own).mini_batch != nullptr
+                                                       ? train(data, own, known, posed.validation)
+                                                       : search(data, own, std::move(known));
+                                          });
   Maximum maximum = assess_maximum(data, best, options);
   posed.problem->reorder_strengths(maximum.order);
   return {std::move(posed), std::move(maximum)};

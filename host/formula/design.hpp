@@ -78,6 +78,8 @@ struct PenalisedTerm {
   std::vector<Expression> shapes;   ///< Of a smooth: its columns as functions of the axes, without `by`.
   std::vector<std::string> labels;  ///< Of a random effect: by coefficient.
 
+  bool crowded = false;  ///< Of a smooth: nearly all rows lie within a small part of its range.
+
   [[nodiscard]] bool sparse() const { return kind >= Kind::lasso; }
   [[nodiscard]] bool switched_off() const { return !lambda.empty() && std::ranges::max(lambda) == 0; }
   bool operator==(const PenalisedTerm&) const = default;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "cumix/error.hpp"
 #include "host/formula/limits.hpp"
 #include "host/formula/table_view.hpp"
 
@@ -49,6 +50,11 @@ bool is_switch(const Node* argument) {
 }  // namespace
 
 std::vector<std::string> level_labels(const std::vector<double>& levels) {
+  if (const auto big = std::ranges::find_if(levels, [](double x) { return std::fabs(x) >= 0x1p53; });
+      big != levels.end()) {
+    throw InputError("the level " + number_label(*big) +
+                     " has too many digits to be told from others as a number; put a letter before such identifiers");
+  }
   std::vector<std::string> labels(levels.size());
   std::ranges::transform(levels, labels.begin(), number_label);
   if (std::ranges::adjacent_find(labels) != labels.end()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "host/formula/limits.hpp"
@@ -73,6 +74,13 @@ Basis tensor_product(const Basis& left, const Basis& right) {
     product.roots.push_back(kronecker(left.spline, root));
   }
   return product;
+}
+
+/// From the means of all B-splines but the last: whether five in a row, which span two intervals, cover most rows.
+bool is_crowded(std::vector<double> means) {
+  means.push_back(1 - std::ranges::fold_left(means, 0.0, std::plus()));
+  return std::ranges::any_of(means | std::views::slide(5),
+                             [](auto five) { return std::ranges::fold_left(five, 0.0, std::plus()) > 0.9; });
 }
 
 class SmoothCoder {
@@ -196,11 +204,12 @@ class SmoothCoder {
     return basis;
   }
 
-  void centre(Basis& basis) const {
+  void centre(Basis& basis) {
     basis.functions.pop_back();
     std::vector<Expression> columns(basis.functions.size());
     std::ranges::transform(basis.functions, columns.begin(), [&](const Expression& shape) { return on_rows(shape); });
     const std::vector<double> means = weighted_means(evaluator_, columns);
+    term_.crowded = axes_ == 1 && means.size() > 8 && is_crowded(means);
     for (std::size_t j = 0; j < means.size(); ++j) {
       basis.functions[j].push_back({Op::standardise, 0, means[j], 1});
     }

@@ -10,6 +10,7 @@
 
 #include "host/inference/coefficients.hpp"
 #include "host/search/draws.hpp"
+#include "host/solvers/local_model.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
 #include "kernels/math/samplers.hpp"
@@ -91,6 +92,45 @@ void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double
   }
 }
 
+/// Resampled rows keep their levels' random effects, so replicates lack the variance of drawing other levels. This adds
+/// what a fresh draw of the prior's mean would change, to first order. Resampling the levels as groups needs none.
+class PriorShifts {
+ public:
+  PriorShifts(Objective& data, const Vector& theta, std::uint64_t seed) : draws_({seed, Purpose::simulation}) {
+    const Problem& problem = data.problem;
+    const auto fixed_by_rows = [&](const Penalty& penalty) {
+      return penalty.term->kind == PenalisedTerm::Kind::random && penalty.term->axes[0].name != problem.structure.group;
+    };
+    if (std::ranges::none_of(problem.penalties, fixed_by_rows)) {
+      return;
+    }
+    const Health health = health_at(data, theta);
+    const Penaliser penaliser(problem, health.weights);
+    metric_ = LocalModel(data, theta, health, true).at(penaliser).metric;
+    roots_.resize(theta.size());
+    for (std::size_t index = 0; index < problem.penalties.size(); ++index) {
+      for (const int parameter : problem.penalties[index].parameters) {
+        roots_[parameter] = fixed_by_rows(problem.penalties[index]) ? std::sqrt(penaliser.strengths(index)[0]) : 0;
+      }
+    }
+  }
+
+  void shift(Vector& replicate) {
+    if (metric_) {
+      const auto uniform = [&] { return draws_.uniform(); };
+      Vector pull(roots_.size());
+      std::ranges::transform(roots_, pull.begin(), [&](double root) { return root * draw_normal(uniform); });
+      metric_->solve(pull);
+      add_scaled(replicate, 1, pull);
+    }
+  }
+
+ private:
+  Draws draws_;
+  std::shared_ptr<const BlockMetric> metric_;  ///< Null if there is nothing to add.
+  Vector roots_;                               ///< By parameter: of the prior's precision.
+};
+
 }  // namespace
 
 Vector align_labels(const Problem& problem, const Vector& replicate, const Vector& fit,
@@ -130,6 +170,7 @@ void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& o
   const Problem& problem = data.problem;
   Summary& summary = fitted.summary;
   const Refitter refitter(data, theta, Solver(options).finishing);
+  PriorShifts prior(data, theta, options.seed);
   std::vector<Vector> estimates(problem.map.size());
   const auto edit = [&](int replicate, std::span<double> weights) {
     resample(data.engine, {options.seed, Purpose::bootstrap, static_cast<std::uint32_t>(replicate)}, weights);
@@ -139,6 +180,7 @@ void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& o
     for (const Ascent& ascent : refitter.run(batch, count)) {
       if (ascent.status == Status::converged) {
         Vector aligned = align_labels(problem, ascent.theta, theta, refitter.health().precisions);
+        prior.shift(aligned);
         centre_gate(problem, aligned);
         const Vector values = reported_values(problem, problem.map.to_user(aligned));
         for (std::size_t i = 0; i < values.size(); ++i) {

@@ -28,8 +28,8 @@ bool falls_both_ways(Objective& data, const Vector& theta, const Health& health,
   });
 }
 
-Information factored_information(Objective& data, const Vector& theta, bool sandwich, bool at_maximum) {
-  const Health health = health_at(data, theta);
+Information factored_information(Objective& data, const Vector& theta, const Health& health, bool sandwich,
+                                 bool at_maximum) {
   Information information =
       penalised_information(data, theta, health, information_at(data, theta, sandwich, at_maximum), Information::flat);
   if (!information.definite() && at_maximum) {
@@ -66,14 +66,22 @@ void add_dense_errors(Objective& data, const Vector& theta, const Options& optio
   std::vector<std::optional<Vector>> roots(count);
   Matrix meat;
   {
-    const Information information = factored_information(data, theta, sandwich, Solver(options).maximises());
+    const Health health = health_at(data, theta);
+    const Penaliser penaliser(problem, health.weights);
+    const std::vector<bool> free = penaliser.support(theta);
+    const Information information = factored_information(data, theta, health, sandwich, Solver(options).maximises());
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
       if (!is_selected(fitted.summary.coefficients[i])) {
-        roots[i] = information.covariance_root(problem.map.user()[problem.map.reported()[i].coefficients.front()]);
+        Affine value = problem.map.user()[problem.map.reported()[i].coefficients.front()];
+        std::erase_if(value.terms, [&](const Affine::Term& term) { return !free[term.parameter]; });
+        roots[i] = information.covariance_root(value);
       }
     });
     if (sandwich) {
-      meat = information.in_root_coordinates(data.evaluate(theta, {Curvature::outer}).information());
+      // A quadratic penalty is a prior, whose variance the scores do not show.
+      meat = data.evaluate(theta, {Curvature::outer}).information();
+      penaliser.each_quadratic([&](int row, int column, double value) { meat(row, column) += value; });
+      meat = information.in_root_coordinates(std::move(meat));
     }
   }
   fitted.covariance.assign(static_cast<std::size_t>(count) * (count + 1) / 2, NAN);

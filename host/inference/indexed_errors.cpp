@@ -19,14 +19,17 @@ class ConjugateGradients {
         penaliser_(data.problem, health.weights),
         preconditioner_(preconditioner),
         smoothing_(curvature_smoothing(data)),
-        gradient_(data.evaluate(theta, {}, smoothing_).gradient()) {}
+        gradient_(data.evaluate(theta, {}, smoothing_).gradient()) {
+    find_flat_predictors();
+  }
 
   /// None for a system along which the objective is flat or curves upward.
   std::vector<std::optional<Vector>> solve(std::vector<Vector> sides) {
     std::vector<System> systems;
     for (Vector& side : sides) {
       System& system = systems.emplace_back(System{Vector(side.size()), side, std::move(side)});
-      preconditioner_.solve(system.direction);
+      system.failed = std::ranges::any_of(flat_, [&](int parameter) { return system.residual[parameter] != 0; });
+      precondition(system.direction);
       system.size = dot(system.residual, system.direction);
     }
     for (int iteration = 0; iteration < 300 && advance(systems); ++iteration) {
@@ -49,6 +52,32 @@ class ConjugateGradients {
     bool solved = false;
     bool failed = false;
   };
+
+  /// A shape that has run to its limit, such as the df of a t that is normal, would keep every system from a solution.
+  void find_flat_predictors() {
+    const std::vector<Reported>& reported = data_.problem.map.reported();
+    for (int parameter = 0; parameter < reported.size(); ++parameter) {
+      const int predictor = reported[parameter].predictors[0];
+      if (reported[parameter].column != Reported::intercept || data_.problem.has_units(predictor)) {
+        continue;
+      }
+      Vector moved = theta_;
+      moved[parameter] += 0.1;
+      const double fall = gradient_[parameter] - data_.evaluate(moved, {}, smoothing_).gradient()[parameter];
+      for (int other = 0; other < reported.size() && fall < 1e-4 * data_.weighting.unit(); ++other) {
+        if (reported[other].predictors[0] == predictor) {
+          flat_.push_back(other);
+        }
+      }
+    }
+  }
+
+  void precondition(Vector& x) const {
+    const auto hold = [&](int parameter) { x[parameter] = 0; };
+    std::ranges::for_each(flat_, hold);
+    preconditioner_.solve(x);
+    std::ranges::for_each(flat_, hold);
+  }
 
   /// The largest root mean square change of a predictor, in units of its component's scale.
   [[nodiscard]] double reach(const Vector& step) const {
@@ -92,7 +121,7 @@ class ConjugateGradients {
     add_scaled(system.residual, -length, product);
     system.variance += length * system.size;
     Vector next = system.residual;
-    preconditioner_.solve(next);
+    precondition(next);
     const double size = dot(system.residual, next);
     add_scaled(next, size / system.size, system.direction);
     system.direction = std::move(next);
@@ -107,6 +136,7 @@ class ConjugateGradients {
   const BlockMetric& preconditioner_;
   double smoothing_;
   Vector gradient_;
+  std::vector<int> flat_;  ///< Parameters that are held.
 };
 
 /// The M-step's weights leave out what joins a level to another factor's, and to other components.

@@ -123,6 +123,13 @@ void add_penalties(Objective& data, const Vector& theta, Fitted& fitted) {
     }
     const std::string place =
         fmt::format("{} in {}", term.name, predictor_label(summary.coefficients[penalty.parameters[0]]));
+    const std::string crowded = fmt::format(
+        "most rows lie in a small part of the range of {}, where its even knots are too few to follow a curve; "
+        "transform the variable, as with log, or give range=",
+        term.name);
+    if (term.crowded && !std::ranges::contains(summary.warnings, crowded)) {
+      summary.warnings.push_back(crowded);
+    }
     if (term.df > 0 && std::fabs(df / penalty.share - term.df) > 0.05) {
       summary.warnings.push_back(
           fmt::format("{} cannot have df = {}; it has {:.2f}", place, term.df, df / penalty.share));

@@ -85,7 +85,11 @@ Penaliser::Penaliser(const Problem& problem, std::span<const double> weights) : 
     const Penalty& penalty = problem.penalties[index];
     const Strength& strength = problem.strengths.of[index];
     Vector& values = strengths_.emplace_back(strength.values);
-    scale(values, strength.relative ? strength_scale(problem, penalty, weights) : 1);
+    const double information = strength_scale(problem, penalty, weights);
+    for (double& value : values) {
+      // Past this limit a strength changes nothing but the rounding error.
+      value = strength.relative ? value * information : std::fmin(value, 1e9 * std::fmax(information, 1));
+    }
     for (const std::vector<int>& group : penalty.groups) {
       if (values[0] > 0) {
         groups_.push_back({group, values[0] * std::sqrt(group.size())});

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace cumix {
 
 std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& failure, int starts) {
@@ -22,16 +24,22 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
         "model the zeros, add --inflate 0",
         names);
   }
+  if (problem.sparse() && std::ranges::none_of(problem.penalties, &Penalty::on_path)) {
+    return fmt::format(
+        "no valid fit for {}: at this lambda the lasso lets in slopes until it fits the rows exactly; raise lambda, or "
+        "leave it out to have it chosen",
+        names);
+  }
   if (problem.k() == 1) {
     return fmt::format(
         "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
         "likelihood has no maximum; use fewer terms{}",
         names, single);
   }
-  const std::string cause =
-      failure->health.collapse == Collapse::few_rows
-          ? fmt::format("too few distinct rows for its {} parameters", own_parameters(problem, failure->health.suspect))
-          : "rows that it fits exactly";
+  const std::string cause = failure->health.collapse == Collapse::few_rows
+                                ? fmt::format("too few distinct rows for its {} parameters",
+                                              own_parameters(problem, failure->health.suspect, failure->theta))
+                                : "rows that it fits exactly";
   return fmt::format(
       "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
       "outliers or too little data cause this; use a smaller -k, another family or more --starts{}",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "host/solvers/local_model.hpp"
 
@@ -44,6 +45,7 @@ class Path {
   /// Goes on until the fits are clearly worse than the best, or nothing is left to change.
   void walk(Ascent ascent, double ratio) {
     const double margin = data_.weighting.unit() * (10 + 5 * std::log(1 + data_.weighting.total));
+    double last_df = -1;
     for (int step = 0; step < 150; ++step) {
       for (const std::size_t index : members_) {
         problem_.strengths.of[index].values[0] *= ratio;
@@ -64,8 +66,9 @@ class Path {
         value += penaliser.value(index, ascent.theta);
       }
       // A lasso at z standard errors costs each slope z^2 in BIC.
-      const double left =
-          lassos_ ? size * std::pow(problem_.strengths.of[members_[0]].values[0], 2) : size - df + value;
+      // Dependent columns keep a ridge's df under its size.
+      const double left = lassos_ ? size * std::pow(problem_.strengths.of[members_[0]].values[0], 2)
+                                  : 3 * (df - std::exchange(last_df, df)) + value;
       if ((ratio > 1 ? df : left) < 0.02) {
         return;
       }

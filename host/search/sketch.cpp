@@ -245,7 +245,10 @@ Sketch::Part Sketcher::refit(const Factor& factor, Sketch::Part part, std::span<
   double width = problem.width(factor.first_predictor, {}, false);
   const double threshold = std::sqrt(2 * std::log(static_cast<double>(waiting.size()) + 1));
   regression.move(part.coefficients, residuals(factor, part.coefficients, rows), part.variance);
-  for (int round = 0; round < 4 && !waiting.empty(); ++round) {
+  // At a given lambda, a small scale lets in more slopes, which shrink it further. A lone component has the best chance
+  // of a maximum from the largest scale.
+  const bool screens = problem.k() > 1 || std::ranges::any_of(problem.penalties, &Penalty::on_path);
+  for (int round = 0; round < 4 && screens && !waiting.empty(); ++round) {
     const Vector left = residuals(factor, part.coefficients, rows);
     const std::vector<int> strongest =
         strongest_columns(sample, waiting, rows, left, rows.size() / 30, threshold, false);

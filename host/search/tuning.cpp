@@ -69,14 +69,14 @@ SearchResult best_of_tuned(Problem& problem, Objective& data, const Options& opt
   return std::move(best->first);
 }
 
-SearchResult find_at_chosen_strengths(Problem& problem, Objective& data, Options options, const Hints& hints,
-                                      const Finder& find) {
+SearchResult find_at_chosen_strengths(Problem& problem, const Objective& data, Objective& tuning_rows, Options options,
+                                      const Hints& hints, const Finder& find) {
   if (std::ranges::none_of(problem.penalties, &Penalty::automatic)) {
     problem.strengths = starting_strengths(problem, data.weighting, Suppleness::stiff);
     return find(options, hints);
   }
   const std::string solver = std::exchange(options.solver, "auto");
-  SearchResult tuned = best_of_tuned(problem, data, options, hints);
+  SearchResult tuned = best_of_tuned(problem, tuning_rows, options, hints);
   problem.strengths = absolute_strengths(problem, tuned.best.health.weights);
   if (solver == "auto") {
     return tuned;
@@ -91,11 +91,12 @@ SearchResult find_at_chosen_strengths(Problem& problem, Objective& data, Options
 
 }  // namespace
 
-SearchResult find_and_tune(Problem& problem, Objective& data, const Options& options, Hints hints, const Finder& find) {
+SearchResult find_and_tune(Problem& problem, Objective& data, Objective& tuning_rows, const Options& options,
+                           Hints hints, const Finder& find) {
   if (problem.penalties.empty()) {
     return find(options, std::move(hints));
   }
-  SearchResult found = find_at_chosen_strengths(problem, data, options, hints, find);
+  SearchResult found = find_at_chosen_strengths(problem, data, tuning_rows, options, hints, find);
   centre_gate(problem, found.best.theta);
   update_df(problem, data, found.best, true);
   return found;

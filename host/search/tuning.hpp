@@ -10,7 +10,8 @@ namespace cumix {
 using Finder = std::function<SearchResult(const Options& options, Hints hints)>;
 
 /// Runs the finder on a problem that may have penalties. The default solver first finds the strengths that are not
-/// given. They and the degrees of freedom are left in the problem. docs/penalties.md describes how.
-SearchResult find_and_tune(Problem& problem, Objective& data, const Options& options, Hints hints, const Finder& find);
+/// given, on `tuning_rows`. They and the degrees of freedom are left in the problem. docs/penalties.md describes how.
+SearchResult find_and_tune(Problem& problem, Objective& data, Objective& tuning_rows, const Options& options,
+                           Hints hints, const Finder& find);
 
 }  // namespace cumix

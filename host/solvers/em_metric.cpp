@@ -11,7 +11,8 @@ Vector damping_at(const Problem& problem, const Vector& theta, const Evaluation&
   const Vector coefficients = problem.map.to_engine(theta);
   Vector damping(problem.layout.predictors.size());
   for (int predictor = 0; predictor < damping.size(); ++predictor) {
-    damping[predictor] = 1e-11 * scoring.scoring_weight(predictor);
+    // A lasso may have more free slopes than rows.
+    damping[predictor] = (problem.sparse() ? 1e-4 : 1e-11) * scoring.scoring_weight(predictor);
     if (!problem.has_units(predictor)) {
       const bool penalised = !problem.structure.terms(problem.structure.roles[predictor]).penalised.empty();
       const auto rows = problem.layout.coefficients_of(predictor, std::span(problem.map.engine()));

@@ -136,7 +136,8 @@ Heading proximal_step(const Penaliser& penaliser, const Vector& theta, const Vec
     rise += group.conclude(theta, direction);
   }
   const double slope = dot(gradient, direction) - rise;
-  const double promise = 0.5 * std::fmax(slope, dot(net, direction));
+  // Unless the sweeps have converged, either may be negative, which is no sign of a maximum.
+  const double promise = 0.5 * std::fmax(std::fabs(slope), std::fabs(dot(net, direction)));
   return {std::move(direction), slope, promise};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "host/solvers/local_model.hpp"
 
@@ -146,20 +147,52 @@ class Chooser {
     }
   }
 
+  /// Without the observed information, nothing tells the logits of a symmetric gate apart, so they are advised as one.
   [[nodiscard]] std::vector<Advice> advise(std::size_t index, const Penaliser& penaliser,
                                            const LocalModel::Estimate& estimate, bool observed) const {
     const Penalty& penalty = problem_.penalties[index];
     const Vector& strengths = penaliser.strengths(index);
+    const std::vector<int> members =
+        observed || penalty.siblings.empty() ? std::vector{static_cast<int>(index)} : penalty.siblings;
+    const auto mean = [&](auto of_member) {
+      return std::ranges::fold_left(members | std::views::transform(of_member), 0.0, std::plus()) /
+             static_cast<double>(members.size());
+    };
     if (penalty.term->df > 0) {
-      return std::vector(strengths.size(), toward_df(penalty, estimate.df[index] / penalty.share));
+      return std::vector(strengths.size(),
+                         toward_df(penalty, mean([&](int own) { return estimate.df[own]; }) / penalty.share));
     }
     const Vector prior = prior_traces(penalty, strengths);
     std::vector<Advice> advice;
     for (std::size_t j = 0; j < strengths.size(); ++j) {
-      const double freedom = strengths[j] * (prior[j] - estimate.traces[index][j]) * (observed ? 1 : penalty.share);
-      advice.push_back(fellner_schall(freedom, strengths[j] * penaliser.roughness(index, j, estimate.theta)));
+      const double trace = mean([&](int own) { return estimate.traces[own][j]; });
+      const double roughness = mean([&](int own) { return penaliser.roughness(own, j, estimate.theta); });
+      const double freedom = strengths[j] * (prior[j] - trace) * (observed ? 1 : penalty.share);
+      advice.push_back(fellner_schall(freedom, strengths[j] * roughness * residual_share(penalty, estimate)));
     }
     return advice;
+  }
+
+  /// A scale fitted by maximum likelihood ignores the rows that its location's smooths use up. REML's does not, and so
+  /// has less information by this factor. The tilt does the same for random effects.
+  [[nodiscard]] double residual_share(const Penalty& penalty, const LocalModel::Estimate& estimate) const {
+    const int predictor = penalty.predictors[0];
+    const Role& role = problem_.structure.roles[predictor];
+    if (role.response == Role::gate || role.parameter > 0 || penalty.term->kind != PenalisedTerm::Kind::smooth) {
+      return 1;
+    }
+    const FamilyTraits& traits = problem_.structure.family(role).traits;
+    double used = 1 + static_cast<double>(problem_.structure.terms(role).plain_columns().size());
+    for (std::size_t index = 0; index < problem_.penalties.size(); ++index) {
+      const Penalty& other = problem_.penalties[index];
+      used +=
+          other.predictors[0] == predictor && other.term->kind != PenalisedTerm::Kind::random ? estimate.df[index] : 0;
+    }
+    double rows = 0;
+    std::ranges::for_each(penalty.predictors,
+                          [&](int own) { rows += ascent_.health.mass[problem_.structure.roles[own].component]; });
+    return traits.continuous() && traits.parameter_count > 1 ? std::fmax(0.05, 1 - data_.weighting.unit() * used / rows)
+                                                             : 1;
   }
 
   /// Steps lengthen while they keep their direction. Returns whether one that matters was taken.

@@ -22,8 +22,9 @@ constexpr int probe_iterations = 10;
 
 /// The problem's penalties, as terms of the mean loss.
 LossPenalty loss_penalty(const Objective& data) {
-  const Penaliser penaliser(data.problem, {});
   const double weight = data.weighting.total;
+  // Strengths are absolute here, so the predictors' weights only set their upper limit.
+  const Penaliser penaliser(data.problem, Vector(data.problem.layout.predictors.size(), 1e3 * weight));
   LossPenalty penalty{.linear = data.problem.strengths.tilt};
   scale(penalty.linear, -1 / weight);
   penaliser.each_quadratic([&](int row, int column, double value) {

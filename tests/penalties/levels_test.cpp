@@ -77,6 +77,36 @@ TEST(RandomIntercepts, AgreeWithTheAnalysisOfVariance) {
   }
 }
 
+TEST(RandomIntercepts, EveryKindOfErrorCountsTheirVariance) {
+  const Data data = Levels(40, 20).data();
+  const auto error = [&](const Options& options) {
+    return fit(data, model_of("y ~ x + ri(g)", 1), options).summary().coefficients[0].std_error.value_or(0);
+  };
+  EXPECT_NEAR(error({.errors = "sandwich"}), error({}), 0.01);
+  EXPECT_NEAR(error({.bootstrap = 200}), error({}), 0.03);
+}
+
+TEST(RandomIntercepts, InTheGateAreTheSameIndexedOrAsColumns) {
+  Levels rows(120, 20);
+  Simulator draws(2);
+  for (std::size_t i = 0; i < rows.y.size(); ++i) {
+    rows.y[i] = draws.normal() + (draws.uniform() < 1 / (1 + std::exp(1.5 * rows.effects[i / 20])) ? 8 : 0);
+  }
+  Description description = model_of("y ~ 1", 2);
+  description.gate = "~ ri(g)";
+  const Summary indexed = fit(rows.data(), description, {.starts = 2}).summary();
+  const Summary columns = fit(rows.data(), description, {.starts = 2, .standard_errors = true}).summary();
+  EXPECT_NEAR(indexed.df, columns.df, 1);
+  for (const PenalisedFit& logit : indexed.penalties) {
+    EXPECT_NEAR(logit.sd.value_or(0), columns.penalties.at(0).sd.value_or(0), 0.02);
+  }
+}
+
+TEST(RandomIntercepts, IdentifiersThatNumbersWouldMergeAreRefused) {
+  const Data data = Data().add_numbers("y", {1, 2, 4, 3}).add_numbers("g", {1e17, 1e17, 2e17, 2e17});
+  EXPECT_THAT(refusal([&] { fit(data, model_of("y ~ ri(g)", 1)); }), ::testing::HasSubstr("too many digits"));
+}
+
 TEST(RandomIntercepts, InEachComponentOfAMixture) {
   Levels rows(400, 20);
   Simulator draws(2);

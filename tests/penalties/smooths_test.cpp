@@ -51,7 +51,7 @@ TEST(Smooths, AGivenDfIsMetAndItsLambdaGivesTheSameFit) {
 TEST(Smooths, AHugeLambdaLeavesTheStraightLine) {
   const Data data = Wave(300).data();
   const Summary line = fit(data, model_of("y ~ x", 1)).summary();
-  const Summary stiff = fit(data, model_of("y ~ s(x, lambda = 1e10)", 1)).summary();
+  const Summary stiff = fit(data, model_of("y ~ s(x, lambda = 1e30)", 1)).summary();
   EXPECT_NEAR(stiff.loglik, line.loglik, 1e-3);
   EXPECT_NEAR(stiff.df, 3, 1e-3);
 }
@@ -170,6 +170,13 @@ TEST(Smooths, MiniBatchesAndSinglePrecisionFindTheSameCurves) {
   EXPECT_NEAR(trained.df, exact.df, 0.3);
   const Summary single = fit(data, description, {{.precision = "single"}}).summary();
   EXPECT_NEAR(single.bic, exact.bic, 0.5);
+}
+
+TEST(Smooths, AWarningNamesRowsThatCrowdBetweenFewKnots) {
+  Wave rows(200);
+  EXPECT_THAT(fit(rows.data(), model_of("y ~ s(x)", 1)).summary().warnings, ::testing::IsEmpty());
+  rows.x[0] = 1e4;
+  EXPECT_THAT(fit(rows.data(), model_of("y ~ s(x)", 1)).summary().warnings, ::testing::Contains(HasSubstr("range of s(x)")));
 }
 
 TEST(Smooths, BadOptionsAreRefusedByName) {

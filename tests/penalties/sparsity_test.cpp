@@ -72,6 +72,40 @@ TEST(Lasso, MeetsTheConditionsForAMaximum) {
   EXPECT_EQ(model.summary().df, 1 + chosen(model, 1).size());
 }
 
+TEST(Lasso, WithMoreColumnsThanRowsEndsAtAMaximumOrSaysWhyNot) {
+  Columns columns(50, 200);
+  const Data data = columns.with([&](int i) { return 2 * columns.unit(0, i) + columns.draws.normal(); });
+  for (const std::string lambda : {"0.3", "0.4", "0.6"}) {
+    const Model model = fit(data, model_of("y ~ lasso(., lambda = " + lambda + ")", 1));
+    EXPECT_NEAR(std::exp(coefficient(model, 1, "sigma", "(Intercept)").estimate), rms_difference(predicted(model, data), columns.y), 1e-4);
+  }
+  EXPECT_THAT(refusal<NoFitError>([&] { fit(data, model_of("y ~ group_lasso(., lambda = 0.01)", 1)); }), ::testing::HasSubstr("raise lambda"));
+}
+
+TEST(Lasso, ZerosAddNothingToTheErrorOfTheIntercept) {
+  Columns columns(200, 2);
+  std::ranges::for_each(columns.x[0], [](double& x) { x += 1e6; });
+  const Data data = columns.with([&](int /*row*/) { return columns.draws.normal(); });
+  const auto error = [&](const char* formula) { return fit(data, model_of(formula, 1)).summary().coefficients[0].std_error.value_or(0); };
+  EXPECT_NEAR(error("y ~ lasso(., lambda = 1)"), error("y ~ 1"), 1e-6);
+}
+
+TEST(Lasso, ConvergesWithLaplaceErrors) {
+  Columns columns(300, 8);
+  const Data data = columns.with([&](int i) { return columns.unit(0, i) + columns.draws.normal(); });
+  const Summary summary = fit(data, model_of("y ~ lasso(.)", 1, {"laplace"})).summary();
+  EXPECT_TRUE(summary.converged);
+  EXPECT_LT(summary.search.iterations, 2000);
+}
+
+TEST(Ridge, SharesASlopeBetweenCopiesOfAColumn) {
+  Columns columns(300, 3);
+  columns.x[2] = columns.x[0];
+  const Model model = fit(columns.with([&](int i) { return columns.x[0][i] + columns.draws.normal(); }), model_of("y ~ ridge(.)", 1));
+  EXPECT_NEAR(slope(model, 0), slope(model, 2), 1e-6);
+  EXPECT_THAT(model.summary().penalties.at(0).edf, ::testing::AllOf(::testing::Gt(1.8), ::testing::Lt(2)));
+}
+
 TEST(Ridge, MeetsTheConditionsForAMaximum) {
   Columns columns(300, 12);
   const Data data = columns.counts();

@@ -1,3 +1,5 @@
+#include <format>
+
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -106,6 +108,25 @@ TEST(Solvers, TheNegativeBinomialGainsNothingFromRoundingNearItsLimit) {
             .loglik;
     EXPECT_NEAR(loglik, -200.924, 2e-3) << precision;
   }
+}
+
+TEST(Search, FindsComponentsWhoseScalesSpanOrdersOfMagnitude) {
+  Simulator draws;
+  Data covariates;
+  std::vector<std::string> values;
+  for (int j = 0; j < 6; ++j) {
+    covariates.add_numbers(std::format("x{}", j), draws.normals(1500));
+    for (const char* predictor : {"mu[1]", "mu[2]", "mu[3]", "sigma[1]", "sigma[2]", "sigma[3]"}) {
+      values.push_back(std::format("{}:x{} = {}", predictor, j, 4 * draws.uniform() - 2));
+    }
+  }
+  const std::string terms = "x0 + x1 + x2 + x3 + x4 + x5";
+  const Description description = model_of("y ~ " + terms, 3, {"normal"}, {"sigma ~ " + terms});
+  const Model truth = define(description, values);
+  const Data data = truth.simulate(&covariates).data();
+  const std::vector<double> densities = truth.predict(data, {"log_density"}).values;
+  // The maximum next to the truth gains about a half for each of its 44 parameters.
+  EXPECT_GT(fit(data, description).summary().loglik, std::ranges::fold_left(densities, 0.0, std::plus()) + 12);
 }
 
 TEST(Search, RestrainsScalesThatTheDataCannotSupport) {
