@@ -168,10 +168,9 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
 }
 
 double row_coefficients(const Layout& layout) {
-  double count = 0;
-  for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
-    count +=
-        static_cast<double>(1 + layout.columns(predictor).size() + 10 * layout.predictors[predictor].indexed.size());
+  double count = layout.coefficients;
+  for (const Predictor& predictor : layout.predictors) {
+    std::ranges::for_each(predictor.indexed, [&](const IndexedTerm& term) { count += 10 - term.levels; });
   }
   return count;
 }

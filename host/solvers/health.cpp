@@ -80,8 +80,10 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
   const auto mass = [&](const Factor& factor) { return scoring.tally(factor.component, Tally::mass); };
   for (const Factor& factor : problem.layout.factors) {
     // The few rows at a kink dominate the M-step's weight, which is too erratic to measure a penalty by.
-    if (const Predictor& scale = problem.layout.predictors[factor.first_predictor + 1]; factor.family->traits.kinked && !scale.link) {
-      health.weights[factor.first_predictor] = mass(factor) * std::exp(-2 * problem.map.engine()[scale.first_coefficient](theta));
+    if (const Predictor& scale = problem.layout.predictors[factor.first_predictor + 1];
+        factor.family->traits.kinked && !scale.link) {
+      health.weights[factor.first_predictor] =
+          mass(factor) * std::exp(-2 * problem.map.engine()[scale.first_coefficient](theta));
     }
   }
   const auto precision = [&](const Factor& factor, int parameter = 0) {
@@ -119,7 +121,10 @@ Health assess_health(const Objective& objective, const Vector& theta, const Eval
     const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
     const bool own_scale = problem.k() > 1 && ((scale.intercept && !scale.shared_intercept) ||
                                                std::ranges::count(scale.shared, false) > 0);
-    const bool few_rows = (own_scale || (problem.k() == 1 && problem.sparse())) && rows < parameters + 0.5;
+    // A lone lasso with that many slopes is on its way to an exact fit.
+    const bool saturates =
+        problem.k() == 1 && problem.sparse() && problem.map.size() > rows && parameters > 0.75 * rows;
+    const bool few_rows = saturates || (own_scale && rows < parameters + 0.5);
     // A row far out in a tail like Gumbel's inflates the weights of both parameters, which is no sign of a small scale.
     const double misfit = problem.has_units(factor.first_predictor + 1) ? 1 : std::fmax(1, precision(factor, 1) / 100);
     if (few_rows || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {

@@ -54,7 +54,10 @@ struct BetaBinomial : Successes {
     const V score = split.q * shape_score[0] - split.p * shape_score[1];
     // One trial says nothing of phi, and rounding must not either.
     const V phi_score =
-        select(trials > V(1), shape_score[0] + shape_score[1] - phi * (of_total.slope - shape.remainder.slope), V(0));
+        select(trials > V(1),
+               fading_score(shape_score[0] + shape_score[1] - phi * (of_total.slope - shape.remainder.slope),
+                            shape_score[0], phi, trials),
+               V(0));
     // The information has no closed form. For the logit, that of the mean and variance stands in. For log phi it nears
     // n (n - 1) / 2 (n + phi)^2 for large phi, and falls with phi below 1.
     const V information = trials * split.p * split.q * ((phi + V(1)) * inverse_total);

@@ -144,4 +144,12 @@ CUMIX_LANE V fading_weight(V information, V score) {
   return V(0.5) * information + abs(score) * (abs(score) * reciprocal(V(2) + abs(score)));
 }
 
+/// The score of a shape that nears a limit as it comes to dwarf the counts. There it is a difference of larger terms,
+/// and their rounding error would promise a gain for ever.
+template <class V>
+CUMIX_LANE V fading_score(V score, V terms, V shape, V counts) {
+  const V rounding = select(shape > V(1e4) * counts, V(is_single<V> ? 5e-7 : 1e-15) * abs(terms), V(0));
+  return select(abs(score) < rounding, V(0), score);
+}
+
 }  // namespace cumix

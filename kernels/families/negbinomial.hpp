@@ -27,7 +27,7 @@ struct NegBinomial : Count {
 
   template <class V>
   static CUMIX_LANE Shape<V> prepare(const V* eta, V /*smoothing*/) {
-    const V size = exp(eta[1]);
+    const V size = exp(short_of_overflow(eta[1]));
     return {size, gamma_remainder(size)};
   }
 
@@ -42,7 +42,8 @@ struct NegBinomial : Count {
     const V log_ratio = log_near_one(ratio, u);
     const V count_term = row.y * log_near_one(ratio * row.mu * inverse_y, -u * size * inverse_y);
     const GammaRemainder<V> remainder = gamma_remainder(row.y + size);
-    const V size_score = size * ((remainder.slope - shape.remainder.slope) + (log_ratio - u));
+    const V size_score = fading_score(size * ((remainder.slope - shape.remainder.slope) + (log_ratio - u)), size * u,
+                                      size, max(row.mu + row.y, V(1)));
     // The information for log r has no closed form. It nears dispersed^2 / 2 for large r, and falls with r below 1.
     const V dispersed = row.mu * inverse_total;
     const V size_information = V(0.5) * dispersed * dispersed * size * reciprocal(size + V(0.25));
