@@ -6,7 +6,7 @@ U(-SPREAD, SPREAD). The weights are uniform on the simplex, above 0.03 each. For
   failed     runs with no fit
   ridged     runs in which every start collapsed, so that the default solver put a ridge on the scales
   reached    runs whose log-likelihood is at most 0.01 under that of the default solver started at the truth
-  error      the root mean square error of the coefficients, with components matched to the truth; the median of the runs
+  error      the root mean square error of the coefficients, matched to the truth; the median of the runs
   ARI        the adjusted Rand index of the clusters, and
   log score  the log density of 2,500 new rows, per row, less the true model's; medians too
 """

@@ -1,7 +1,7 @@
 """Times the whole default `cumix fit` process beside mgcv's gaulss, on a normal with smooths in its mean and scale.
 
-The time of cumix includes starting and reading the file. That of mgcv is its fitting call alone, with the same P-splines
-and "efs", the faster of its optimisers. Both choose the smoothness and compute standard errors.
+The time of cumix includes starting and reading the file. That of mgcv is its fitting call alone, with the same
+P-splines and "efs", the faster of its optimisers. Both choose the smoothness and compute standard errors.
 """
 
 import argparse

@@ -120,6 +120,7 @@ class SmoothCoder {
                                    " levels is more than " + std::to_string(max_columns) + " columns");
     }
     std::vector<PenalisedBlock> blocks;
+    blocks.reserve(groups.levels.size());
     for (std::size_t level = 0; level < groups.levels.size(); ++level) {
       blocks.push_back(block(":" + deparse(*by) + groups.labels[level],
                              unary(groups.value, {Op::is_level, 0, groups.levels[level]})));

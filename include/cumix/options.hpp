@@ -70,7 +70,7 @@ struct Options : Resources {
   std::optional<Data> validation;
 
   /// Throws InputError for a value that is out of range.
-  void validate() const;
+  void validate() const;  // NOLINT(bugprone-derived-method-shadowing-base-method): it checks the base too.
 };
 
 }  // namespace cumix
