@@ -176,7 +176,8 @@ TEST(Smooths, AWarningNamesRowsThatCrowdBetweenFewKnots) {
   Wave rows(200);
   EXPECT_THAT(fit(rows.data(), model_of("y ~ s(x)", 1)).summary().warnings, ::testing::IsEmpty());
   rows.x[0] = 1e4;
-  EXPECT_THAT(fit(rows.data(), model_of("y ~ s(x)", 1)).summary().warnings, ::testing::Contains(HasSubstr("range of s(x)")));
+  EXPECT_THAT(fit(rows.data(), model_of("y ~ s(x)", 1)).summary().warnings,
+              ::testing::Contains(HasSubstr("range of s(x)")));
 }
 
 TEST(Smooths, BadOptionsAreRefusedByName) {
