@@ -10,7 +10,7 @@
 int main(int count, char** words) {
   std::vector<int> numbers;
   for (int word = 1; word < count; ++word) {
-    numbers.push_back(std::atoi(words[word]));
+    numbers.push_back(static_cast<int>(std::strtol(words[word], nullptr, 10)));
   }
   try {
     for (const int number : numbers.empty() ? std::vector{1, 2, 3, 5} : numbers) {

@@ -23,6 +23,12 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+@cache
+def own_headers(compiler: str) -> str:
+    """Where the compiler keeps those of its sanitizers."""
+    return subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
+
+
 def fingerprint(entry: dict[str, str], tool: bytes) -> str:
     words = shlex.split(entry["command"])
     del words[words.index("-o") : words.index("-o") + 2]
@@ -37,7 +43,8 @@ def check(entry: dict[str, str], database: str, passed: Path, tool: bytes) -> bo
     if stamp.exists():
         return True
     # The build's own compiler reports warnings, and has flags that clang does not know.
-    command = [TIDY, "--quiet", "-p", database, "--extra-arg=-w", entry["file"]]
+    headers = f"--extra-arg=-idirafter{own_headers(shlex.split(entry['command'])[0])}"
+    command = [TIDY, "--quiet", "-p", database, "--extra-arg=-w", headers, entry["file"]]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()

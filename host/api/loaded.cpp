@@ -64,9 +64,11 @@ void store_start(const Table& table, const Description& description, const Optio
                                    by_labels ? options.start_labels : options.start_posteriors[k], k + 1));
     }
     const Expression possible = possible_rows(structure, mass ? k - description.k + structure.k() : k);
-    storage.labels.push_back(mass && (left_out || structure.exclusive())
-                                 ? possible
-                                 : binary(possible, source.add(std::move(shares)), Op::multiply));
+    if (mass && (left_out || structure.exclusive())) {
+      storage.labels.push_back(possible);
+    } else {
+      storage.labels.push_back(binary(possible, source.add(std::move(shares)), Op::multiply));
+    }
   }
 }
 

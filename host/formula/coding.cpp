@@ -118,6 +118,7 @@ class TermCoder {
     const Context& context = evaluator_.context();
     std::vector<DesignColumn> columns;
     std::vector<Expression> values;
+    values.reserve(term.columns.size());
     for (const int column : term.columns) {
       values.push_back(columns.emplace_back(context.design.columns[column]).value);
     }

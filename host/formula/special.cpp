@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <string>
 
 namespace cumix::formula {
@@ -18,7 +19,7 @@ SpecialArguments::SpecialArguments(const Evaluator& evaluator, const Node& call,
     if (label.empty()) {
       unnamed.push_back(&call.operands[i]);
     } else if (std::ranges::count(options, label) == 0) {
-      evaluator.refuse(call.operands[i], call.text + "() has no option " + label + "; it takes " + listing);
+      evaluator.refuse(call.operands[i], std::format("{}() has no option {}; it takes {}", call.text, label, listing));
     } else if (find(label) != &call.operands[i]) {
       evaluator.refuse(call.operands[i], label + " is given twice");
     }
@@ -62,7 +63,7 @@ std::vector<double> weighted_means(const Evaluator& evaluator, std::span<const E
   if (!context.design.weight) {
     return context.scanner.sums(columns, false).mean;
   }
-  const Expression& weight = context.design.weight->value;
+  const Expression& weight = context.design.weight.value().value;
   std::vector<Expression> products(columns.size() + 1, weight);
   std::ranges::transform(columns, products.begin(),
                          [&](const Expression& column) { return binary(column, weight, Op::multiply); });

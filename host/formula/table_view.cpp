@@ -82,7 +82,8 @@ Chunk TableView::chunk(std::size_t index) const {
     if (!recoded_[variable].empty()) {
       view.columns.push_back({recoded_[variable].data() + whole.first_row, 1, CellType::int32});
     } else {
-      view.columns.push_back(columns_[variable] ? whole.columns[*columns_[variable]] : StridedColumn{&missing, 0});
+      view.columns.push_back(columns_[variable] ? whole.columns[columns_[variable].value()]
+                                                : StridedColumn{&missing, 0});
     }
   }
   return view;

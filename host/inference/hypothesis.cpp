@@ -47,17 +47,18 @@ class EquationReader {
 
   Equation side() {
     Equation sum{Vector(coefficients_.size())};
-    for (double sign = take('-') ? -1 : 1; sign != 0; sign = take('+') ? 1 : take('-') ? -1 : 0) {
+    for (int sign = take('-') ? -1 : 1; sign != 0; sign = take('+') ? 1 : take('-') ? -1 : 0) {
+      double factor = sign;
       std::optional<std::size_t> named;
       do {
         take('+');
         if (const std::optional<std::size_t> index = label(); !index) {
-          sign *= number();
+          factor *= number();
         } else if (std::exchange(named, index)) {
           refuse("a product of coefficients is not linear");
         }
       } while (take('*'));
-      (named ? sum.weights[*named] : sum.constant) += sign;
+      (named ? sum.weights[*named] : sum.constant) += factor;
     }
     return sum;
   }

@@ -113,8 +113,8 @@ void add_penalties(Objective& data, const Vector& theta, Fitted& fitted) {
     Vector lambda = penaliser.strengths(index);
     scale(lambda, 1 / lambda_scale(penalty, data.weighting.total));
     const double df = problem.strengths.of[index].df;
-    PenalisedFit& entry = summary.penalties.emplace_back(
-        describe(penalty, fitted, penalty.automatic() ? std::move(lambda) : term.lambda, df));
+    PenalisedFit& entry =
+        summary.penalties.emplace_back(describe(penalty, fitted, penalty.automatic() ? lambda : term.lambda, df));
     if (term.kind == PenalisedTerm::Kind::random && entry.lambda[0] > 0) {
       entry.sd = 1 / (std::sqrt(entry.lambda[0]) * term.scales[0]);
     }

@@ -20,7 +20,7 @@ Expression negated(Expression condition) { return unary(std::move(condition), {O
 
 /// An empty condition is none.
 void combine(Expression& condition, const Expression& operand, Op op) {
-  condition = condition.empty() ? operand : binary(std::move(condition), operand, op);
+  condition = condition.empty() ? Expression(operand) : binary(std::move(condition), operand, op);
 }
 
 Expression at_mass(const Structure& structure, double value, const std::vector<bool>& unread = {}) {

@@ -294,6 +294,7 @@ void ParameterMap::find_clusters(const Layout& layout) {
     }
   }
   std::vector<ParameterCluster> clusters;
+  clusters.reserve(by_root.size());
   for (auto& entry : by_root) {
     clusters.push_back(std::move(entry.second));
   }

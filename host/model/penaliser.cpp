@@ -23,6 +23,7 @@ bool leads_siblings(const Problem& problem, const Penalty& penalty) {
 template <class Visit>
 void each_free_shift(const Problem& problem, const Penalty& penalty, std::span<const double> theta, Visit visit) {
   std::vector<std::span<const int>> lists;
+  lists.reserve(penalty.siblings.size());
   for (const int sibling : penalty.siblings) {
     lists.emplace_back(problem.penalties[sibling].parameters);
   }

@@ -121,7 +121,7 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
       for (std::size_t j = 0; j < term.columns.size(); ++j) {
         scaling.columns[term.columns[j]].scale = term.scales[j];
       }
-      if (const std::optional<int> by = term.indexed ? terms.indexed[*term.indexed].by_column : std::nullopt) {
+      if (const std::optional<int> by = term.indexed ? terms.indexed[term.indexed.value()].by_column : std::nullopt) {
         scaling.columns[*by] = {0, term.scales[0]};
       }
     }

@@ -205,21 +205,21 @@ class Search {
          ++round) {
       announce(options_, 0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = best_score();
-      const double failure_before = worth_rescuing() ? failure_->value : before;
+      const double failure_before = worth_rescuing() ? failure_.value().value : before;
       std::vector<Vector> thetas;
       if (!pool_.empty()) {
         thetas = make_moves(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count);
       }
       if (worth_rescuing()) {
-        thetas.append_range(make_moves(*sketcher_, failure_->theta, options_.seed, report_.moves + count, count,
-                                       failure_->health.suspect));
+        thetas.append_range(make_moves(*sketcher_, failure_.value().theta, options_.seed, report_.moves + count, count,
+                                       failure_.value().health.suspect));
       }
       report_.moves += static_cast<int>(thetas.size());
       race_against_pool(std::move(thetas), 0);
       // On a subsample, a gain of a few units is as likely to be noise.
       const Weighting& weighting = sample_->objective().weighting;
       const double worthwhile = weighting.stands_for > 1 ? 3 * weighting.unit() : same_maximum(sample_->objective());
-      const bool nearer = worth_rescuing() && failure_->value > failure_before + weighting.unit() * 20;
+      const bool nearer = worth_rescuing() && failure_.value().value > failure_before + weighting.unit() * 20;
       patience -= best_score() > before + worthwhile || nearer ? 0 : 1;
     }
   }
@@ -280,7 +280,7 @@ class Search {
         continue;
       }
       const double lead = best ? candidate.ascent.score() - best->ascent.score() : HUGE_VAL;
-      if (std::fabs(lead) < same_maximum(objective)) {
+      if (best && std::fabs(lead) < same_maximum(objective)) {
         best->starts = candidate.starts += best->starts;
       }
       if (lead > 0) {

@@ -14,6 +14,7 @@ namespace {
 double strength_for_df(const Problem& problem, const Penalty& penalty, double df) {
   const std::vector<int>& columns = problem.layout.columns(penalty.predictors[0]);
   std::vector<int> entries;
+  entries.reserve(penalty.term->columns.size());
   for (const int column : penalty.term->columns) {
     entries.push_back(1 + static_cast<int>(std::ranges::find(columns, column) - columns.begin()));
   }

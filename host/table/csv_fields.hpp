@@ -93,7 +93,9 @@ class Fields {
       if (at_ == end_) {
         throw Fault{opened, "a quote is opened and never closed"};
       }
-      if (*at_ == '"' && *++at_ != '"') {
+      const bool quote = *at_ == '"';
+      at_ += quote ? 1 : 0;
+      if (quote && *at_ != '"') {
         break;
       }
       if (*at_ == '\r' && at_ + 1 != end_ && at_[1] == '\n') {

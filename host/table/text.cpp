@@ -76,8 +76,9 @@ std::optional<double> parse_number(std::string_view text) {
     text.remove_prefix(1);
   }
   double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
+  const char* const first = text.data();
+  const char* const end = first + text.size();
+  const auto [stop, error] = fast_float::from_chars(first, end, value);
   if (error == std::errc::invalid_argument || stop != end || std::isnan(value)) {
     return std::nullopt;
   }

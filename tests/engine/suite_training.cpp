@@ -142,7 +142,7 @@ std::vector<double> start_of(const Problem& problem) {
 }
 
 /// Trains for two epochs beside the plain loop, after one that a new start must erase. Returns the steps undone.
-Row check_training(const Problem& problem, TrainingRequest request, double rate = 0.05) {
+Row check_training(const Problem& problem, const TrainingRequest& request, double rate = 0.05) {
   const std::unique_ptr<Engine> engine = EngineSuite::load(problem);
   const std::unique_ptr<Trainer> trainer = engine->train(request);
   const std::vector<double> start = start_of(problem);

@@ -127,6 +127,7 @@ TEST(Equivalence, AliasedColumnsAndMissingRowsAreLeftOutAndReported) {
 TEST(Equivalence, TwoOutcomesInAnyForm) {
   const TwoLines lines(200);
   std::vector<std::string> words;
+  words.reserve(lines.y.size());
   for (const double y : lines.y) {
     words.emplace_back(y > 0 ? "yes" : "no");
   }
