@@ -47,6 +47,7 @@ class Search {
       }
       if (solver_.moves && problem_.k() > 1) {
         try_moves();
+        try_nudges();
       }
       if (std::optional<Candidate> best = finish_best()) {
         return result_of(std::move(*best));
@@ -128,8 +129,8 @@ class Search {
   }
 
   /// Races new ascents against the pool of maxima, and leaves the best in it.
-  void race_against_pool(std::vector<Vector> thetas, int starts_each) {
-    const int finalists = std::max(4, static_cast<int>(thetas.size()) / 8);
+  void race_against_pool(std::vector<Vector> thetas, int starts_each, int least_finalists = 4) {
+    const int finalists = std::max(least_finalists, static_cast<int>(thetas.size()) / 8);
     std::vector<Candidate> candidates = std::move(pool_);
     int known = 0;
     for (const Candidate& candidate : candidates) {
@@ -221,6 +222,20 @@ class Search {
       const double worthwhile = weighting.stands_for > 1 ? 3 * weighting.unit() : same_maximum(sample_->objective());
       const bool nearer = worth_rescuing() && failure_.value().value > failure_before + weighting.unit() * 20;
       patience -= best_score() > before + worthwhile || nearer ? 0 : 1;
+    }
+  }
+
+  /// A small component whose scale has covariates has many maxima side by side. All nudges run to the end, since a race
+  /// would favour those that only fall back.
+  void try_nudges() {
+    constexpr int count = 24;
+    const double work_limit = sample_->objective().work() + ample_work;
+    for (int patience = 2; patience > 0 && sketcher_->scales_vary() && sample_->whole() && !pool_.empty() &&
+                           5 * pool_[0].starts < starts_ && sample_->objective().work() < work_limit;) {
+      const double before = best_score();
+      race_against_pool(make_nudges(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0, count);
+      report_.moves += count;
+      patience -= best_score() > before + same_maximum(sample_->objective()) ? 0 : 1;
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -344,6 +345,21 @@ void Sketcher::soften(int component, double factor, double lift, std::span<doubl
       const double spread = problem.size_of(own.first_predictor + 1, coefficients);
       scale(shape, factor);
       shape[0] = intercept + lift * (1 - factor) * spread;
+    }
+  }
+}
+
+void Sketcher::shake(int component, double size, Draws& draws, std::span<double> coefficients) const {
+  for (int response = 0; response < problem.scaling.responses.size(); ++response) {
+    if (const Factor& own = factor(component, response); varies(own)) {
+      const std::span<double> log_scale = problem.layout.coefficients_of(own.first_predictor + 1, coefficients);
+      const auto add_noise = [&](std::span<double> values, double unit) {
+        for (double& value : values) {
+          value += value == 0 ? 0 : unit * size * std::numbers::sqrt3 * draws.between(-1, 1);
+        }
+      };
+      add_noise(problem.layout.coefficients_of(own.first_predictor, coefficients), 0.5 * std::exp(log_scale[0]));
+      add_noise(log_scale, 1);
     }
   }
 }

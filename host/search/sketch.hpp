@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "host/search/draws.hpp"
 #include "host/search/sample.hpp"
 
 // Rough fits of components to sets of a sample's rows, from which starts are made. Each is a least-squares fit to the
@@ -57,6 +58,10 @@ class Sketcher {
   /// Multiplies the slopes of such log scales by a factor, holding the value that is `lift` deviations above their
   /// mean.
   void soften(int component, double factor, double lift, std::span<double> coefficients) const;
+
+  /// Adds noise of this standard deviation to the coefficients of such log scales, and in their units to the
+  /// locations'.
+  void shake(int component, double size, Draws& draws, std::span<double> coefficients) const;
 
   /// For every row of the sample.
   [[nodiscard]] Vector residuals(const Sketch& sketch, int response) const;

@@ -155,6 +155,15 @@ class Mover {
     return coefficients;
   }
 
+  /// Shakes one component, most likely a small one, by a few standard errors.
+  [[nodiscard]] Vector nudge(Draws& draws) const {
+    Vector coefficients = draws.chance(0.3) ? softened(draws) : coefficients_;
+    const int k = by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), 2))];
+    const auto rows = static_cast<double>(draw_groups(draws)[k].size());
+    sketcher_.shake(k, draws.log_between(1, 5) / std::sqrt(rows + 1), draws, coefficients);
+    return coefficients;
+  }
+
  private:
   [[nodiscard]] double posterior(int k, int row) const { return values_[(k + 1) * sketcher_.sample.rows() + row]; }
 
@@ -299,6 +308,13 @@ std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller
   const Mover mover(sketcher, problem.project(coefficients));
   return make_all(sketcher, {seed, Purpose::move}, 1 << 24, count,
                   [&](int number, Draws& draws) { return mover.make(number + 1, draws, added); });
+}
+
+std::vector<Vector> make_nudges(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,
+                                int count) {
+  const Mover mover(sketcher, theta);
+  return make_all(sketcher, {seed, Purpose::move}, first, count,
+                  [&](int /*number*/, Draws& draws) { return mover.nudge(draws); });
 }
 
 std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count,

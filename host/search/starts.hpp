@@ -16,6 +16,10 @@ std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, in
 std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first, int count,
                                std::optional<int> spare = std::nullopt);
 
+/// Starts close to a fit whose scales have covariates, for the neighbouring maxima that differ in a few rows.
+std::vector<Vector> make_nudges(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,
+                                int count);
+
 /// Starts made from a fit with one component less, by splitting one of its components or taking its worst rows.
 std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
                                 std::uint64_t seed, int count);
