@@ -12,6 +12,7 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(host)
+include(cmake/library.cmake)
 if(CUMIX_TESTS)
   enable_testing()
   add_subdirectory(tests)

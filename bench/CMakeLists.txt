@@ -10,8 +10,11 @@ target_link_libraries(fit_bench PRIVATE cumix_settings cumix_api cumix_cuda)
 add_executable(prediction_bench prediction_bench.cpp)
 target_link_libraries(prediction_bench PRIVATE cumix_settings cumix_api cumix_cuda)
 
+add_executable(call_bench call_bench.cpp)
+target_link_libraries(call_bench PRIVATE cumix_settings cumix::cumix)
+
 add_executable(levels_bench levels_bench.cpp)
-target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent fmt::fmt)
+target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent cumix::fmt)
 
 add_executable(family_bench family_bench.cpp)
-target_link_libraries(family_bench PRIVATE cumix_settings cumix_kernels cumix_cuda_absent fmt::fmt)
+target_link_libraries(family_bench PRIVATE cumix_settings cumix_kernels cumix_cuda_absent cumix::fmt)

@@ -13,7 +13,6 @@ from pathlib import Path
 from passes import Case, measure, relative_distance, write_data
 
 RATE = 0.001
-SPINNING = "GOMP_SPINCOUNT=500"  # As the command sets it.
 
 
 def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
@@ -22,7 +21,7 @@ def run_batch(case: Case, batch: int, options: argparse.Namespace) -> bool:
         write_data(case, file)
         arguments = (file, Path(folder, "order"), case.columns, case.k, batch, RATE, options.device, options.seconds)
         words = [str(argument) for argument in arguments]
-        ours = measure(["env", SPINNING, str(options.epoch_bench), *words], options.timeout)
+        ours = measure([str(options.epoch_bench), *words], options.timeout)
         script = Path(__file__).with_name("peer_epoch.py")
         theirs = ours and measure([sys.executable, str(script), *words], options.timeout)
     line = f"{case.rows} rows {case.columns} columns K={case.k} batch {batch:>4}:"

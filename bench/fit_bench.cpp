@@ -47,7 +47,7 @@ Data simulate(Row rows, int columns, int components) {
     }
   };
   constexpr Row block = 4096;
-  for_each_index(divide_up(rows, block), 1e6, cpu::available_threads(), [&](Row index) {
+  for_each_index(divide_up(rows, block), 1e6, available_threads(), [&](Row index) {
     for (Row row = index * block; row < std::min(rows, (index + 1) * block); ++row) {
       draw_row(row);
     }
@@ -71,7 +71,7 @@ bool run(const std::vector<std::string>& words) {
     const auto start = std::chrono::steady_clock::now();
     logliks.push_back(fit(data, description, {resources}).summary().loglik);
     const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-    const int threads = resources.threads > 0 ? resources.threads : cpu::available_threads();
+    const int threads = resources.threads > 0 ? resources.threads : available_threads();
     fmt::print("  {} {:.2f} s", device == "cuda" ? device : fmt::format("{} threads", threads), seconds.count());
   }
   double gap = 0;

@@ -21,7 +21,9 @@ from simulated import write_experts
 
 BUNDLE = Path(__file__).resolve().parents[1]
 TOTAL_SECONDS = 460
-SANITIZED_TESTS = "*Awkward*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*"
+SANITIZED_TESTS = (
+    "*Awkward*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*:DeviceData.Every*"
+)
 
 # The bytes read and written each second by a large copy within the device.
 BANDWIDTH = """
@@ -110,6 +112,12 @@ class Checker:
             if len(found) == 2 and abs(found[0] - found[1]) > 1e-4:
                 self.note(f"FAILED fit-{name}: the devices disagree", failed=True)
 
+    def python(self) -> None:
+        """Arrays of PyTorch, JAX and CuPy, and the mixture kernel beside PyTorch's own."""
+        start = [f"PYTHONPATH={BUNDLE / 'python'}", sys.executable]
+        self.step("python-tests", 90, *start, "-m", "pytest", "-q", BUNDLE / "python/tests", show=True)
+        self.step("mixture-kernel", 90, *start, BUNDLE / "bench/mixture_kernel.py", self.device, show=True)
+
     def rows(self, on_gpu: int) -> int:
         return on_gpu if self.device == "cuda" else on_gpu // 100
 
@@ -143,10 +151,10 @@ class Checker:
         for rows, columns, k in ((100_000, 10, 3), (10_000_000, 10, 3), (1_000_000, 40, 4)):
             command = [BUNDLE / "bin/fit_bench", self.rows(rows), columns, k, "double", 0]
             command += ["cuda"] if self.device == "cuda" else []
-            self.step(f"fit-{rows}-{columns}-{k}", 60, *self.ours, "GOMP_SPINCOUNT=500", *command, show=True)
+            self.step(f"fit-{rows}-{columns}-{k}", 60, *self.ours, *command, show=True)
 
 
-PARTS = ["tests", "commands", "narrow", "epochs", "fits", "scoring", "wide"]
+PARTS = ["tests", "commands", "python", "narrow", "epochs", "fits", "scoring", "wide"]
 
 
 def main() -> int:

@@ -11,8 +11,8 @@ def write_table(path: Path, y: NDArray[np.generic], x: NDArray[np.float64]) -> N
     np.savetxt(path, np.column_stack([y, x]), fmt="%.8g", delimiter=",", header=header, comments="")
 
 
-def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) -> None:
-    """Writes y and x1, x2, ... from k normal regressions, with a gate that is linear in every column."""
+def draw_experts(rows: int, columns: int, k: int, seed: int = 1) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Draws y and x from k normal regressions, with a gate that is linear in every column."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(rows, columns))
     design = np.column_stack([np.ones(rows), x])
@@ -20,7 +20,11 @@ def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) ->
     component = np.argmax(logits + random.gumbel(size=(rows, k)), axis=1)
     means = (design @ random.normal(size=(columns + 1, k)))[np.arange(rows), component]
     y = means + random.uniform(0.5, 1.5, size=k)[component] * random.normal(size=rows)
-    write_table(path, y, x)
+    return y, x
+
+
+def write_experts(path: Path, rows: int, columns: int, k: int, seed: int = 1) -> None:
+    write_table(path, *draw_experts(rows, columns, k, seed))
 
 
 def write_inflated_counts(path: Path, rows: int, columns: int, seed: int = 1) -> None:

@@ -1,6 +1,6 @@
 include(FetchContent)
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 
 # Defines cumix::NAME for a library used through its headers: the installed one, or else the pinned release.
 function(cumix_header_library name)
@@ -30,8 +30,6 @@ cumix_header_library(Eigen3 HEADER Eigen/Core SUFFIX eigen3 REPOSITORY eigen-mir
                      DEFINES EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
 cumix_header_library(xsimd HEADER xsimd/config/xsimd_arch.hpp  # Which versions before 8 lack.
                      REPOSITORY xtensor-stack/xsimd TAG 14.2.0 FOLDER include)
-cumix_header_library(Random123 HEADER Random123/philox.h REPOSITORY DEShawResearch/random123 TAG v1.14.0
-                     FOLDER include)
 cumix_header_library(nlohmann_json HEADER nlohmann/json.hpp REPOSITORY nlohmann/json TAG v3.12.0 FOLDER include)
 cumix_header_library(CLI11 HEADER CLI/CLI.hpp REPOSITORY CLIUtils/CLI11 TAG v2.7.2 FOLDER include)
 cumix_header_library(FastFloat HEADER fast_float/fast_float.h REPOSITORY fastfloat/fast_float TAG v8.1.0
@@ -39,12 +37,7 @@ cumix_header_library(FastFloat HEADER fast_float/fast_float.h REPOSITORY fastflo
 
 cumix_header_library(boost_math HEADER boost/math/special_functions/erf.hpp REPOSITORY boostorg/math TAG boost-1.91.0
                      FOLDER include)
-
-find_package(fmt 8 QUIET)
-if(NOT fmt_FOUND)
-  FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 12.2.0 GIT_SHALLOW ON)
-  FetchContent_MakeAvailable(fmt)
-endif()
+cumix_header_library(fmt HEADER fmt/format.h REPOSITORY fmtlib/fmt TAG 12.2.0 FOLDER include DEFINES FMT_HEADER_ONLY)
 
 if(CUMIX_TESTS)
   find_package(GTest QUIET CONFIG)

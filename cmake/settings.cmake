@@ -11,14 +11,17 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
 # -O3 takes half as long again to compile and gains nothing here: the hot loops are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_program(CUMIX_CCACHE ccache)
 if(CUMIX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CUMIX_CCACHE})
-  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CUMIX_CCACHE})
+  # With relative paths, a wheel that is built from a copy of the sources finds the objects of this one.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CUMIX_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 # What every target of the project compiles with.
@@ -26,7 +29,7 @@ add_library(cumix_settings INTERFACE)
 target_include_directories(cumix_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(cumix_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-sign-compare;-Wno-missing-field-initializers;-fno-math-errno>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fopenmp-simd>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${CUMIX_WERROR}>>:-Werror>")
 
 # One stage of the library: cumix_stage(NAME SOURCES ... [USES ...] [PRIVATE ...]) defines the target cumix_NAME.

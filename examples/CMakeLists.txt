@@ -1,11 +1,11 @@
-foreach(program experts mixdistreg)
-  add_executable(${program} ${program}.cpp)
-  target_link_libraries(${program} PRIVATE cumix::cumix)
-endforeach()
+add_executable(mixdistreg mixdistreg.cpp)
+target_link_libraries(mixdistreg PRIVATE cumix::cumix)
+
+# consumers/ is a project of its own, which the tests build against the installed library. This is for clang-tidy.
+add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL consumers/experts.cpp)
+target_link_libraries(consumer_sources PRIVATE cumix::cumix)
 
 if(CUMIX_TESTS)
-  add_test(NAME example_experts COMMAND experts ${CMAKE_CURRENT_SOURCE_DIR}/data/patent.csv)
-  set_tests_properties(example_experts PROPERTIES PASS_REGULAR_EXPRESSION "-197\\.675.*mean,sd,gate")
   add_test(NAME example_mixdistreg COMMAND mixdistreg 5)
   set_tests_properties(example_mixdistreg PROPERTIES PASS_REGULAR_EXPRESSION "Kept epoch.*solver auto.*weight 0\\.5000")
   foreach(script published visits)

@@ -16,16 +16,16 @@ foreach(set IN LISTS instruction_sets)
   add_library(cumix_tiles_${set} OBJECT cpu/batch.cpp cpu/tiles.cpp cpu/tile_families.cpp)
   target_link_libraries(cumix_tiles_${set} PRIVATE cumix_settings cumix::xsimd)
   target_compile_definitions(cumix_tiles_${set} PRIVATE CUMIX_INSTRUCTION_SET=${set})
-  target_compile_options(cumix_tiles_${set} PRIVATE -O2 -ffp-contract=fast -fopenmp-simd ${${set}_flags})
+  target_compile_options(cumix_tiles_${set} PRIVATE -O2 -ffp-contract=fast ${${set}_flags})
   list(APPEND tile_objects $<TARGET_OBJECTS:cumix_tiles_${set}>)
 endforeach()
 
 # A program also links one CUDA back end: cumix_cuda, cumix_cuda_absent, or one that the test executor runs.
 cumix_stage(kernels
-  SOURCES layout.cpp parallel.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
+  SOURCES delivery.cpp layout.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
           cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/level_totals.cpp cpu/pass.cpp ${tile_objects}
           cpu/trainer.cpp training/coordinates.cpp training/sparse_map.cpp training/trainer.cpp
-  USES cumix_rows cumix::Random123
-  PRIVATE OpenMP::OpenMP_CXX cumix::Eigen3)
+  USES cumix_rows
+  PRIVATE cumix::Eigen3)
 
 add_subdirectory(cuda)

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/delivery.hpp"
 #include "kernels/math/random.hpp"
 #include "kernels/plan.hpp"
 #include "kernels/rows/program.hpp"
@@ -39,6 +40,17 @@ struct RowRecipe {
     }
     return slot;
   }
+  /// The columns, each observation's y and trials, and the weight.
+  [[nodiscard]] std::vector<Expression> expressions() const {
+    std::vector<Expression> all = columns;
+    for (const Observation& observation : observations) {
+      all.insert(all.end(), {observation.y, observation.trials});
+    }
+    if (weight) {
+      all.push_back(*weight);
+    }
+    return all;
+  }
   [[nodiscard]] int slots() const { return first_data(observations.size()) + (weight ? 1 : 0); }
 };
 
@@ -65,6 +77,9 @@ class Pass {
 
   /// For a plan of outputs, and one set: writes output j of row first + i to values[j * count + i].
   virtual void write(Coefficients coefficients, Row first, Row count, std::span<double> values) = 0;
+
+  /// Likewise for all rows, into the caller's own arrays. Only a pass on a GPU can reach that GPU's memory.
+  virtual void deliver(Coefficients coefficients, const Delivery& delivery);
 
   /// For a plan with one output, and one set: the `count` rows in which it is lowest, or highest, starting with the
   /// most extreme. Ties go to the earlier row.
@@ -130,7 +145,9 @@ class Engine {
   [[nodiscard]] virtual std::unique_ptr<Engine> vary(int first_slot, int count, const VariantEditor& edit) const = 0;
 
   /// All values of the first variant, with slot j of row i at j * rows() + i. Meant for subsamples.
-  [[nodiscard]] virtual std::vector<double> read() const = 0;
+  [[nodiscard]] std::vector<double> read() const { return read_from(0); }
+  /// Likewise, without the earlier slots.
+  [[nodiscard]] virtual std::vector<double> read_from(int first_slot) const = 0;
 };
 
 }  // namespace cumix

@@ -231,4 +231,8 @@ struct PassPlan {
 PassPlan plan_sums(const Layout& layout, SumRequest request);
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs);
 
+/// For rows whose first slots hold the predictors themselves, so that no coefficient is read. Its outputs are the log
+/// density, the derivative of that by each predictor, and each posterior.
+PassPlan plan_given_predictors(const Layout& layout);
+
 }  // namespace cumix

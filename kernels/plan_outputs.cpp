@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "kernels/planner.hpp"
 
@@ -113,6 +114,19 @@ class OutputPlanner {
 
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs) {
   return OutputPlanner(layout, outputs).take();
+}
+
+PassPlan plan_given_predictors(const Layout& layout) {
+  Planner planner(layout, true, true);
+  planner.add_factors(FactorWork::score);
+  planner.add_chain_rule(FactorWork::score);
+  planner.add_mixing();
+  planner.add_derivatives(-1);
+  std::vector<int>& lines = planner.plan.output_lines;
+  lines.push_back(planner.log_density);
+  lines.append_range(std::views::iota(0, static_cast<int>(layout.predictors.size())));
+  lines.append_range(std::views::iota(planner.joint, planner.joint + layout.components));
+  return std::move(planner.plan);
 }
 
 }  // namespace cumix

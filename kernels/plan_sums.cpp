@@ -45,17 +45,7 @@ int add_entropy(Planner& planner) {
 }
 
 void add_gradient(Planner& planner) {
-  const int penalty = planner.layout.entropy > 0 ? add_entropy(planner) : -1;
-  StageStep<GradientStage> step;
-  for (const Factor& factor : planner.layout.factors) {
-    if (factor.component == step.stages.size()) {
-      step.stages.push_back({factor.first_predictor, 0, planner.layout.first_logit() + factor.component,
-                             planner.joint + factor.component, planner.lead,
-                             penalty < 0 ? -1 : penalty + factor.component});
-    }
-    step.stages.back().predictors += factor.family->traits.parameter_count;
-  }
-  planner.plan.steps.emplace_back(step);
+  planner.add_derivatives(planner.layout.entropy > 0 ? add_entropy(planner) : -1);
   planner.add_products<BackwardStep>();
   for (int predictor = 0; predictor < planner.layout.predictors.size(); ++predictor) {
     for (const IndexedTerm& term : planner.layout.predictors[predictor].indexed) {

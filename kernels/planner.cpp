@@ -18,8 +18,8 @@ Kind& step_for(std::vector<Kind>& steps, const IndexedTerm& term) {
 
 }  // namespace
 
-Planner::Planner(const Layout& layout, bool mixes)
-    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.first_logit()) {
+Planner::Planner(const Layout& layout, bool mixes, bool given)
+    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.first_logit()), given_(given) {
   take_lines(static_cast<int>(layout.predictors.size()));
   joint = take_lines(components);
   log_density = take_lines(1);
@@ -61,7 +61,11 @@ void Planner::note_level_sum(const IndexedTerm& term, LevelSum sum) {
 void Planner::add_level_steps() { plan.steps.insert(plan.steps.end(), level_steps_.begin(), level_steps_.end()); }
 
 void Planner::add_predictors() {
-  add_products<ForwardStep>();
+  if (given_) {
+    plan.steps.emplace_back(LoadStep{0, static_cast<int>(layout.predictors.size()), 0});
+  } else {
+    add_products<ForwardStep>();
+  }
   std::vector<LookupStep> lookups;
   for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
     for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
@@ -79,7 +83,7 @@ void Planner::add_factors(FactorWork work) {
   int previous_component = -1;
   for (const Factor& factor : layout.factors) {
     const int parameters = factor.family->traits.parameter_count;
-    bool constant_shape = true;
+    bool constant_shape = !given_;
     for (int j = 1; j < parameters; ++j) {
       const int predictor = factor.first_predictor + j;
       constant_shape =
@@ -117,6 +121,18 @@ void Planner::add_mixing() {
     add_stage(KnownStage{components, joint, label});
   }
   add_stage(MixStage{components, layout.first_logit(), joint, log_density});
+}
+
+void Planner::add_derivatives(int penalty) {
+  StageStep<GradientStage> step;
+  for (const Factor& factor : layout.factors) {
+    if (factor.component == step.stages.size()) {
+      step.stages.push_back({factor.first_predictor, 0, layout.first_logit() + factor.component,
+                             joint + factor.component, lead, penalty < 0 ? -1 : penalty + factor.component});
+    }
+    step.stages.back().predictors += factor.family->traits.parameter_count;
+  }
+  plan.steps.emplace_back(step);
 }
 
 int Planner::add_cluster() {

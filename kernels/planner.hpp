@@ -12,7 +12,8 @@ namespace cumix {
 class Planner {
  public:
   /// Starts with the predictors. If `mixes`, a grouped layout also gets its first sweep.
-  Planner(const Layout& layout, bool mixes);
+  /// If they are `given`, the first slots hold them.
+  Planner(const Layout& layout, bool mixes, bool given = false);
 
   const Layout& layout;
   const int components;
@@ -52,6 +53,8 @@ class Planner {
   /// Follows add_factors, where scores are wanted by the predictors as the user has them.
   void add_chain_rule(FactorWork work);
   void add_mixing();
+  /// Turns the predictors' lines into derivatives. `penalty` is the first line of the entropy's, or negative.
+  void add_derivatives(int penalty);
 
   /// These return the line that they write.
   int add_cluster();
@@ -60,6 +63,7 @@ class Planner {
  private:
   void add_predictors();
 
+  bool given_;
   std::vector<LinkStage> links_;
   std::vector<LevelStep> level_steps_;
 };

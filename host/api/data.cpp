@@ -1,39 +1,72 @@
+#include "cumix/data.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "cumix/error.hpp"
-#include "host/api/data_access.hpp"
+#include "host/api/arrays.hpp"
+#include "host/table/table.hpp"
+#include "host/table/text.hpp"
 
 namespace cumix {
-
-Data::Data() : table_(std::make_shared<Table>()) {}
 
 Data Data::from_csv(std::filesystem::path path) {
   Data data;
   data.path_ = std::move(path);
-  data.table_.reset();
   return data;
 }
 
-Table& Data::own_table() {
-  if (!table_) {
-    throw InputError("columns cannot be added to data that is a file");
-  }
-  if (table_.use_count() > 1) {
-    table_ = std::make_shared<Table>(*table_);
-  }
-  return *table_;
-}
-
 Data& Data::add_numbers(std::string name, std::vector<double> values) {
-  own_table().add_column(std::move(name), std::move(values));
-  return *this;
+  const auto owner = std::make_shared<const std::vector<double>>(std::move(values));
+  return add(std::move(name), {.array = Array::vector(*owner), .owner = owner});
 }
 
 Data& Data::add_text(std::string name, const std::vector<std::string>& values) {
-  own_table().add_column(std::move(name), values);
+  auto [codes, words] = encode_text(name, values);
+  return add(
+      std::move(name),
+      {{codes.view.cells, codes.view.type, std::ssize(values)}, std::move(words), false, std::move(codes.owner)});
+}
+
+Data& Data::add(std::string name, Column column) {
+  check_new(name);
+  const Row length = column.array.rows;
+  check_shape("column " + in_quotes(name), column.array, length, 1);
+  check_length(name, length, rows_.value_or(length));
+  rows_ = length;
+  entries_.push_back({std::move(name), [kept = std::make_shared<const Column>(std::move(column))] { return *kept; }});
   return *this;
 }
 
-std::shared_ptr<const Table> DataAccess::table(const Data& data, const CsvOptions& options) {
-  return data.table_ ? data.table_ : std::make_shared<Table>(read_csv(data.path_, options));
+Data& Data::add_array(const std::vector<std::string>& names, const Array& array) {
+  check_array("the array", array);
+  if (std::ssize(names) != array.columns) {
+    throw InputError(fmt::format("the array has {} columns, but there are {} names", array.columns, names.size()));
+  }
+  Data extended = *this;
+  for (Row j = 0; j < array.columns; ++j) {
+    Array column = array;
+    column.cells = column_of(array, j).cells;
+    column.columns = 1;
+    extended.add(names[j], {column});
+  }
+  return *this = std::move(extended);
+}
+
+Data& Data::add_on_demand(std::string name, std::function<Column()> supply) {
+  if (path_) {
+    check_new(name);
+  }
+  entries_.push_back({std::move(name), std::move(supply)});
+  return *this;
+}
+
+void Data::check_new(const std::string& name) const {
+  if (path_) {
+    throw InputError("columns cannot be added to data that is a file");
+  }
+  check_name(name, std::ranges::contains(entries_, name, &Entry::name));
 }
 
 }  // namespace cumix

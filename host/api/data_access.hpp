@@ -3,13 +3,14 @@
 #include <memory>
 
 #include "cumix/data.hpp"
+#include "host/model/device.hpp"
 #include "host/table/csv.hpp"
 
 namespace cumix {
 
 struct DataAccess {
-  /// The table in memory, or the file read with these options.
-  static std::shared_ptr<const Table> table(const Data& data, const CsvOptions& options);
+  /// The columns that the options name. If one of them is on a GPU, the whole table is.
+  static std::shared_ptr<const Table> table(const Data& data, const CsvOptions& options, const Hardware& hardware);
 };
 
 }  // namespace cumix

@@ -6,6 +6,7 @@
 
 #include "cumix/cumix.hpp"
 #include "host/api/data_access.hpp"
+#include "host/api/define.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/hypothesis.hpp"
 #include "host/model/fixed.hpp"
@@ -39,7 +40,7 @@ bool learnt_from_data(const Design& design) {
 
 CompiledDesign compile_without_responses(const DesignRequest& request, const Data* covariates) {
   const std::optional<std::vector<std::string>> used = columns_used(request);
-  Table table = covariates != nullptr ? *DataAccess::table(*covariates, {.columns = used}) : Table();
+  Table table = covariates != nullptr ? *DataAccess::table(*covariates, {.columns = used}, Hardware({})) : Table();
   DesignRequest left_sides;
   for (const std::string& formula : request.formulas) {
     left_sides.formulas.push_back(formula.substr(0, formula.rfind('~')) + "~ 1");
@@ -89,7 +90,22 @@ void set_values(std::vector<Coefficient>& coefficients, const std::vector<std::s
 
 }  // namespace
 
-Model define(const Description& description, const std::vector<std::string>& values, const Data* covariates) {
+Fitted given_model(const Description& description, const Problem& problem, Vector coefficients) {
+  const Vector undefined(problem.components(), NAN);
+  Summary summary{.k = description.k,
+                  .df = static_cast<double>(problem.map.size()),
+                  .loglik = NAN,
+                  .aic = NAN,
+                  .bic = NAN,
+                  .icl = NAN,
+                  .mixing_weights = undefined,
+                  .cluster_sizes = undefined,
+                  .coefficients = list_coefficients(problem, coefficients),
+                  .separation = undefined};
+  return {description, problem.structure, std::move(coefficients), std::move(summary)};
+}
+
+Fitted defined_model(const Description& description, const std::vector<std::string>& values, const Data* covariates) {
   if (description.k_max > description.k || !description.weights.empty() || !description.known.empty()) {
     throw InputError("a model that is defined, not fitted, has one k, and no --weights or --known");
   }
@@ -101,21 +117,14 @@ Model define(const Description& description, const std::vector<std::string>& val
   check_response_forms(structure);
   const Problem problem(structure, Scaling::none(structure.design), Storage(structure), compiled.sums,
                         Precision::float64);
+  std::vector<Coefficient> listed = list_coefficients(problem, Vector(problem.layout.coefficients));
+  set_values(listed, values);
+  return given_model(description, problem, match_coefficients(problem, listed));
+}
 
-  const Vector undefined(structure.components, NAN);
-  Summary summary{.k = description.k,
-                  .df = static_cast<double>(problem.map.size()),
-                  .loglik = NAN,
-                  .aic = NAN,
-                  .bic = NAN,
-                  .icl = NAN,
-                  .mixing_weights = undefined,
-                  .cluster_sizes = undefined,
-                  .coefficients = list_coefficients(problem, Vector(problem.layout.coefficients)),
-                  .separation = undefined};
-  set_values(summary.coefficients, values);
-  Vector coefficients = match_coefficients(problem, summary.coefficients);
-  return Model(std::make_shared<Fitted>(Fitted{description, structure, std::move(coefficients), std::move(summary)}));
+Model define(const Description& description, const std::vector<std::string>& values, const Data* covariates) {
+  const Watch watch("define");
+  return Model(std::make_shared<Fitted>(defined_model(description, values, covariates)));
 }
 
 }  // namespace cumix

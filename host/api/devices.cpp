@@ -3,11 +3,12 @@
 #include "cumix/cumix.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix {
 
 std::vector<DeviceInfo> devices() {
-  const int threads = cpu::available_threads();
+  const int threads = available_threads();
   std::vector<DeviceInfo> found{{"cpu", fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s",
                                                     cpu::instruction_set_name(cpu::best_instruction_set()))}};
   const cuda::Inventory inventory = cuda::inventory();

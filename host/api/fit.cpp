@@ -97,7 +97,7 @@ double criterion_of(const SelectionRow& row, const std::string& criterion) {
 /// The folds are searched from new starts, so no penalty may depend on the order of the components.
 CrossValidation validate_afresh(const Found& found, const CrossValidation& smaller, const Options& options) {
   Problem& problem = *found.posed.problem;
-  Objective& data = *found.posed.objective;
+  Likelihood& data = *found.posed.objective;
   Strengths chosen =
       std::exchange(problem.strengths, pooled_strengths(problem, health_at(data, found.maximum.theta).weights));
   CrossValidation validated = cross_validate(data, smaller, options);
@@ -127,10 +127,15 @@ Found select(const Loaded& loaded, const Description& description, const Options
       fits.push_back(plain_default ? find_with_restraint(loaded, k, options)
                                    : find_maximum(loaded.pose(k), options, std::move(hints)));
     } catch (const NoFitError& error) {
-      if (fits.empty() && k >= description.k_max) {
-        throw;
+      if (fits.empty()) {
+        loaded.watch().throw_if_stopped();
+      } else if (loaded.watch().stopped()) {
+        break;
       }
       notes.emplace_back(error.what());
+      if (fits.empty() && k >= description.k_max) {
+        throw NoFitError(notes.front());
+      }
       rows.push_back({k, 0, false, NAN, NAN, NAN, NAN, NAN});
       continue;
     }
@@ -141,7 +146,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
                                        summary.loglik, summary.aic, summary.bic, summary.icl});
     if (options.criterion == "cv") {
       validated = validate_afresh(fits.back(), validated, options);
-      row.cv_loglik = validated.loglik;
+      row.cv_loglik = loaded.watch().stopped() ? std::nullopt : std::optional(validated.loglik);
     }
     if (summary.k < k && description.k_max > description.k) {
       notes.push_back(fmt::format("the fit of {} components kept {} of them", k, summary.k));
@@ -149,6 +154,9 @@ Found select(const Loaded& loaded, const Description& description, const Options
     if (criterion_of(row, options.criterion) < best_value) {
       best_value = criterion_of(row, options.criterion);
       best = fits.size() - 1;
+    }
+    if (loaded.watch().stopped()) {
+      break;
     }
   }
   Summary& summary = fits[best].maximum.summary;
@@ -166,13 +174,14 @@ Found select(const Loaded& loaded, const Description& description, const Options
 }  // namespace
 
 Model fit(const Data& data, const Description& description, const Options& options) {
+  Watch watch("fit", options.progress);
   options.validate();
   check_combination(description, options);
   const std::optional<Fitted> saved =
       options.start_model.empty() ? std::nullopt : std::optional(load_model(options.start_model));
-  const Loaded loaded(data, description, options);
+  const Loaded loaded(data, description, options, watch);
   const Found found = select(loaded, description, options, saved);
-  Objective& objective = *found.posed.objective;
+  Likelihood& objective = *found.posed.objective;
 
   Fitted fitted = conclude(objective, found.maximum, options);
   fitted.description = description;
@@ -181,13 +190,18 @@ Model fit(const Data& data, const Description& description, const Options& optio
   if (loaded.zero_weight_rows > 0) {
     summary.warnings.push_back(fmt::format("rows of weight 0 were left out: {}", loaded.zero_weight_rows));
   }
-  if (options.test_k > 0) {
+  if (options.test_k > 0 && !watch.stopped()) {
     summary.component_test =
         test_one_more(objective, found.maximum.theta, *loaded.pose(summary.k + 1).problem, options);
-    if (!summary.component_test) {
+    if (!summary.component_test && !watch.stopped()) {
       summary.warnings.push_back(
           fmt::format("{} components have no valid fit, so there is nothing to test against", summary.k + 1));
     }
+  }
+  if (watch.stopped() && summary.converged) {
+    summary.warnings.emplace_back(
+        "the progress callback stopped the work after this fit had converged; what was to "
+        "follow, such as a larger k or a test, is missing");
   }
   return Model(std::make_shared<Fitted>(std::move(fitted)));
 }

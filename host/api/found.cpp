@@ -79,17 +79,21 @@ std::vector<int> emptied_components(const Loaded& loaded, const Options& options
 }  // namespace
 
 Found find_maximum(Posed posed, const Options& options, Hints hints) {
-  Objective& data = *posed.objective;
+  Likelihood& data = *posed.objective;
   std::optional<Split> split;
   if (options.validation_split && !posed.problem->penalties.empty()) {
     split.emplace(data, posed.validation, options);
   }
-  const SearchResult best = find_and_tune(*posed.problem, data, split ? split->training() : data, options,
-                                          std::move(hints), [&](const Options& own, Hints known) {
-                                            return Solver(own).mini_batch != nullptr
-                                                       ? train(data, own, known, posed.validation)
-                                                       : search(data, own, std::move(known));
-                                          });
+  SearchResult best = find_and_tune(*posed.problem, data, split ? split->training() : data, options, std::move(hints),
+                                    [&](const Options& own, Hints known) {
+                                      return Solver(own).mini_batch != nullptr
+                                                 ? train(data, own, known, posed.validation)
+                                                 : search(data, own, std::move(known));
+                                    });
+  if (posed.problem->stopped()) {
+    best.best.status = Status::iteration_limit;
+    best.report.stop_reason = "the progress callback stopped it, and this is the best fit so far";
+  }
   Maximum maximum = assess_maximum(data, best, options);
   posed.problem->reorder_strengths(maximum.order);
   return {std::move(posed), std::move(maximum)};
@@ -100,7 +104,7 @@ void remove_light_components(const Loaded& loaded, Options options, Found& found
   const int asked = found.maximum.summary.k;
   std::size_t emptied = 0;
   options.starts = 0;
-  while (found.maximum.summary.k > 1) {
+  while (found.maximum.summary.k > 1 && !found.posed.problem->stopped()) {
     const auto weights = std::span(found.maximum.summary.mixing_weights).first(found.maximum.summary.k);
     const auto lightest = static_cast<int>(std::ranges::min_element(weights) - weights.begin());
     std::vector<int> removed = emptied_components(loaded, options, found, lightest);

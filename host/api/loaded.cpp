@@ -87,8 +87,8 @@ void check_terms(const Structure& structure, const Options& options) {
 
 }  // namespace
 
-Loaded::Loaded(const Data& data, const Description& description, const Options& options)
-    : description_(description), hardware_(options) {
+Loaded::Loaded(const Data& data, const Description& description, const Options& options, Watch& watch, bool traced)
+    : description_(description), hardware_(options, &watch) {
   // The largest model has every kind of predictor that a smaller one has.
   static_cast<void>(specify(description, description.k));
   const int most = std::max(description.k, description.k_max) + (options.test_k > 0 ? 1 : 0);
@@ -100,7 +100,9 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   request.reserved.insert(request.reserved.end(), {description.known, options.start_labels});
 
   const int threads = hardware_.threads;
-  std::shared_ptr<const Table> table = DataAccess::table(data, reading_options(request, threads));
+  watch.announce(0, "reading the data");
+  std::shared_ptr<const Table> table = DataAccess::table(data, reading_options(request, threads), hardware_);
+  watch.announce(0.03, "building the design");
   CompiledDesign compiled = compile_design(request, *table, threads);
   dropped_rows = compiled.dropped_rows;
   zero_weight_rows = compiled.zero_weight_rows;
@@ -150,7 +152,12 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
       (40.0 + row_coefficients(layout)) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
   hardware_.automatic =
       hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, row_coefficients(layout));
+  watch.announce(0.06, "storing the rows");
   engine_ = make_engine(hardware_, source, recipe, layout, passes);
+  if (traced) {
+    table_rows = keeps_all(recipe.keep) ? std::vector<Row>() : scanner.places();
+    stored_rows = order.rows;
+  }
   table.reset();
   if (!order.rows.empty()) {
     engine_ = engine_->gather(order.rows, {}, order.starts);
@@ -172,7 +179,8 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
   storage.given_slots = with_start ? storage.given_slots : -1;
   Posed posed{
       std::make_unique<Problem>(std::move(structure), scaling_, std::move(storage), sums_, hardware_.precision)};
-  posed.objective = std::make_unique<Objective>(*posed.problem, *engine_, hardware_.threads, weighting_);
+  posed.objective = std::make_unique<Likelihood>(*posed.problem, *engine_, hardware_.threads, weighting_);
+  posed.problem->watch = hardware_.watch;
   posed.validation = validation_.get();
   return posed;
 }

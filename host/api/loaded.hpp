@@ -6,7 +6,7 @@
 #include "cumix/data.hpp"
 #include "host/model/device.hpp"
 #include "host/model/fixed.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 #include "host/model/specification.hpp"
 
 namespace cumix {
@@ -14,14 +14,18 @@ namespace cumix {
 /// One model on loaded rows, which must outlive it.
 struct Posed {
   std::unique_ptr<Problem> problem;
-  std::unique_ptr<Objective> objective;
+  std::unique_ptr<Likelihood> objective;
   const Engine* validation = nullptr;  ///< The rows of Options::validation.
 };
 
 /// A description compiled on data, with the rows in an engine. It no longer needs the data.
 class Loaded {
  public:
-  Loaded(const Data& data, const Description& description, const Options& options);
+  /// The description must outlive it, and so must the watch while a problem that it posed is searched. If `traced`, it
+  /// fills in `table_rows` and `stored_rows`.
+  Loaded(const Data& data, const Description& description, const Options& options, Watch& watch, bool traced = false);
+
+  [[nodiscard]] Watch& watch() const { return *hardware_.watch; }
 
   /// The description with so many components before the point masses.
   [[nodiscard]] Posed pose(int components) const;
@@ -30,6 +34,8 @@ class Loaded {
 
   Row dropped_rows = 0;
   Row zero_weight_rows = 0;
+  std::vector<Row> table_rows;   ///< Where each kept row is in the table; empty if all are kept.
+  std::vector<Row> stored_rows;  ///< Which kept row each of the engine's is; empty without groups.
 
  private:
   const Description& description_;

@@ -1,3 +1,5 @@
+#include <spanstream>
+
 #include "cumix/cumix.hpp"
 #include "host/api/data_access.hpp"
 #include "host/inference/distributions.hpp"
@@ -5,24 +7,47 @@
 #include "host/model/model_file.hpp"
 #include "host/predict/predict.hpp"
 #include "host/predict/simulate.hpp"
-#include "host/report/penalties.hpp"
+#include "host/report/tables.hpp"
 #include "host/report/text.hpp"
 
 namespace cumix {
 
 Model::Model(std::shared_ptr<const Fitted> fitted) : fitted_(std::move(fitted)) {}
 
-Model Model::load(const std::filesystem::path& path) { return Model(std::make_shared<Fitted>(load_model(path))); }
+Model Model::load(const std::filesystem::path& path) {
+  const Watch watch("load");
+  return Model(std::make_shared<Fitted>(load_model(path)));
+}
 
-void Model::save(const std::filesystem::path& path) const { save_model(*fitted_, path); }
+void Model::save(const std::filesystem::path& path) const {
+  const Watch watch("save");
+  save_model(*fitted_, path);
+}
+
+std::string Model::serialise() const {
+  const Watch watch("save");
+  return model_text(*fitted_);
+}
+
+Model Model::deserialise(std::string_view text) {
+  const Watch watch("load");
+  std::ispanstream input(text);
+  return Model(std::make_shared<Fitted>(read_model(input, "the text")));
+}
 
 const Description& Model::description() const { return fitted_->description; }
 
 const Summary& Model::summary() const { return fitted_->summary; }
 
-std::string Model::summary_text() const { return cumix::summary_text(*fitted_); }
+std::string Model::summary_text() const {
+  const Watch watch("summary");
+  return cumix::summary_text(*fitted_);
+}
 
-std::string Model::summary_json() const { return cumix::summary_json(fitted_->summary); }
+std::string Model::summary_json() const {
+  const Watch watch("summary");
+  return cumix::summary_json(fitted_->summary);
+}
 
 double Model::covariance(std::size_t i, std::size_t j) const {
   if (std::max(i, j) >= summary().coefficients.size()) {
@@ -31,35 +56,41 @@ double Model::covariance(std::size_t i, std::size_t j) const {
   return fitted_->covariance_of(static_cast<int>(i), static_cast<int>(j));
 }
 
-std::string Model::covariance_csv() const { return cumix::covariance_csv(*fitted_); }
+Frame Model::covariance_table() const { return cumix::covariance_table(*fitted_); }
 
 const std::vector<PartialEffect>& Model::effects() const { return fitted_->effects; }
 
-std::string Model::effects_csv() const {
+Frame Model::effects_table() const {
+  const Watch watch("effects");
   if (effects().empty()) {
     throw InputError("the model has no partial effects; they are of fitted terms s(), te(), ti() and ri()");
   }
-  return cumix::effects_csv(*fitted_, central_normal_quantile(summary().level));
+  return cumix::effects_table(*fitted_, central_normal_quantile(summary().level));
 }
 
-WaldTest Model::test(const std::vector<std::string>& hypotheses) const { return wald_test(*fitted_, hypotheses); }
+WaldTest Model::test(const std::vector<std::string>& hypotheses) const {
+  const Watch watch("test");
+  return wald_test(*fitted_, hypotheses);
+}
 
 Predictions Model::predict(const Data& data, const std::vector<std::string>& what, const Resources& resources,
                            std::uint64_t seed) const {
-  const Hardware hardware(resources);
+  Watch watch("predict", resources.progress);
+  const Hardware hardware(resources, &watch);
   const std::vector<PredictedColumn> columns = predicted_columns(fitted_->structure, what);
   CsvOptions options = new_data_options(fitted_->structure, columns);
   options.threads = hardware.threads;
   options.blank_rows = true;
-  return cumix::predict(*fitted_, columns, *DataAccess::table(data, options), hardware, seed);
+  return cumix::predict(*fitted_, columns, *DataAccess::table(data, options, hardware), hardware, seed);
 }
 
-Simulation Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed,
-                           const Resources& resources) const {
-  const Hardware hardware(resources);
+Frame Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed, const Resources& resources) const {
+  Watch watch("simulate", resources.progress);
+  const Hardware hardware(resources, &watch);
   CsvOptions options = simulation_options(fitted_->structure);
   options.threads = hardware.threads;
-  const std::shared_ptr<const Table> table = covariates != nullptr ? DataAccess::table(*covariates, options) : nullptr;
+  const std::shared_ptr<const Table> table =
+      covariates != nullptr ? DataAccess::table(*covariates, options, hardware) : nullptr;
   return cumix::simulate(*fitted_, table.get(), rows, seed, hardware);
 }
 

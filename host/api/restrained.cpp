@@ -105,7 +105,7 @@ Found find_with_restraint(const Loaded& loaded, int components, const Options& o
   try {
     Found found = find_maximum(loaded.pose(components), options, {});
     const SearchReport& search = found.maximum.summary.search;
-    if (search.starts_at_best < 2 && 5 * search.starts_collapsed > search.starts) {
+    if (!plain.stopped() && search.starts_at_best < 2 && 5 * search.starts_collapsed > search.starts) {
       if (std::optional<Found> other = find_from_weak_ridge(loaded, plain, options);
           other && rank_of(*other) < rank_of(found)) {
         return std::move(*other);
@@ -114,7 +114,7 @@ Found find_with_restraint(const Loaded& loaded, int components, const Options& o
     return found;
   } catch (const NoFitError&) {
     for (const auto find : {+find_from_weak_ridge, +fall_back}) {
-      if (std::optional<Found> found = find(loaded, plain, options)) {
+      if (std::optional<Found> found = plain.stopped() ? std::nullopt : find(loaded, plain, options)) {
         return std::move(*found);
       }
     }

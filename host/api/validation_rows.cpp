@@ -29,17 +29,6 @@ CsvOptions reading_options(const Structure& structure, int threads) {
   return {.columns = std::move(names), .text_columns = std::move(text), .threads = threads};
 }
 
-std::vector<Expression> expressions_of(const RowRecipe& recipe) {
-  std::vector<Expression> expressions = recipe.columns;
-  for (const Observation& observation : recipe.observations) {
-    expressions.insert(expressions.end(), {observation.y, observation.trials});
-  }
-  if (recipe.weight) {
-    expressions.push_back(*recipe.weight);
-  }
-  return expressions;
-}
-
 void drop_weightless(const DesignColumn& weight, const Table& table, int threads, BoundRows& bound) {
   const Expression zero = constant_expression(0);
   if (const std::optional<Offence> offence =
@@ -56,15 +45,17 @@ void drop_weightless(const DesignColumn& weight, const Table& table, int threads
 
 std::unique_ptr<Engine> load_validation_rows(const Options& options, const Structure& structure, const Scaling& scaling,
                                              Storage storage, const Engine& fitted) {
-  const Hardware hardware({fitted.device(), options.threads, options.precision});
+  Resources resources = options;
+  resources.device = fitted.device();
+  const Hardware hardware(resources);
   const int threads = hardware.threads;
   const Design& design = structure.design;
   const std::shared_ptr<const Table> table =
-      DataAccess::table(options.validation.value(), reading_options(structure, threads));
+      DataAccess::table(options.validation.value(), reading_options(structure, threads), hardware);
 
   std::ranges::fill(storage.labels, constant_expression(0));
   RowRecipe recipe = make_recipe(structure, scaling, storage);
-  BoundRows bound = bind_design(design, expressions_of(recipe), *table, threads);
+  BoundRows bound = bind_design(design, recipe.expressions(), *table, threads);
   if (design.weight) {
     drop_weightless(*design.weight, *table, threads, bound);
   }

@@ -1,7 +1,9 @@
 #include "host/cli/arguments.hpp"
 
+#include <CLI/CLI.hpp>
+#include <map>
+
 #include "cumix/cumix.hpp"
-#include "host/cli/options.hpp"
 #include "host/table/suggest.hpp"
 
 namespace cumix::cli {
@@ -67,6 +69,57 @@ Example:
 
 constexpr const char* data_help = "A CSV file with a header, or - for standard input";
 
+std::string option_name(const Setting& setting) {
+  return "--" + std::string(setting.name == "k" ? "components" : setting.name);
+}
+
+/// Their values are read afterwards, in the order of the command line.
+void add_settings(CLI::App& app, Setting::Use use) {
+  for (const Setting& setting : all_settings()) {
+    if ((setting.uses & use) == 0) {
+      continue;
+    }
+    const std::string names = (setting.name == "k" ? "-k," : "") + option_name(setting);
+    const std::string help(setting.help);
+    CLI::Option* const option =
+        setting.kind == Setting::Kind::flag ? app.add_flag(names, help) : app.add_option(names, help);
+    option->type_name(std::string(setting.value_name))->group(std::string(setting.heading));
+    if (setting.kind == Setting::Kind::repeated || setting.of_response) {
+      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+  }
+}
+
+void read_settings(const CLI::App& app, Settings& settings) {
+  std::map<const CLI::Option*, std::size_t> seen;
+  for (const CLI::Option* option : app.parse_order()) {
+    const std::size_t index = seen[option]++;
+    if (const auto setting = std::ranges::find(all_settings(), option->get_name(), option_name);
+        setting != all_settings().end()) {
+      settings.set(setting->name, index < option->results().size() ? option->results()[index] : "");
+    }
+  }
+  if (app.get_option_no_throw("--formula") != nullptr && app.count("--formula") == 0) {
+    throw InputError(app.get_name() + " needs a --formula, such as --formula 'y ~ x'");
+  }
+}
+
+/// An option that only the command has.
+void add_own(CLI::App& app, const std::string& names, const std::string& type,
+             const std::function<void(const std::string&)>& read, const std::string& help) {
+  app.add_option_function<std::string>(names, read, help)->type_name(type)->group("Options");
+}
+
+void add_output(CLI::App& app, Arguments& arguments) {
+  const auto read = [&arguments](const std::string& path) {
+    if (path.empty()) {
+      throw InputError("-o is empty");
+    }
+    arguments.model = path;
+  };
+  add_own(app, "-o,--output", "MODEL", read, "Save the model to this file");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const char* name, const char* help) {
   CLI::App& added = *app.add_subcommand(name, help);
   added.callback([&arguments, command] { arguments.command = command; });
@@ -82,19 +135,18 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& fit = add_command(app, arguments, Command::fit, "fit", "Fit a model to a CSV file, and print its summary");
   fit.footer(fit_examples);
   fit.add_option("DATA", arguments.data, data_help)->type_name("")->required();
-  OptionGroup(fit, "Options").text("-o,--output", "MODEL", arguments.model, "Save the model to this file");
+  add_output(fit, arguments);
   fit.add_flag("--json", arguments.json, "Print the summary as JSON");
-  add_model_options(fit, arguments.description, true);
-  add_fitting_options(fit, arguments.options, arguments.validation);
-  add_resources(fit, arguments.options, true);
+  add_settings(fit, Setting::fit);
 
   CLI::App& predict = add_command(app, arguments, Command::predict, "predict",
                                   "Print a model's predictions as CSV, one line for each row");
   predict.footer(predict_outputs);
   predict.add_option("DATA", arguments.data, data_help)->type_name("")->required();
-  OptionGroup(predict, "Options").list("--what", "LIST", arguments.what, "A list with commas. Default: mean");
-  OptionGroup(predict, "Options").number("--seed", arguments.options.seed, "For the residuals of counts. Default: 1");
-  add_resources(predict, arguments.options, false);
+  add_own(
+      predict, "--what", "LIST", [&](const std::string& list) { arguments.what = split_list(list); },
+      "A list with commas. Default: mean");
+  add_settings(predict, Setting::predict);
 
   CLI::App& summary = add_command(app, arguments, Command::summary, "summary", "Print the summary of a saved model");
   CLI::Option* const json = summary.add_flag("--json", arguments.json, "Print it as JSON");
@@ -115,20 +167,21 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& simulate =
       add_command(app, arguments, Command::simulate, "simulate", "Draw responses from a model, and print them as CSV");
   simulate.add_option("DATA", arguments.data, "Covariates, if the model has any")->type_name("");
-  OptionGroup(simulate, "Options")
-      .number("-n,--rows", arguments.rows, "Default: one for each row of DATA, which is otherwise reused in turn");
-  OptionGroup(simulate, "Options").number("--seed", arguments.options.seed, "Default: 1");
-  add_resources(simulate, arguments.options, false);
+  add_own(
+      simulate, "-n,--rows", "N",
+      [&](const std::string& text) { arguments.rows = read_number<std::int64_t>("-n", text); },
+      "Default: one for each row of DATA, which is otherwise reused in turn");
+  add_settings(simulate, Setting::predict);
 
   CLI::App& define = add_command(app, arguments, Command::define, "define", "Make a model from given coefficients");
   define.footer(define_example);
   define.add_option("DATA", arguments.data, "Covariates; needed for factors, poly and scale")->type_name("");
-  OptionGroup(define, "Options").text("-o,--output", "MODEL", arguments.model, "Save the model to this file");
+  add_output(define, arguments);
   define.add_option("--set", arguments.equations, "A coefficient's value; repeat it for each")
       ->type_name("'mu[1]:x = 2'")
       ->allow_extra_args(false);
   define.add_flag("--json", arguments.json, "Print the model as JSON");
-  add_model_options(define, arguments.description, false);
+  add_settings(define, Setting::define);
 
   add_command(app, arguments, Command::devices, "devices", "List the devices that cumix can use here");
 }
@@ -182,9 +235,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (app.get_subcommands().empty()) {
     throw InputError("give a command, such as fit; see cumix --help");
   }
-  if (arguments.command == Command::fit || arguments.command == Command::define) {
-    read_model_options(*app.get_subcommands().front(), arguments.description);
-  }
+  read_settings(*app.get_subcommands().front(), arguments.settings);
   return arguments;
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cumix/description.hpp"
-#include "cumix/options.hpp"
+#include "host/api/settings.hpp"
 
 namespace cumix::cli {
 
@@ -15,15 +14,13 @@ enum class Command : std::uint8_t { fit, predict, summary, test, simulate, defin
 struct Arguments {
   Command command = Command::fit;
   std::string data;
-  std::string validation;
   std::string model;  ///< To write, for fit and define; else to read.
   bool json = false;
   bool covariance = false;
   bool effects = false;
   std::int64_t rows = 0;
   std::vector<std::string> equations;
-  Description description;
-  Options options;
+  Settings settings;
   std::vector<std::string> what{"mean"};
 };
 

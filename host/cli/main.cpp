@@ -32,12 +32,12 @@ void print_summary(const Model& model, bool json) { std::cout << (json ? model.s
 
 Model fit_with_progress(const Arguments& arguments) {
   ProgressBar bar;
-  Options options = arguments.options;
-  if (!arguments.validation.empty()) {
-    options.validation = Data::from_csv(arguments.validation);
-  }
-  options.progress = [&](const Progress& progress) { bar.show(progress); };
-  return fit(Data::from_csv(arguments.data), arguments.description, options);
+  Options options = arguments.settings.options;
+  options.progress = [&](const Progress& progress) {
+    bar.show(progress);
+    return true;
+  };
+  return fit(Data::from_csv(arguments.data), arguments.settings.description, options);
 }
 
 /// Checks where the model is to go before the work of making it.
@@ -47,7 +47,7 @@ void make_model(const Arguments& arguments, const std::function<Model()>& make) 
   }
   if (!arguments.model.empty()) {
     std::error_code ignored;
-    for (const std::string& data : {arguments.data, arguments.validation}) {
+    for (const std::string& data : {arguments.data, arguments.settings.validation_path}) {
       if (std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
         throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
       }
@@ -71,7 +71,7 @@ void print_table(const Result& result, int threads) {
 }
 
 void run(const Arguments& arguments) {
-  const Options& options = arguments.options;
+  const Options& options = arguments.settings.options;
   const Data data = Data::from_csv(arguments.data);
   const Data* const data_if_any = arguments.data.empty() ? nullptr : &data;
   switch (arguments.command) {
@@ -79,7 +79,7 @@ void run(const Arguments& arguments) {
       make_model(arguments, [&] { return fit_with_progress(arguments); });
       break;
     case Command::define:
-      make_model(arguments, [&] { return define(arguments.description, arguments.equations, data_if_any); });
+      make_model(arguments, [&] { return define(arguments.settings.description, arguments.equations, data_if_any); });
       break;
     case Command::predict:
       print_table(Model::load(arguments.model).predict(data, arguments.what, options, options.seed), options.threads);
@@ -90,9 +90,9 @@ void run(const Arguments& arguments) {
       break;
     case Command::summary:
       if (arguments.covariance) {
-        std::cout << Model::load(arguments.model).covariance_csv();
+        print_table(Model::load(arguments.model).covariance_table(), 1);
       } else if (arguments.effects) {
-        std::cout << Model::load(arguments.model).effects_csv();
+        print_table(Model::load(arguments.model).effects_table(), 1);
       } else {
         print_summary(Model::load(arguments.model), arguments.json);
       }

@@ -13,8 +13,6 @@
 namespace cumix {
 namespace {
 
-using formula::variable_expression;
-
 std::vector<std::size_t> variables_read(std::span<const Expression> expressions) {
   std::set<std::size_t> variables;
   for (const Expression& expression : expressions) {

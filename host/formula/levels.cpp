@@ -82,22 +82,16 @@ void remove_level_means(const Scanner& scanner, const Design& design, const Inde
     const double scale = sums.deviation[j] > 0 ? sums.deviation[j] : 1;
     values.push_back(unary(design.columns[columns[j]].value, {Op::standardise, 0, sums.mean[j], scale}));
   }
-  values.push_back(design.columns[factor.level_column].value);
-  std::vector<double> totals(factor.labels.size() * width);
-  std::vector<double> counts(factor.labels.size());
-  scanner.each_row(values, [&](std::span<const double> row) {
-    const auto level = static_cast<std::size_t>(row.back());
-    ++counts[level];
-    for (std::size_t j = 0; j < width; ++j) {
-      totals[level * width + j] += row[j];
-    }
-  });
+  values.push_back(constant_expression(1));
+  const std::vector<double> totals =
+      scanner.level_totals(design.columns[factor.level_column].value, std::ssize(factor.labels), values);
   std::vector<long double> between(width * width);
-  for (std::size_t level = 0; level < counts.size(); ++level) {
+  for (std::size_t level = 0; level < factor.labels.size(); ++level) {
+    const double* own = &totals[level * (width + 1)];
     for (std::size_t i = 0; i < width; ++i) {
-      const double mean = totals[level * width + i] / counts[level];
+      const double mean = own[i] / own[width];
       for (std::size_t j = 0; j < width && mean != 0; ++j) {
-        between[i * width + j] += mean * totals[level * width + j];
+        between[i * width + j] += mean * own[j];
       }
     }
   }
@@ -117,11 +111,10 @@ int hold_confounded_levels(const Scanner& scanner, const Design& design, const I
     }
     return level;
   };
-  const std::vector<Expression> values{design.columns[later.level_column].value,
-                                       design.columns[earlier.level_column].value};
-  scanner.each_row(values, [&](std::span<const double> row) {
-    const std::size_t first = root(static_cast<std::size_t>(row[0]));
-    const std::size_t second = root(count + static_cast<std::size_t>(row[1]));
+  const std::vector<DesignColumn>& columns = design.columns;
+  scanner.each_level_pair(columns[later.level_column].value, columns[earlier.level_column].value, [&](Row a, Row b) {
+    const std::size_t first = root(a);
+    const std::size_t second = root(count + b);
     parent[std::max(first, second)] = std::min(first, second);
   });
   int added = 0;

@@ -32,16 +32,16 @@ std::string inputs(const Table& table, std::span<const Variable> variables, cons
 }  // namespace
 
 double cell(const Table& table, std::size_t column, Row row) {
-  for (std::size_t index = 0; index < table.chunk_count(); ++index) {
-    if (const Chunk chunk = table.chunk(index); row < chunk.first_row + chunk.rows) {
-      return chunk.columns[column][row - chunk.first_row];
-    }
-  }
-  return missing;
+  return Scanner(table, constant_expression(1), 1).picked(variable_expression(column), {&row, 1}).at(0);
 }
 
 TableView::TableView(const Table& table, std::vector<std::optional<std::size_t>> columns)
-    : table_(&table), columns_(std::move(columns)), recoded_(columns_.size()) {}
+    : table_(&table), columns_(std::move(columns)), recoded_(columns_.size()) {
+  if (std::ranges::contains(columns_, std::optional<std::size_t>())) {
+    missing_ = sweeper_of(table).adopt(owned_column(std::vector{missing}), 1);
+    missing_.view.stride = 0;
+  }
+}
 
 void TableView::recode(std::size_t variable, const std::vector<std::string>& levels) {
   const std::size_t column = columns_[variable].value();
@@ -51,40 +51,27 @@ void TableView::recode(std::size_t variable, const std::vector<std::string>& lev
     const bool known = found != levels.end() && *found == word;
     indices.push_back(known ? found - levels.begin() : std::ssize(levels) + std::ssize(indices));
   }
-  std::vector<std::int32_t>& cells = recoded_[variable];
-  cells.resize(table_->rows());
-  for (std::size_t index = 0; index < table_->chunk_count(); ++index) {
-    const Chunk chunk = table_->chunk(index);
-    const auto* codes = static_cast<const std::int32_t*>(chunk.columns[column].cells);
-    std::transform(codes, codes + chunk.rows, cells.begin() + chunk.first_row,
-                   [&](std::int32_t code) { return code < 0 ? code : indices[code]; });
-  }
+  recoded_[variable] =
+      sweeper_of(*table_).recode(*table_, column, {.codes = indices.data(), .size = std::ssize(indices)});
 }
 
 void TableView::recode(std::size_t variable, const std::vector<double>& levels) {
-  std::vector<std::int32_t>& cells = recoded_[variable];
-  for (std::size_t index = 0; index < table_->chunk_count() && !levels.empty(); ++index) {
-    const Chunk chunk = table_->chunk(index);
-    for (Row row = 0; row < chunk.rows; ++row) {
-      const double value = chunk.columns[columns_[variable].value()][row];
-      const auto found = std::ranges::lower_bound(levels, value);
-      const auto code = found != levels.end() && *found == value ? found - levels.begin() : std::ssize(levels);
-      cells.push_back(std::isnan(value) ? -1 : static_cast<std::int32_t>(code));
-    }
+  if (!levels.empty()) {
+    recoded_[variable] = sweeper_of(*table_).recode(*table_, columns_[variable].value(),
+                                                    {.keys = levels.data(), .size = std::ssize(levels)});
   }
 }
 
 Chunk TableView::chunk(std::size_t index) const {
   const Chunk whole = table_->chunk(index);
-  Chunk view{whole.first_row, whole.rows, whole.memory};
+  Chunk view{whole.first_row, whole.rows};
   view.columns.reserve(columns_.size());
   for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
-    if (!recoded_[variable].empty()) {
-      view.columns.push_back({recoded_[variable].data() + whole.first_row, 1, CellType::int32});
-    } else {
-      view.columns.push_back(columns_[variable] ? whole.columns[columns_[variable].value()]
-                                                : StridedColumn{&missing, 0});
-    }
+    const std::optional<OwnedColumn>& recoded = recoded_[variable];
+    const std::optional<std::size_t>& column = columns_[variable];
+    view.columns.push_back(recoded  ? recoded->view.from(whole.first_row)
+                           : column ? whole.columns[*column]
+                                    : missing_.view);
   }
   return view;
 }

@@ -27,16 +27,16 @@ class TableView : public RowSource {
 
   [[nodiscard]] std::size_t chunk_count() const override { return table_->chunk_count(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;
+  [[nodiscard]] const Sweeper* device() const override { return table_->device(); }
 
  private:
   const Table* table_;
   std::vector<std::optional<std::size_t>> columns_;
-  std::vector<std::vector<std::int32_t>> recoded_;
+  std::vector<std::optional<OwnedColumn>> recoded_;
+  OwnedColumn missing_;
 };
 
 double cell(const Table& table, std::size_t column, Row row);
-
-inline Expression variable_expression(std::size_t index) { return {{Op::variable, static_cast<int>(index)}}; }
 
 /// 1 in the rows in which none of these variables is missing.
 Expression all_present(std::span<const std::size_t> variables);

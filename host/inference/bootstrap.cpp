@@ -96,7 +96,7 @@ void summarise_replicates(std::vector<Vector> estimates, bool had_errors, double
 /// what a fresh draw of the prior's mean would change, to first order. Resampling the levels as groups needs none.
 class PriorShifts {
  public:
-  PriorShifts(Objective& data, const Vector& theta, std::uint64_t seed) : draws_({seed, Purpose::simulation}) {
+  PriorShifts(Likelihood& data, const Vector& theta, std::uint64_t seed) : draws_({seed, Purpose::simulation}) {
     const Problem& problem = data.problem;
     const auto fixed_by_rows = [&](const Penalty& penalty) {
       return penalty.term->kind == PenalisedTerm::Kind::random && penalty.term->axes[0].name != problem.structure.group;
@@ -166,7 +166,7 @@ Vector align_labels(const Problem& problem, const Vector& replicate, const Vecto
   return std::ranges::is_sorted(order) ? replicate : problem.adopt(problem, replicate, order);
 }
 
-void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+void add_bootstrap_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
   const Problem& problem = data.problem;
   Summary& summary = fitted.summary;
   const Refitter refitter(data, theta, Solver(options).finishing);
@@ -175,8 +175,8 @@ void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& o
   const auto edit = [&](int replicate, std::span<double> weights) {
     resample(data.engine, {options.seed, Purpose::bootstrap, static_cast<std::uint32_t>(replicate)}, weights);
   };
-  for_each_batch(data, weight_slot(data.engine), options.bootstrap, edit, [&](Objective& batch, int first, int count) {
-    announce(options, 1.0 * first / options.bootstrap, "bootstrap");
+  for_each_batch(data, weight_slot(data.engine), options.bootstrap, edit, [&](Likelihood& batch, int first, int count) {
+    problem.announce(1.0 * first / options.bootstrap, "bootstrap");
     for (const Ascent& ascent : refitter.run(batch, count)) {
       if (ascent.status == Status::converged) {
         Vector aligned = align_labels(problem, ascent.theta, theta, refitter.health().precisions);
@@ -190,6 +190,11 @@ void add_bootstrap_errors(Objective& data, const Vector& theta, const Options& o
       }
     }
   });
+  if (problem.stopped()) {
+    summary.bootstrap_replicates = 0;
+    summary.warnings.emplace_back("the bootstrap was stopped, so the errors are not the bootstrap's");
+    return;
+  }
   const int failed = options.bootstrap - summary.bootstrap_replicates;
   if (summary.bootstrap_replicates < 2) {
     summary.warnings.push_back(

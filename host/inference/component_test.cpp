@@ -17,7 +17,7 @@ constexpr int split_starts = 6;
 /// Replicate 0 is the data.
 class Replicates {
  public:
-  Replicates(Objective& data, const Vector& theta, const Problem& larger, const Options& options)
+  Replicates(Likelihood& data, const Vector& theta, const Problem& larger, const Options& options)
       : data_(data),
         theta_(theta),
         larger_(larger),
@@ -40,7 +40,7 @@ class Replicates {
     }
     const VariantEditor edit = [&](int i, std::span<double> values) { observe(responses[i], values); };
     Vector result;
-    for_each_batch(data_, first_slot_, count, edit, [&](Objective& batch, int done, int variants) {
+    for_each_batch(data_, first_slot_, count, edit, [&](Likelihood& batch, int done, int variants) {
       std::vector<std::vector<Candidate>> null(variants);
       std::vector<std::vector<Candidate>> alternative(variants);
       for (int variant = 0; variant < variants; ++variant) {
@@ -54,7 +54,7 @@ class Replicates {
           }
         }
       }
-      Objective larger(larger_, batch.engine, batch.threads, batch.weighting);
+      Likelihood larger(larger_, batch.engine, batch.threads, batch.weighting);
       const std::vector<RaceResult> larger_fits = race(std::move(alternative), larger, settings_, 2);
       for (int variant = 0; variant < variants; ++variant) {
         const std::vector<Candidate>& fits = larger_fits[variant].finished;
@@ -100,7 +100,7 @@ class Replicates {
   [[nodiscard]] std::vector<Vector> starts_for(const Vector& responses, const Vector& null_theta) const {
     const auto engine =
         data_.engine.vary(first_slot_, 1, [&](int /*only*/, std::span<double> values) { observe(responses, values); });
-    const Objective objective(larger_, *engine, data_.threads, data_.weighting);
+    const Likelihood objective(larger_, *engine, data_.threads, data_.weighting);
     const Sample sample(objective, std::min<Row>(sample_rows(larger_, *engine), 2000 + 25 * larger_.map.size()),
                         {seed_});
     const Sketcher sketcher(sample);
@@ -110,7 +110,7 @@ class Replicates {
     return starts;
   }
 
-  Objective& data_;
+  Likelihood& data_;
   const Vector& theta_;
   const Problem& larger_;
   std::uint64_t seed_;
@@ -120,16 +120,16 @@ class Replicates {
 
 }  // namespace
 
-std::optional<ComponentTest> test_one_more(Objective& data, const Vector& theta, const Problem& larger,
+std::optional<ComponentTest> test_one_more(Likelihood& data, const Vector& theta, const Problem& larger,
                                            const Options& options) {
   Replicates replicates(data, theta, larger, options);
   const auto together = static_cast<int>(std::clamp<Row>(1'000'000 / data.engine.rows(), 1, 128));
   Vector statistics;
   for (int first = 0; first <= options.test_k; first += together) {
-    announce(options, 1.0 * first / options.test_k, "testing one more component");
+    larger.announce(1.0 * first / options.test_k, "testing one more component");
     std::ranges::copy(replicates.statistics(first, std::min(together, options.test_k + 1 - first)),
                       std::back_inserter(statistics));
-    if (std::isnan(statistics[0])) {
+    if (larger.stopped() || std::isnan(statistics[0])) {
       return std::nullopt;
     }
   }

@@ -2,7 +2,7 @@
 
 #include "cumix/options.hpp"
 #include "cumix/summary.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 
@@ -11,7 +11,7 @@ namespace cumix {
 ///
 /// The data and every replicate get the same search, which is shorter than a default fit's: a more thorough one for the
 /// data alone would make the test reject too often.
-std::optional<ComponentTest> test_one_more(Objective& data, const Vector& theta, const Problem& larger,
+std::optional<ComponentTest> test_one_more(Likelihood& data, const Vector& theta, const Problem& larger,
                                            const Options& options);
 
 }  // namespace cumix

@@ -34,7 +34,7 @@ std::vector<int> weight_order(const Problem& problem, const Evaluation& tallies)
   return order;
 }
 
-void add_criteria(const Objective& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
+void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
   const Problem& problem = data.problem;
   summary.k = problem.k();
   summary.df = problem.df();
@@ -95,7 +95,7 @@ void warn_of_search(const Structure& structure, const SearchResult& found, std::
 
 }  // namespace
 
-Maximum assess_maximum(Objective& data, const SearchResult& found, const Options& options) {
+Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options) {
   const Problem& problem = data.problem;
   Summary summary;
   summary.n = data.engine.rows();
@@ -122,7 +122,7 @@ Maximum assess_maximum(Objective& data, const SearchResult& found, const Options
           std::move(summary), order};
 }
 
-Fitted conclude(Objective& data, const Maximum& maximum, const Options& options) {
+Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options) {
   const Problem& problem = data.problem;
   Fitted fitted{{}, problem.structure, problem.map.to_user(maximum.theta), maximum.summary};
   Summary& summary = fitted.summary;
@@ -134,8 +134,11 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
       fitted.covered.push_back(parameter);
     }
   }
-  if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
-    announce(options, 0.9, "standard errors");
+  const bool halfway = problem.stopped() && !summary.converged;
+  if (halfway) {
+    summary.warnings.emplace_back("a fit that was stopped short of a maximum has no standard errors");
+  } else if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
+    problem.announce(0.9, "standard errors");
     add_standard_errors(data, maximum.theta, options, fitted);
   } else if (options.bootstrap == 0) {
     summary.warnings.push_back(fmt::format(
@@ -147,9 +150,9 @@ Fitted conclude(Objective& data, const Maximum& maximum, const Options& options)
                                  options.bootstrap > 0 ? "--bootstrap" : "--errors sandwich",
                                  problem.layout.grouped ? "groups" : "rows", units, summary.df));
   }
-  if (options.bootstrap > 0) {
+  if (options.bootstrap > 0 && !halfway) {
     add_bootstrap_errors(data, maximum.theta, options, fitted);
-  } else if (const Solver solver(options); !solver.maximises()) {
+  } else if (const Solver solver(options); !solver.maximises() && !halfway) {
     summary.warnings.push_back(
         fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide{}",
                     options.solver, solver.mini_batch == nullptr ? "; --bootstrap gives its own" : ""));

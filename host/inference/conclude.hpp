@@ -14,9 +14,9 @@ struct Maximum {
 };
 
 /// Works out what one pass tells of a maximum: criteria, weights and sizes.
-Maximum assess_maximum(Objective& data, const SearchResult& found, const Options& options);
+Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options);
 
 /// Adds the coefficients and their errors. Leaves the description, and what only the caller knows of the data.
-Fitted conclude(Objective& data, const Maximum& maximum, const Options& options);
+Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options);
 
 }  // namespace cumix

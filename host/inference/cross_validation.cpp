@@ -55,7 +55,7 @@ class Folds {
 };
 
 /// Starts made from the rows that a fold leaves for training.
-std::vector<Vector> starts_without(const Objective& data, const Folds& folds, int fold, const CrossValidation& smaller,
+std::vector<Vector> starts_without(const Likelihood& data, const Folds& folds, int fold, const CrossValidation& smaller,
                                    const Options& options) {
   const Engine& engine = data.engine;
   std::vector<Row> kept;
@@ -71,7 +71,7 @@ std::vector<Vector> starts_without(const Objective& data, const Folds& folds, in
     return {};
   }
   const auto training = gather_units(*reweighted, kept, Vector(kept.size(), 1));
-  const Sample sample(Objective(data.problem, *training, data.threads, data.weighting), training->rows(), {});
+  const Sample sample(Likelihood(data.problem, *training, data.threads, data.weighting), training->rows(), {});
   const Sketcher sketcher(sample);
   const int components = data.problem.components();
   const int count = components == 1 ? 1 : options.starts > 0 ? options.starts : 8 + 2 * components;
@@ -84,12 +84,12 @@ std::vector<Vector> starts_without(const Objective& data, const Folds& folds, in
 }
 
 /// Races each fold's starts on its training rows, all folds in the same passes. Empty if one has no valid fit.
-std::vector<Vector> fit_folds(const Objective& data, const Folds& folds,
+std::vector<Vector> fit_folds(const Likelihood& data, const Folds& folds,
                               const std::function<std::vector<Vector>(int)>& starts_of, const AscentSettings& settings,
                               int count) {
   std::vector<Vector> thetas;
   for_each_batch(data, weight_slot(data.engine), count, folds.keeping(false),
-                 [&](Objective& batch, int first, int variants) {
+                 [&](Likelihood& batch, int first, int variants) {
                    std::vector<std::vector<Candidate>> heats(variants);
                    for (int variant = 0; variant < variants; ++variant) {
                      for (Vector& start : starts_of(first + variant)) {
@@ -107,7 +107,7 @@ std::vector<Vector> fit_folds(const Objective& data, const Folds& folds,
 
 }  // namespace
 
-CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, const Options& options) {
+CrossValidation cross_validate(Likelihood& data, const CrossValidation& smaller, const Options& options) {
   const Engine& engine = data.engine;
   const Row units = unit_count(engine);
   if (static_cast<double>(units) * std::fmax(1, data.weighting.mean) < options.folds) {
@@ -124,7 +124,7 @@ CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, 
   // The search runs on the units that were dealt first, and its winners are then refitted on all.
   order.resize(std::clamp<Row>(divide_up(units * sample_rows(data.problem, engine), engine.rows()), 1, units));
   const auto part = gather_units(engine, order, {});
-  const Objective sample(data.problem, *part, data.threads, data.weighting);
+  const Likelihood sample(data.problem, *part, data.threads, data.weighting);
   std::iota(order.begin(), order.end(), 0);
   const Folds sample_folds(*part, std::move(order), options);
   AscentSettings settings = Solver(options).racing;
@@ -143,7 +143,7 @@ CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, 
 
   Vector held_out(options.folds);
   for_each_batch(data, weight_slot(engine), options.folds, folds.keeping(true),
-                 [&](Objective& batch, int first, int count) {
+                 [&](Likelihood& batch, int first, int count) {
                    std::vector<Point> points(count);
                    for (int variant = 0; variant < count; ++variant) {
                      points[variant] = {&result.thetas[first + variant], variant};
@@ -152,7 +152,8 @@ CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, 
                      held_out[first + variant] = evaluation.log_likelihood();
                    });
                  });
-  if (const double total = std::accumulate(held_out.begin(), held_out.end(), 0.0); std::isfinite(total)) {
+  if (const double total = std::accumulate(held_out.begin(), held_out.end(), 0.0);
+      std::isfinite(total) && !data.problem.stopped()) {
     result.loglik = data.user_scale(total, data.weighting.total);
   }
   return result;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cumix/options.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 
@@ -16,6 +16,6 @@ struct CrossValidation {
 
 /// Folds hold whole groups, and depend only on the seed, so that models of the same rows get the same ones. Each is
 /// fitted from starts that have not seen it, among them splits of `smaller` if that has one component less.
-CrossValidation cross_validate(Objective& data, const CrossValidation& smaller, const Options& options);
+CrossValidation cross_validate(Likelihood& data, const CrossValidation& smaller, const Options& options);
 
 }  // namespace cumix

@@ -17,7 +17,7 @@ namespace {
 
 /// Whether the log-likelihood falls on both sides by about 1/2, as it does a standard error away from a true maximum.
 /// Towards a maximum at infinity it does not fall, and off a curved ridge it plunges.
-bool falls_both_ways(Objective& data, const Vector& theta, const Health& health, double peak, const Vector& step) {
+bool falls_both_ways(Likelihood& data, const Vector& theta, const Health& health, double peak, const Vector& step) {
   return std::ranges::all_of(std::array{-1.0, 1.0}, [&](double sign) {
     Vector moved = theta;
     add_scaled(moved, sign, step);
@@ -28,7 +28,7 @@ bool falls_both_ways(Objective& data, const Vector& theta, const Health& health,
   });
 }
 
-Information factored_information(Objective& data, const Vector& theta, const Health& health, bool sandwich,
+Information factored_information(Likelihood& data, const Vector& theta, const Health& health, bool sandwich,
                                  bool at_maximum) {
   Information information =
       penalised_information(data, theta, health, information_at(data, theta, sandwich, at_maximum), Information::flat);
@@ -59,7 +59,7 @@ void warn_of_undetermined(const Problem& problem, Fitted& fitted) {
   }
 }
 
-void add_dense_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+void add_dense_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
   const Problem& problem = data.problem;
   const int count = problem.map.size();
   const bool sandwich = options.errors == "sandwich";
@@ -108,7 +108,7 @@ void add_dense_errors(Objective& data, const Vector& theta, const Options& optio
 
 }  // namespace
 
-void add_standard_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+void add_standard_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
   (data.problem.indexed() ? add_indexed_errors : add_dense_errors)(data, theta, options, fitted);
   warn_of_undetermined(data.problem, fitted);
 }

@@ -12,7 +12,7 @@ namespace {
 /// Solves (J + S) x = b for several b at once. A product with J is a difference of gradients, and so one pass.
 class ConjugateGradients {
  public:
-  ConjugateGradients(Objective& data, const Vector& theta, const Health& health, const BlockMetric& preconditioner)
+  ConjugateGradients(Likelihood& data, const Vector& theta, const Health& health, const BlockMetric& preconditioner)
       : data_(data),
         theta_(theta),
         health_(health),
@@ -129,7 +129,7 @@ class ConjugateGradients {
     system.solved = !system.failed && size < 1e-7 * system.variance;
   }
 
-  Objective& data_;
+  Likelihood& data_;
   const Vector& theta_;
   const Health& health_;
   Penaliser penaliser_;
@@ -155,7 +155,7 @@ void add_level_errors(const Problem& problem, const LocalModel::Estimate& estima
 
 }  // namespace
 
-void add_indexed_errors(Objective& data, const Vector& theta, const Options& options, Fitted& fitted) {
+void add_indexed_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
   const Problem& problem = data.problem;
   const Health health = health_at(data, theta);
   const LocalModel::Estimate estimate = LocalModel(data, theta, health, true).at({problem, health.weights});

@@ -100,7 +100,7 @@ PartialEffect partial_effect(const Problem& problem, const Penalty& penalty, con
 
 }  // namespace
 
-void add_penalties(Objective& data, const Vector& theta, Fitted& fitted) {
+void add_penalties(Likelihood& data, const Vector& theta, Fitted& fitted) {
   const Problem& problem = data.problem;
   if (problem.penalties.empty()) {
     return;

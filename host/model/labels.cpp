@@ -11,17 +11,6 @@
 namespace cumix {
 namespace {
 
-Vector cells_of(const Table& table, std::size_t column) {
-  Vector cells;
-  for (std::size_t index = 0; index < table.chunk_count(); ++index) {
-    const Chunk chunk = table.chunk(index);
-    for (Row row = 0; row < chunk.rows; ++row) {
-      cells.push_back(chunk.columns[column][row]);
-    }
-  }
-  return cells;
-}
-
 /// Gives every row its group's value, and 0 where there is none.
 Vector settled(Vector cells, const Table& table, const std::string& column, const std::string& group) {
   if (!group.empty()) {
@@ -43,6 +32,10 @@ Vector settled(Vector cells, const Table& table, const std::string& column, cons
 }
 
 }  // namespace
+
+Vector cells_of(const Table& table, std::size_t column) {
+  return Scanner(table, constant_expression(1), 1).values(variable_expression(column));
+}
 
 Vector component_labels(const Table& table, const std::string& column, int components, const std::string& group) {
   const std::size_t index = table.index_of(column);
@@ -85,14 +78,18 @@ Vector component_shares(const Table& table, const std::string& column, const std
 }
 
 Expression ExtendedSource::add(Vector column) {
+  return add(sweeper_of(*base_).adopt(owned_column(std::move(column)), rows()));
+}
+
+Expression ExtendedSource::add(OwnedColumn column) {
   columns_.push_back(std::move(column));
-  return {{Op::variable, static_cast<int>(chunk(0).columns.size()) - 1}};
+  return variable_expression(chunk(0).columns.size() - 1);
 }
 
 Chunk ExtendedSource::chunk(std::size_t index) const {
   Chunk result = base_->chunk(index);
-  for (const Vector& column : columns_) {
-    result.columns.push_back({column.data() + result.first_row});
+  for (const OwnedColumn& column : columns_) {
+    result.columns.push_back(column.view.from(result.first_row));
   }
   return result;
 }

@@ -112,42 +112,47 @@ Fitted restore(StoredModel stored) {
           std::move(stored.covariance),  std::move(stored.covered), std::move(stored.effects)};
 }
 
-Json parse(const std::filesystem::path& path) {
-  std::error_code ignored;
-  std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path, ignored)) {
-    throw InputError(
-        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(file ? EISDIR : errno)));
-  }
+/// `origin` names the input in messages.
+Json parse(std::istream& input, const std::string& origin) {
   const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
     if (depth > 16) {
-      throw InputError(fmt::format("{} is not a cumix model file: it is nested too deeply", path.string()));
+      throw InputError(fmt::format("{} is not a cumix model file: it is nested too deeply", origin));
     }
     return true;
   };
   try {
-    return Json::parse(file, limit_depth);
+    return Json::parse(input, limit_depth);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
-    throw InputError(fmt::format("{} is damaged, or not a cumix model file: {:.200}", path.string(),
+    throw InputError(fmt::format("{} is damaged, or not a cumix model file: {:.200}", origin,
                                  message.substr(message.find("] ") + 2)));
   }
 }
 
 }  // namespace
 
-void save_model(const Fitted& fitted, const std::filesystem::path& path) {
-  write_atomically(path, dump(encode(store(fitted))));
-}
+std::string model_text(const Fitted& fitted) { return dump(encode(store(fitted))); }
+
+void save_model(const Fitted& fitted, const std::filesystem::path& path) { write_atomically(path, model_text(fitted)); }
 
 Fitted load_model(const std::filesystem::path& path) {
-  const Json json = parse(path);
+  std::error_code ignored;
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path, ignored)) {
+    throw InputError(
+        fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(file ? EISDIR : errno)));
+  }
+  return read_model(file, path.string());
+}
+
+Fitted read_model(std::istream& input, const std::string& origin) {
+  const Json json = parse(input, origin);
   if (!json.is_object() || !json.contains("format") || json["format"] != std::string(format_name)) {
-    throw InputError(fmt::format("{} is not a cumix model file; write one with cumix fit -o", path.string()));
+    throw InputError(fmt::format("{} is not a cumix model file; write one with cumix fit -o", origin));
   }
   if (json.contains("version") && json["version"].is_number() && json["version"] > model_format_version) {
     throw InputError(fmt::format("{} has format version {}, but this cumix reads up to {}; it needs a newer cumix",
-                                 path.string(), json["version"].dump(), model_format_version));
+                                 origin, json["version"].dump(), model_format_version));
   }
   try {
     StoredModel stored;
@@ -155,9 +160,11 @@ Fitted load_model(const std::filesystem::path& path) {
     require(stored.version == model_format_version, "version", "a format version");
     return restore(std::move(stored));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} is damaged: {}", path.string(), error.what()));
+    throw InputError(fmt::format("{} is damaged: {}", origin, error.what()));
   }
 }
+
+std::string description_json(const Description& description) { return dump(encode(description)); }
 
 std::string wald_json(const WaldTest& test) { return dump(encode(test)); }
 

@@ -253,13 +253,30 @@ Vector ParameterMap::standardised(const Layout& layout, std::span<const double> 
       own[0] += own[j] * column.centre;
       own[j] *= column.scale;
     }
-    for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
-      scale(std::span(result).subspan(term.first_coefficient, term.levels),
-            term.value_slot == IndexedTerm::none ? 1 : columns_[term.value_slot].scale);
-    }
-    scale(all_coefficients_of(layout, predictor, std::span(result)), 1 / predictors_[predictor].scale);
+    rescale(layout, predictor, result);
   }
   return result;
+}
+
+Vector ParameterMap::user_gradient(const Layout& layout, std::span<const double> gradient) const {
+  Vector result(gradient.begin(), gradient.end());
+  for (int predictor = 0; predictor < predictors_.size(); ++predictor) {
+    const std::span<double> own = layout.coefficients_of(predictor, std::span(result));
+    for (std::size_t j = 1; j < own.size(); ++j) {
+      const Standardisation column = columns_[layout.columns(predictor)[j - 1]];
+      own[j] = own[j] * column.scale + own[0] * column.centre;
+    }
+    rescale(layout, predictor, result);
+  }
+  return result;
+}
+
+void ParameterMap::rescale(const Layout& layout, int predictor, std::span<double> coefficients) const {
+  for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
+    scale(coefficients.subspan(term.first_coefficient, term.levels),
+          term.value_slot == IndexedTerm::none ? 1 : columns_[term.value_slot].scale);
+  }
+  scale(all_coefficients_of(layout, predictor, coefficients), 1 / predictors_[predictor].scale);
 }
 
 void ParameterMap::find_clusters(const Layout& layout) {

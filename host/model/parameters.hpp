@@ -73,6 +73,9 @@ class ParameterMap {
   /// The engine's coefficients that give the same predictors as these of the user's.
   [[nodiscard]] Vector standardised(const Layout& layout, std::span<const double> user) const;
 
+  /// The gradient by the user's coefficients, from that by the engine's: the transpose of `standardised`.
+  [[nodiscard]] Vector user_gradient(const Layout& layout, std::span<const double> gradient) const;
+
   /// The gradient by theta, from that by the engine's coefficients.
   [[nodiscard]] Vector pull_back(std::span<const double> gradient) const;
 
@@ -80,6 +83,8 @@ class ParameterMap {
   class Builder;
 
   void find_clusters(const Layout& layout);
+  /// The part of `standardised` that is its own transpose: the scales of the levels and of the whole predictor.
+  void rescale(const Layout& layout, int predictor, std::span<double> coefficients) const;
 
   std::vector<Affine> engine_;
   std::vector<Affine> user_;

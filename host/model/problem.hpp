@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "host/model/penalties.hpp"
+#include "host/model/watch.hpp"
 
 namespace cumix {
 
@@ -22,7 +23,21 @@ class Problem {
   const ParameterMap map;
   const Precision precision;
   const std::vector<Penalty> penalties;
-  Strengths strengths;  ///< Of those. They start at zero.
+  Strengths strengths;     ///< Of those. They start at zero.
+  Watch* watch = nullptr;  ///< Of the fit that it is a part of, if any.
+
+  void announce(double fraction, std::string stage) const {
+    if (watch != nullptr) {
+      watch->announce(fraction, std::move(stage));
+    }
+  }
+  /// Whether the caller has asked to stop. Each search then ends with what it has.
+  [[nodiscard]] bool stopped() const {
+    if (watch != nullptr) {
+      watch->poll();
+    }
+    return watch != nullptr && watch->stopped();
+  }
 
   /// With the point masses, and without them.
   [[nodiscard]] int components() const { return structure.components; }

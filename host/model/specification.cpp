@@ -96,7 +96,7 @@ double held_value(const Description& description, const Structure& structure, co
 }
 
 /// What an option is about: `sigma` in `sigma ~ x`, or `mu[1,2]` in `mu[1,2]=log`.
-struct Target {
+struct Addressee {
   std::string option;  ///< For messages: `--param 'sigma ~ x'`.
   std::string name;
   std::vector<int> components;  ///< From 0; empty for all.
@@ -105,14 +105,14 @@ struct Target {
 };
 
 /// Numbers are those of the description's own `k`, so that a point mass keeps its number over a range.
-Target parse_target(std::string_view option, const std::string& text, std::string_view example,
-                    const Description& description, const Structure& structure) {
+Addressee parse_target(std::string_view option, const std::string& text, std::string_view example,
+                       const Description& description, const Structure& structure) {
   const int before_masses = std::min(description.k, structure.k());
   const int components = before_masses + structure.components - structure.k();
   const std::size_t end = text.find(example.find('~') == std::string_view::npos ? '=' : '~');
   std::string left = text.substr(0, end);
   std::erase_if(left, [](unsigned char c) { return std::isspace(c) != 0; });
-  Target target{fmt::format("{} '{}'", option, text), left.substr(0, left.find('['))};
+  Addressee target{fmt::format("{} '{}'", option, text), left.substr(0, left.find('['))};
   if (target.name.empty() || end == std::string::npos) {
     target.refuse(fmt::format("expected a form such as '{}'", example));
   }
@@ -138,7 +138,7 @@ class Assigner {
  public:
   explicit Assigner(Structure& structure) : structure_(structure), rank_(structure.roles.size()) {}
 
-  void assign(const Target& target, int response, const std::function<void(Role&)>& apply) {
+  void assign(const Addressee& target, int response, const std::function<void(Role&)>& apply) {
     const int rank = target.components.empty() ? 1 : 2;
     std::vector<std::string> known;
     for (std::size_t index = 0; index < rank_.size(); ++index) {
@@ -183,7 +183,7 @@ int add_predictor(DesignRequest& request, const std::string& formula) {
 void assign_predictors(const Description& description, Specification& result) {
   Assigner assigner(result.structure);
   const auto assign = [&](std::string_view option, std::string_view example, const std::string& text, int response) {
-    const Target target = parse_target(option, text, example, description, result.structure);
+    const Addressee target = parse_target(option, text, example, description, result.structure);
     const int terms = add_predictor(result.request, text);
     assigner.assign(target, response, [&](Role& role) {
       if (role.terms == Role::baseline) {
@@ -210,7 +210,7 @@ void assign_links(const Description& description, Structure& structure) {
   Assigner assigner(structure);
   for (int response = 0; response < description.responses.size(); ++response) {
     for (const std::string& text : description.responses[response].links) {
-      const Target target = parse_target("--link", text, "mu=identity", description, structure);
+      const Addressee target = parse_target("--link", text, "mu=identity", description, structure);
       std::string name;
       std::istringstream(text.substr(text.find('=') + 1)) >> name;
       assigner.assign(target, response, [&](Role& role) {

@@ -9,25 +9,12 @@
 #include "host/model/fixed.hpp"
 #include "host/model/recipe.hpp"
 #include "host/predict/undefined.hpp"
-#include "kernels/cpu/interpreter.hpp"
 #include "kernels/parallel.hpp"
 
 namespace cumix {
 namespace {
 
 using Kind = Output::Kind;
-
-/// Calls visit(interpreter, count) for each strip of kept rows, in order.
-template <class Visit>
-void each_strip(const BoundRows& bound, Visit visit) {
-  cpu::Interpreter interpreter;
-  for (std::size_t index = 0; index < bound.source->chunk_count(); ++index) {
-    const Chunk chunk = bound.source->chunk(index);
-    for (Row first = 0; first < chunk.rows; first += cpu::Interpreter::strip_rows) {
-      visit(interpreter, interpreter.select(chunk, first, bound.keep));
-    }
-  }
-}
 
 void convert(Kind kind, std::span<double> values) {
   if (kind == Kind::variance || kind == Kind::component_variance) {
@@ -64,6 +51,7 @@ NewRows::NewRows(const Fitted& fitted, const Needs& needs, const Table& table, H
     : fitted_(&fitted),
       table_(&table),
       threads_(hardware.threads),
+      watch_(hardware.watch),
       bound_(bind_design(fitted.structure.design, needs.expressions(), table, threads_)) {
   Structure checked = fitted.structure;
   std::vector<bool> unread(checked.families.size());
@@ -91,25 +79,10 @@ NewRows::NewRows(const Fitted& fitted, const Needs& needs, const Table& table, H
   }
 }
 
-std::vector<Row> NewRows::table_rows() const {
-  std::vector<Row> rows;
-  rows.reserve(count());
-  each_strip(bound_, [&](const cpu::Interpreter& interpreter, int kept) {
-    for (int i = 0; i < kept; ++i) {
-      rows.push_back(interpreter.source_row(i));
-    }
-  });
-  return rows;
-}
+std::vector<Row> NewRows::table_rows() const { return Scanner(*bound_.source, bound_.keep, threads_).places(); }
 
 std::vector<double> NewRows::evaluate(const Expression& expression) const {
-  std::vector<double> values;
-  values.reserve(count());
-  each_strip(bound_, [&](cpu::Interpreter& interpreter, int /*kept*/) {
-    const std::span<const double> strip = interpreter.evaluate(expression);
-    values.insert(values.end(), strip.begin(), strip.end());
-  });
-  return values;
+  return Scanner(*bound_.source, bound_.keep, threads_).values(expression);
 }
 
 GroupOrder NewRows::groups() const {
@@ -125,8 +98,21 @@ std::vector<Row> NewRows::write(std::span<const Output> outputs, const GroupOrde
   const std::unique_ptr<Engine> ordered = order != nullptr ? engine_->gather(order->rows, {}, order->starts) : nullptr;
   const Engine& engine = ordered ? *ordered : *engine_;
   const OutputWriter run = [&](std::span<const Output> wanted, std::span<double> into) {
-    engine.prepare(plan_outputs(layout, wanted))
-        ->write({.values = fitted_->coefficients, .keys = {&key, 1}}, 0, engine.rows(), into);
+    const std::unique_ptr<Pass> pass = engine.prepare(plan_outputs(layout, wanted));
+    const Coefficients coefficients{.values = fitted_->coefficients, .keys = {&key, 1}};
+    if (watch_ == nullptr || !std::ranges::contains(wanted, Kind::functional, &Output::kind)) {
+      pass->write(coefficients, 0, engine.rows(), into);
+      return;
+    }
+    // These can take minutes, so they go piece by piece.
+    Delivery delivery{.rows = engine.rows(), .threads = threads_, .before_piece = [&](Row done) {
+                        watch_->move_to(static_cast<double>(done) / static_cast<double>(engine.rows()));
+                        watch_->throw_if_stopped();
+                      }};
+    for (std::size_t j = 0; j < wanted.size(); ++j) {
+      delivery.targets.push_back({&into[j * engine.rows()]});
+    }
+    pass->deliver(coefficients, delivery);
   };
   run(outputs, values);
   std::vector<RowMarks> undefined;

@@ -40,6 +40,7 @@ class NewRows {
   const Fitted* fitted_;
   const Table* table_;
   int threads_;
+  Watch* watch_;
   BoundRows bound_;
   std::unique_ptr<Engine> engine_;  ///< Null if there are no rows.
 };

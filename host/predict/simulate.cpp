@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "cumix/error.hpp"
+#include "host/model/labels.hpp"
 #include "host/model/recipe.hpp"
 #include "host/predict/new_rows.hpp"
 
@@ -69,7 +70,7 @@ class Simulator {
     }
   }
 
-  Simulation run(std::span<const PredictedColumn> columns, std::uint64_t seed) {
+  Frame run(std::span<const PredictedColumn> columns, std::uint64_t seed) {
     std::vector<Output> outputs(columns.size());
     std::ranges::transform(columns, outputs.begin(), &PredictedColumn::output);
     GroupOrder originals = order_;
@@ -93,7 +94,7 @@ class Simulator {
 
  private:
   [[nodiscard]] bool taken(const std::string& name) const {
-    return std::ranges::count(result_.columns, name, &Simulation::Column::name) > 0;
+    return std::ranges::count(result_.columns, name, &Frame::Column::name) > 0;
   }
 
   [[nodiscard]] std::string free_name(std::string name) const {
@@ -126,13 +127,7 @@ class Simulator {
       return;
     }
     const std::size_t index = table_.index_of(name);
-    std::vector<double> cells(table_.rows());
-    for (std::size_t part = 0; part < table_.chunk_count(); ++part) {
-      const Chunk chunk = table_.chunk(part);
-      for (Row row = 0; row < chunk.rows; ++row) {
-        cells[chunk.first_row + row] = chunk.columns[index][row];
-      }
-    }
+    const std::vector<double> cells = cells_of(table_, index);
     std::vector<double> values(result_.rows);
     for (Row row = 0; row < result_.rows; ++row) {
       values[row] = cells[cycles_ ? table_rows_[row % complete_.count()] : row];
@@ -190,7 +185,7 @@ class Simulator {
   bool cycles_;
   Row count_;         ///< Of draws.
   GroupOrder order_;  ///< For each draw, its place in the cycle of complete rows.
-  Simulation result_;
+  Frame result_;
 };
 
 }  // namespace
@@ -199,7 +194,7 @@ CsvOptions simulation_options(const Structure& structure) {
   return Needs(structure, drawn_columns(structure)).csv_options();
 }
 
-Simulation simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware) {
+Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware) {
   const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure);
   Needs needs(fitted.structure, columns);
   const std::vector<std::string> read = variables_of(fitted.structure.design, needs.covariates());
@@ -212,7 +207,7 @@ Simulation simulate(const Fitted& fitted, const Table* covariates, Row rows, std
   const Table one_row(Table::Contents{.chunks = std::vector<std::vector<Table::Cells>>(1), .chunk_ends = {1}});
   const Table& table = covariates != nullptr ? *covariates : one_row;
   const std::vector<std::string> warnings = needs.adapt_to(table);
-  Simulation simulation = Simulator(fitted, needs, table, rows, hardware).run(columns, seed);
+  Frame simulation = Simulator(fitted, needs, table, rows, hardware).run(columns, seed);
   simulation.warnings.insert(simulation.warnings.begin(), warnings.begin(), warnings.end());
   return simulation;
 }

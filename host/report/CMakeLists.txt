@@ -1,1 +1,1 @@
-cumix_stage(report SOURCES grid.cpp penalties.cpp text.cpp USES cumix_model)
+cumix_stage(report SOURCES grid.cpp penalties.cpp tables.cpp text.cpp USES cumix_model)

@@ -9,7 +9,6 @@
 
 #include "host/report/grid.hpp"
 #include "host/report/penalties.hpp"
-#include "host/table/csv.hpp"
 
 namespace cumix {
 namespace {
@@ -218,26 +217,6 @@ std::string summary_text(const Fitted& fitted) {
     text += fmt::format("Warning: {}.\n", printable(warning));
   }
   return text;
-}
-
-std::string covariance_csv(const Fitted& fitted) {
-  const std::vector<Coefficient>& coefficients = fitted.summary.coefficients;
-  std::vector<int> shown = fitted.covered;
-  for (int i = 0; fitted.covered.empty() && i < coefficients.size(); ++i) {
-    shown.push_back(i);
-  }
-  std::string text = "coefficient";
-  for (const int i : shown) {
-    text += ',' + csv_field(coefficients[i].label);
-  }
-  for (const int i : shown) {
-    text += '\n' + csv_field(coefficients[i].label);
-    for (const int j : shown) {
-      const double value = fitted.covariance_of(i, j);
-      text += std::isnan(value) ? "," : fmt::format(",{}", value);
-    }
-  }
-  return text + '\n';
 }
 
 std::string wald_text(const WaldTest& test) {

@@ -9,9 +9,6 @@ namespace cumix {
 /// The summary as people read it in a terminal.
 std::string summary_text(const Fitted& fitted);
 
-/// With the coefficients' labels in the header and the first column.
-std::string covariance_csv(const Fitted& fitted);
-
 std::string wald_text(const WaldTest& test);
 
 }  // namespace cumix

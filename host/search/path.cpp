@@ -15,7 +15,7 @@ constexpr int cheap_information = 200;
 
 class Path {
  public:
-  Path(Problem& problem, Objective& data, const AscentSettings& settings, bool lassos)
+  Path(Problem& problem, Likelihood& data, const AscentSettings& settings, bool lassos)
       : problem_(problem), data_(data), settings_(settings), lassos_(lassos) {
     for (std::size_t index = 0; index < problem.penalties.size(); ++index) {
       if (problem.penalties[index].on_path() && problem.penalties[index].term->sparse() == lassos) {
@@ -46,7 +46,7 @@ class Path {
   void walk(Ascent ascent, double ratio) {
     const double margin = data_.weighting.unit() * (10 + 5 * std::log(1 + data_.weighting.total));
     double last_df = -1;
-    for (int step = 0; step < 150; ++step) {
+    for (int step = 0; step < 150 && (step == 0 || !problem_.stopped()); ++step) {
       for (const std::size_t index : members_) {
         problem_.strengths.of[index].values[0] *= ratio;
       }
@@ -102,7 +102,7 @@ class Path {
   }
 
   Problem& problem_;
-  Objective& data_;
+  Likelihood& data_;
   const AscentSettings& settings_;
   bool lassos_;
   std::vector<std::size_t> members_;
@@ -113,7 +113,7 @@ class Path {
 
 }  // namespace
 
-double ranking_bic(const Objective& data, const Ascent& ascent) {
+double ranking_bic(const Likelihood& data, const Ascent& ascent) {
   const Problem& problem = data.problem;
   double candidates = 0;
   double chosen = 0;
@@ -128,7 +128,7 @@ double ranking_bic(const Objective& data, const Ascent& ascent) {
          extension;
 }
 
-std::vector<PathRow> follow_path(Problem& problem, Objective& data, Ascent& ascent, AscentSettings settings,
+std::vector<PathRow> follow_path(Problem& problem, Likelihood& data, Ascent& ascent, AscentSettings settings,
                                  bool lassos) {
   settings.method = Method::accelerated_em;
   settings.tolerance = 1e-4;

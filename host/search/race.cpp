@@ -57,7 +57,7 @@ std::vector<Runner*> field_of(std::vector<Runner>& runners, double places, doubl
   return field;
 }
 
-void run_round(const std::vector<Runner*>& field, Objective& objective, const AscentSettings& settings) {
+void run_round(const std::vector<Runner*>& field, Likelihood& objective, const AscentSettings& settings) {
   std::vector<Ascent*> ascents;
   for (Runner* runner : field) {
     ascents.push_back(&runner->candidate.ascent);
@@ -71,9 +71,9 @@ void run_round(const std::vector<Runner*>& field, Objective& objective, const As
 
 }  // namespace
 
-double same_maximum(const Objective& objective) { return 0.005 * objective.weighting.unit(); }
+double same_maximum(const Likelihood& objective) { return 0.005 * objective.weighting.unit(); }
 
-std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Objective& objective,
+std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Likelihood& objective,
                              const AscentSettings& settings, int finalists) {
   std::vector<std::vector<Runner>> runners(heats.size());
   for (std::size_t heat = 0; heat < heats.size(); ++heat) {
@@ -107,7 +107,7 @@ std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Objectiv
   return results;
 }
 
-RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings,
+RaceResult race(std::vector<Candidate> candidates, Likelihood& objective, const AscentSettings& settings,
                 int finalists) {
   std::vector<std::vector<Candidate>> heats;
   heats.push_back(std::move(candidates));

@@ -18,14 +18,15 @@ struct RaceResult {
 };
 
 /// Two values this close are taken for the same maximum.
-double same_maximum(const Objective& objective);
+double same_maximum(const Likelihood& objective);
 
 /// Runs the candidates side by side, and halves the field every few evaluations, until the best `finalists` have
 /// ended. Those that fall behind are only paused: they come back when leaders collapse or turn out to be the same.
-RaceResult race(std::vector<Candidate> candidates, Objective& objective, const AscentSettings& settings, int finalists);
+RaceResult race(std::vector<Candidate> candidates, Likelihood& objective, const AscentSettings& settings,
+                int finalists);
 
 /// Several such races, each with its own field, in the same passes.
-std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Objective& objective,
+std::vector<RaceResult> race(std::vector<std::vector<Candidate>> heats, Likelihood& objective,
                              const AscentSettings& settings, int finalists);
 
 }  // namespace cumix

@@ -10,19 +10,19 @@
 namespace cumix {
 namespace {
 
-struct Selection {
+struct Draw {
   std::vector<Row> units;
   Vector multipliers;
 };
 
 /// `certain` rows bring their whole units, up to a quarter as many again.
-Selection select_units(const Engine& engine, Row count, RandomKey key, std::span<const Row> certain) {
+Draw select_units(const Engine& engine, Row count, RandomKey key, std::span<const Row> certain) {
   const std::span<const Row> starts = engine.group_starts();
   const Row units = unit_count(engine);
   const auto wanted = static_cast<Row>(
       std::ceil(static_cast<double>(count) * static_cast<double>(units) / static_cast<double>(engine.rows())));
   if (wanted >= units) {
-    Selection all{std::vector<Row>(units)};
+    Draw all{std::vector<Row>(units)};
     std::iota(all.units.begin(), all.units.end(), 0);
     return all;
   }
@@ -32,7 +32,7 @@ Selection select_units(const Engine& engine, Row count, RandomKey key, std::span
       taken.insert(starts.empty() ? row : std::ranges::upper_bound(starts, row) - starts.begin() - 1);
     }
   }
-  Selection result{engine.shuffled_rows(key, wanted)};
+  Draw result{engine.shuffled_rows(key, wanted)};
   std::erase_if(result.units, [&](Row unit) { return taken.contains(unit); });
   std::ranges::sort(result.units);
   result.multipliers.assign(result.units.size(),
@@ -43,7 +43,7 @@ Selection select_units(const Engine& engine, Row count, RandomKey key, std::span
 }
 
 /// The first of each set of equal rows, with the multiplier that gives it their total weight.
-Selection distinct_rows(const Engine& engine, const Vector& values) {
+Draw distinct_rows(const Engine& engine, const Vector& values) {
   const Row rows = engine.rows();
   const int compared = engine.slots() - (engine.weighted() ? 1 : 0);
   const auto weight = [&](Row row) { return engine.weighted() ? values[compared * rows + row] : 1; };
@@ -58,7 +58,7 @@ Selection distinct_rows(const Engine& engine, const Vector& values) {
   std::vector<Row> order(rows);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, before);
-  Selection result;
+  Draw result;
   for (const Row row : order) {
     if (result.units.empty() || before(result.units.back(), row)) {
       result.units.push_back(row);
@@ -71,13 +71,13 @@ Selection distinct_rows(const Engine& engine, const Vector& values) {
 
 }  // namespace
 
-Sample::Sample(const Objective& data, Row count, RandomKey key, std::span<const Row> certain) {
-  const Selection selection = select_units(data.engine, count, key, certain);
+Sample::Sample(const Likelihood& data, Row count, RandomKey key, std::span<const Row> certain) {
+  const Draw selection = select_units(data.engine, count, key, certain);
   engine_ = gather_units(data.engine, selection.units, selection.multipliers);
   whole_ = selection.multipliers.empty();
   values_ = engine_->read();
   Weighting weighting{0, data.weighting.mean, static_cast<double>(data.engine.rows()) / rows()};
-  const Selection distinct = group_starts().empty() ? distinct_rows(*engine_, values_) : selection;
+  const Draw distinct = group_starts().empty() ? distinct_rows(*engine_, values_) : selection;
   if (distinct.units.size() < selection.units.size()) {
     values_ = {};
     engine_ = gather_units(*engine_, distinct.units, distinct.multipliers);
@@ -86,7 +86,7 @@ Sample::Sample(const Objective& data, Row count, RandomKey key, std::span<const 
   for (int row = 0; row < rows(); ++row) {
     weighting.total += weight(row);
   }
-  objective_ = std::make_unique<Objective>(data.problem, *engine_, data.threads, weighting);
+  objective_ = std::make_unique<Likelihood>(data.problem, *engine_, data.threads, weighting);
 }
 
 Row sample_rows(const Problem& problem, const Engine& engine) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 
@@ -14,9 +14,9 @@ namespace cumix {
 class Sample {
  public:
   /// About `count` rows. The `certain` ones are all taken and stand for themselves, and the rest are drawn at random.
-  Sample(const Objective& data, Row count, RandomKey key, std::span<const Row> certain = {});
+  Sample(const Likelihood& data, Row count, RandomKey key, std::span<const Row> certain = {});
 
-  [[nodiscard]] Objective& objective() const { return *objective_; }
+  [[nodiscard]] Likelihood& objective() const { return *objective_; }
   [[nodiscard]] int rows() const { return static_cast<int>(engine_->rows()); }
 
   /// Whether it has all of the data.
@@ -31,7 +31,7 @@ class Sample {
 
  private:
   std::unique_ptr<Engine> engine_;
-  std::unique_ptr<Objective> objective_;
+  std::unique_ptr<Likelihood> objective_;
   Vector values_;
   bool whole_ = false;
 };

@@ -16,12 +16,12 @@
 namespace cumix {
 namespace {
 
-/// Some seconds of a core, in the units of Objective::work. Past this, a search does only what is likely to pay.
+/// Some seconds of a core, in the units of Likelihood::work. Past this, a search does only what is likely to pay.
 constexpr double ample_work = 2e10;
 
 class Search {
  public:
-  Search(Objective& data, const Options& options, Hints hints)
+  Search(Likelihood& data, const Options& options, Hints hints)
       : data_(data),
         problem_(data.problem),
         options_(options),
@@ -42,7 +42,7 @@ class Search {
     starts_ = options_.starts > 0 ? options_.starts : default_starts(problem_, sample_->rows());
     race_first_starts();
     for (int attempt = 0; attempt < 4; ++attempt) {
-      if (!sample_->whole() && (problem_.components() > 1 || pool_.empty())) {
+      if (!problem_.stopped() && !sample_->whole() && (problem_.components() > 1 || pool_.empty())) {
         add_worst_rows();
       }
       if (solver_.moves && problem_.k() > 1) {
@@ -51,6 +51,9 @@ class Search {
       }
       if (std::optional<Candidate> best = finish_best()) {
         return result_of(std::move(*best));
+      }
+      if (problem_.stopped()) {
+        break;
       }
       if (attempt < 3) {
         try_harder(attempt);
@@ -78,7 +81,7 @@ class Search {
 
   /// The maximum that one start leads to, on all rows.
   SearchResult climb_from(const Vector& start) {
-    Objective& objective = sample_->whole() ? sample_->objective() : data_;
+    Likelihood& objective = sample_->whole() ? sample_->objective() : data_;
     Candidate only{Ascent(start)};
     if (solver_.finishing.method == Method::newton) {
       complete(only.ascent, objective, solver_.racing);
@@ -164,7 +167,7 @@ class Search {
 
   /// So many new starts, along with some others.
   void race_starts(int count, std::vector<Vector> thetas = {}) {
-    announce(options_, 0.1, fmt::format("racing {} starts", count));
+    problem_.announce(0.1, fmt::format("racing {} starts", count));
     std::ranges::move(make_starts(*sketcher_, options_.seed, report_.starts, count), std::back_inserter(thetas));
     report_.starts += static_cast<int>(thetas.size());
     race_against_pool(std::move(thetas), 1);
@@ -187,6 +190,10 @@ class Search {
     }
   }
 
+  [[nodiscard]] bool may_go_on(double work_limit) const {
+    return sample_->objective().work() < work_limit && !problem_.stopped();
+  }
+
   [[nodiscard]] double best_score() const { return pool_.empty() ? -HUGE_VAL : pool_[0].ascent.score(); }
 
   /// Where scales have covariates, a spare component nearly always collapses, however good the others are. So the best
@@ -202,9 +209,9 @@ class Search {
     int patience = (agreed ? 1 : 2) + problem_.components() / 4;
     const double work_limit = sample_->objective().work() + ample_work * std::fmax(1, options_.starts / 10.0);
     for (int round = 0; round < 4 + 3 * problem_.components() && patience > 0 && count > 0 &&
-                        (!pool_.empty() || worth_rescuing()) && sample_->objective().work() < work_limit;
+                        (!pool_.empty() || worth_rescuing()) && may_go_on(work_limit);
          ++round) {
-      announce(options_, 0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
+      problem_.announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = best_score();
       const double failure_before = worth_rescuing() ? failure_.value().value : before;
       std::vector<Vector> thetas;
@@ -231,7 +238,7 @@ class Search {
     constexpr int count = 24;
     const double work_limit = sample_->objective().work() + ample_work;
     for (int patience = 2; patience > 0 && sketcher_->scales_vary() && sample_->whole() && !pool_.empty() &&
-                           5 * pool_[0].starts < starts_ && sample_->objective().work() < work_limit;) {
+                           5 * pool_[0].starts < starts_ && may_go_on(work_limit);) {
       const double before = best_score();
       race_against_pool(make_nudges(*sketcher_, pool_[0].ascent.theta, options_.seed, report_.moves, count), 0, count);
       report_.moves += count;
@@ -242,7 +249,7 @@ class Search {
   /// The subsample's information at the best maximum, if that is the only contender and the information is definite.
   /// Otherwise the subsample says too little, and the contenders race on all rows, which leaves their health renewed.
   std::shared_ptr<const Information> leave_subsample(std::vector<Candidate>& pool) {
-    Objective& sample = sample_->objective();
+    Likelihood& sample = sample_->objective();
     const double threshold =
         pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * std::fmin(problem_.df(), dense_parameters));
     const auto contenders =
@@ -273,12 +280,12 @@ class Search {
 
   /// Finishes those in the pool that might be best, and empties it.
   std::optional<Candidate> finish_best() {
-    announce(options_, 0.7, "finishing on all rows");
+    problem_.announce(0.7, "finishing on all rows");
     std::vector<Candidate> pool = std::exchange(pool_, {});
     const bool subsampled = !sample_->whole();
     std::shared_ptr<const Information> metric = subsampled && !pool.empty() ? leave_subsample(pool) : nullptr;
     // A sample of all the rows has the same likelihood, and knows which rows are distinct.
-    Objective& objective = subsampled ? data_ : sample_->objective();
+    Likelihood& objective = subsampled ? data_ : sample_->objective();
     std::optional<Candidate> best;
     for (Candidate& candidate : pool) {
       if (best && (subsampled || candidate.ascent.score() < best->ascent.score() - objective.weighting.unit() ||
@@ -305,7 +312,7 @@ class Search {
     return best;
   }
 
-  Objective& data_;
+  Likelihood& data_;
   const Problem& problem_;
   const Options& options_;
   Solver solver_;
@@ -333,7 +340,7 @@ int default_starts(const Problem& problem, int rows) {
   return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
 }
 
-SearchResult search(Objective& data, const Options& options, Hints hints) {
+SearchResult search(Likelihood& data, const Options& options, Hints hints) {
   return Search(data, options, std::move(hints)).run();
 }
 

@@ -25,6 +25,6 @@ struct Hints {
 int default_starts(const Problem& problem, int rows);
 
 /// Looks for the highest valid maximum; docs/solver.md describes how. Throws NoFitError if it finds none.
-SearchResult search(Objective& data, const Options& options, Hints hints = {});
+SearchResult search(Likelihood& data, const Options& options, Hints hints = {});
 
 }  // namespace cumix

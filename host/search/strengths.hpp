@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 

@@ -17,10 +17,10 @@ namespace cumix {
 namespace {
 
 /// Takes a maximum at the starting strengths to one at the chosen strengths.
-void tune(Problem& problem, Objective& data, const Options& options, SearchResult& found) {
+void tune(Problem& problem, Likelihood& data, const Options& options, SearchResult& found) {
   const Solver solver(options);
   Ascent& ascent = found.best;
-  announce(options, 0.8, "choosing the penalties");
+  problem.announce(0.8, "choosing the penalties");
   found.settled = choose_smoothness(problem, data, ascent, solver.finishing);
   for (const bool lassos : {true, false}) {
     std::ranges::move(follow_path(problem, data, ascent, solver.finishing, lassos), std::back_inserter(found.path));
@@ -41,7 +41,7 @@ void tune(Problem& problem, Objective& data, const Options& options, SearchResul
 
 /// Stiff curves cannot follow a wiggly component, and supple ones can cross from one component to another. So a mixture
 /// is searched with each, and the two are compared once they are tuned.
-SearchResult best_of_tuned(Problem& problem, Objective& data, const Options& options, const Hints& hints) {
+SearchResult best_of_tuned(Problem& problem, Likelihood& data, const Options& options, const Hints& hints) {
   const bool one_way = problem.k() == 1 || ((hints.start || problem.layout.given_slots >= 0) && options.starts <= 1);
   std::optional<std::pair<SearchResult, Strengths>> best;
   double best_bic = HUGE_VAL;
@@ -58,7 +58,7 @@ SearchResult best_of_tuned(Problem& problem, Objective& data, const Options& opt
     } catch (const NoFitError&) {
       failure = std::current_exception();
     }
-    if (best && one_way) {
+    if (best && (one_way || problem.stopped())) {
       break;
     }
   }
@@ -69,8 +69,8 @@ SearchResult best_of_tuned(Problem& problem, Objective& data, const Options& opt
   return std::move(best->first);
 }
 
-SearchResult find_at_chosen_strengths(Problem& problem, const Objective& data, Objective& tuning_rows, Options options,
-                                      const Hints& hints, const Finder& find) {
+SearchResult find_at_chosen_strengths(Problem& problem, const Likelihood& data, Likelihood& tuning_rows,
+                                      Options options, const Hints& hints, const Finder& find) {
   if (std::ranges::none_of(problem.penalties, &Penalty::automatic)) {
     problem.strengths = starting_strengths(problem, data.weighting, Suppleness::stiff);
     return find(options, hints);
@@ -91,7 +91,7 @@ SearchResult find_at_chosen_strengths(Problem& problem, const Objective& data, O
 
 }  // namespace
 
-SearchResult find_and_tune(Problem& problem, Objective& data, Objective& tuning_rows, const Options& options,
+SearchResult find_and_tune(Problem& problem, Likelihood& data, Likelihood& tuning_rows, const Options& options,
                            Hints hints, const Finder& find) {
   if (problem.penalties.empty()) {
     return find(options, std::move(hints));

@@ -20,7 +20,7 @@ double penalised_value(const Problem& problem, const Vector& theta, const Health
   return evaluation.value() - Penaliser(problem, health.weights).value(theta);
 }
 
-Information penalised_information(const Objective& objective, const Vector& theta, const Health& health, Matrix matrix,
+Information penalised_information(const Likelihood& objective, const Vector& theta, const Health& health, Matrix matrix,
                                   double floor) {
   const Problem& problem = objective.problem;
   const Penaliser penaliser(problem, health.weights);
@@ -36,12 +36,12 @@ Information penalised_information(const Objective& objective, const Vector& thet
   return {problem, std::move(matrix), std::move(penalty), health.precisions, objective.weighting.mean, floor};
 }
 
-std::shared_ptr<const Information> newton_metric(const Objective& objective, const Vector& theta, const Health& health,
+std::shared_ptr<const Information> newton_metric(const Likelihood& objective, const Vector& theta, const Health& health,
                                                  const Evaluation& evaluation) {
   return std::make_shared<Information>(penalised_information(objective, theta, health, evaluation.information(), 1e-9));
 }
 
-SumRequest next_request(const Ascent& ascent, const Objective& objective, const AscentSettings& settings) {
+SumRequest next_request(const Ascent& ascent, const Likelihood& objective, const AscentSettings& settings) {
   if (settings.method == Method::newton) {
     return {ascent.information ? Curvature::none : Curvature::observed};
   }
@@ -50,10 +50,14 @@ SumRequest next_request(const Ascent& ascent, const Objective& objective, const 
   return request;
 }
 
-void advance(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings, int evaluations) {
+void advance(std::span<Ascent* const> ascents, Likelihood& objective, const AscentSettings& settings, int evaluations) {
   for (int done = 0; done < evaluations; ++done) {
     std::map<SumRequest, std::vector<Ascent*>> batches;
+    const bool stopped = objective.problem.stopped();
     for (Ascent* ascent : ascents) {
+      if (stopped && ascent->status == Status::running && !ascent->theta.empty()) {
+        ascent->status = Status::iteration_limit;
+      }
       if (ascent->status == Status::running) {
         batches[next_request(*ascent, objective, settings)].push_back(ascent);
       }
@@ -75,7 +79,7 @@ void advance(std::span<Ascent* const> ascents, Objective& objective, const Ascen
   }
 }
 
-void renew_health(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings) {
+void renew_health(std::span<Ascent* const> ascents, Likelihood& objective, const AscentSettings& settings) {
   std::vector<Point> points(ascents.size());
   std::ranges::transform(ascents, points.begin(),
                          [](const Ascent* ascent) { return Point{&ascent->theta, ascent->variant}; });
@@ -86,7 +90,7 @@ void renew_health(std::span<Ascent* const> ascents, Objective& objective, const 
   });
 }
 
-void complete(Ascent& ascent, Objective& objective, const AscentSettings& settings) {
+void complete(Ascent& ascent, Likelihood& objective, const AscentSettings& settings) {
   Ascent* const only = &ascent;
   advance({&only, 1}, objective, settings, std::numeric_limits<int>::max());
 }

@@ -99,30 +99,31 @@ struct Ascent {
 };
 
 /// What the ascent needs of its next evaluation.
-SumRequest next_request(const Ascent& ascent, const Objective& objective, const AscentSettings& settings);
+SumRequest next_request(const Ascent& ascent, const Likelihood& objective, const AscentSettings& settings);
 
 /// Takes the evaluation at `ascent.trial`, and sets either the next trial or a final status.
-void step(Ascent& ascent, const Objective& objective, const AscentSettings& settings, const Evaluation& evaluation);
+void step(Ascent& ascent, const Likelihood& objective, const AscentSettings& settings, const Evaluation& evaluation);
 
-/// Gives each running ascent up to so many evaluations, all in the same passes.
-void advance(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings, int evaluations);
+/// Gives each running ascent up to so many evaluations, all in the same passes. If the caller has asked to stop, one
+/// that has a point ends there, as at its limit of iterations.
+void advance(std::span<Ascent* const> ascents, Likelihood& objective, const AscentSettings& settings, int evaluations);
 
 /// Runs one ascent to its end.
-void complete(Ascent& ascent, Objective& objective, const AscentSettings& settings);
+void complete(Ascent& ascent, Likelihood& objective, const AscentSettings& settings);
 
 /// Assesses the health of each at its best point, in the same passes, and marks those that have collapsed.
-void renew_health(std::span<Ascent* const> ascents, Objective& objective, const AscentSettings& settings);
+void renew_health(std::span<Ascent* const> ascents, Likelihood& objective, const AscentSettings& settings);
 
 /// What an ascent maximises, at the theta of an evaluation.
 double penalised_value(const Problem& problem, const Vector& theta, const Health& health, const Evaluation& evaluation);
 
 /// A matrix of information with the penalties' curvature, factored. Slopes that a lasso holds at zero are cut off from
 /// the rest. `floor` is as for Information.
-Information penalised_information(const Objective& objective, const Vector& theta, const Health& health, Matrix matrix,
+Information penalised_information(const Likelihood& objective, const Vector& theta, const Health& health, Matrix matrix,
                                   double floor);
 
 /// That of an evaluation that has observed curvature, for Newton steps.
-std::shared_ptr<const Information> newton_metric(const Objective& objective, const Vector& theta, const Health& health,
+std::shared_ptr<const Information> newton_metric(const Likelihood& objective, const Vector& theta, const Health& health,
                                                  const Evaluation& evaluation);
 
 }  // namespace cumix

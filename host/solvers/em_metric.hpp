@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/model/block_metric.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 #include "host/model/penaliser.hpp"
 #include "host/solvers/health.hpp"
 

@@ -9,7 +9,7 @@ namespace {
 
 /// EM and L-BFGS underrate what is left to gain, EM by the share of the information that is missing. So they go on,
 /// with a tolerance tightened in proportion, until a Newton step would gain no more.
-void complete_and_verify(Ascent& ascent, Objective& objective, AscentSettings settings) {
+void complete_and_verify(Ascent& ascent, Likelihood& objective, AscentSettings settings) {
   const double wanted = settings.tolerance;
   constexpr int rounds = 12;
   for (int round = 0; round < rounds; ++round) {
@@ -49,7 +49,7 @@ void take_last_step(const Problem& problem, Ascent& ascent) {
 /// Follows the maximum as the smoothing goes to zero. In the end it moves along a straight line, with the rows that the
 /// exact fit passes through at residuals proportional to the smoothing. So extrapolating to zero lands on the vertex
 /// that solves the weighted least-absolute-deviations problem, and the solver still sees only sums.
-void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings) {
+void sharpen_kinks(Ascent& ascent, Likelihood& objective, AscentSettings settings) {
   constexpr double ratio = 0.125;
   const double finest = objective.problem.precision == Precision::float32 ? 1e-4 : 1e-8;
   const double wanted = settings.tolerance * objective.weighting.unit();
@@ -96,7 +96,7 @@ void sharpen_kinks(Ascent& ascent, Objective& objective, AscentSettings settings
 
 }  // namespace
 
-void finish(Ascent& ascent, Objective& objective, AscentSettings settings) {
+void finish(Ascent& ascent, Likelihood& objective, AscentSettings settings) {
   const Problem& problem = objective.problem;
   const bool dense = problem.has_newton();
   if (settings.assignment != Assignment::posterior) {

@@ -9,6 +9,6 @@ namespace cumix {
 /// Whatever the method, it has converged only if the observed information says so, unless the model is too large to
 /// have one. A newton ascent may bring its first metric. CEM and SEM
 /// seek no maximum of the likelihood, and are only run to their end.
-void finish(Ascent& ascent, Objective& objective, AscentSettings settings);
+void finish(Ascent& ascent, Likelihood& objective, AscentSettings settings);
 
 }  // namespace cumix

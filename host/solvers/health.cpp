@@ -62,11 +62,11 @@ bool is_emptied(const Problem& problem, const Evaluation& scoring, int component
   return problem.layout.entropy > 0 && scoring.tally(component, Tally::rows) < 1e-7;
 }
 
-Health health_at(Objective& data, const Vector& theta) {
+Health health_at(Likelihood& data, const Vector& theta) {
   return assess_health(data, theta, data.evaluate(theta, health_request, search_smoothing));
 }
 
-Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring) {
+Health assess_health(const Likelihood& objective, const Vector& theta, const Evaluation& scoring) {
   const Problem& problem = objective.problem;
   Health health{.precisions = Vector(problem.layout.predictors.size(), 1)};
   health.weights.resize(health.precisions.size());

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 
@@ -33,10 +33,10 @@ inline constexpr double search_smoothing = 0.03;
 inline constexpr SumRequest health_request{Curvature::scoring, Tallies::brief, true};
 
 /// The rows of the objective should be distinct; if they are not, few_rows is only found later, as no_scatter.
-Health assess_health(const Objective& objective, const Vector& theta, const Evaluation& scoring);
+Health assess_health(const Likelihood& objective, const Vector& theta, const Evaluation& scoring);
 
 /// The same, with a pass of its own.
-Health health_at(Objective& data, const Vector& theta);
+Health health_at(Likelihood& data, const Vector& theta);
 
 /// Whether the entropy penalty has taken all the rows of a component. It then stays as it is, and cannot collapse.
 bool is_emptied(const Problem& problem, const Evaluation& scoring, int component);

@@ -36,7 +36,7 @@ void make_semidefinite(Matrix& matrix) {
 
 /// For each predictor, the observed information in its intercept over the M-step's. What is missing is that which the
 /// rows' unknown components take away. The baseline logit goes by the next.
-Vector observed_shares(Objective& data, const Vector& theta, const Health& health) {
+Vector observed_shares(Likelihood& data, const Vector& theta, const Health& health) {
   const Problem& problem = data.problem;
   const double smoothing = curvature_smoothing(data);
   const Evaluation here = data.evaluate(theta, health_request, smoothing);
@@ -76,17 +76,17 @@ double count_slopes(const Problem& problem, const Penalty& penalty, const Vector
 
 }  // namespace
 
-double curvature_smoothing(const Objective& data) {
+double curvature_smoothing(const Likelihood& data) {
   return 0.5 * std::cbrt(std::fmin(1, data.problem.df() / static_cast<double>(data.engine.rows())));
 }
 
-Matrix information_at(Objective& data, const Vector& theta, bool sandwich, bool at_maximum) {
+Matrix information_at(Likelihood& data, const Vector& theta, bool sandwich, bool at_maximum) {
   const bool outer = !data.problem.layout.grouped && ((data.problem.kinked() && !sandwich) || !at_maximum);
   return data.evaluate(theta, {outer ? Curvature::outer : Curvature::observed}, outer ? 0 : curvature_smoothing(data))
       .information();
 }
 
-LocalModel::LocalModel(Objective& data, const Vector& theta, const Health& health, bool wanted)
+LocalModel::LocalModel(Likelihood& data, const Vector& theta, const Health& health, bool wanted)
     : data_(data), theta_(theta), gradient_(theta.size()) {
   const Problem& problem = data.problem;
   const Penaliser penaliser(problem, health.weights);
@@ -141,7 +141,7 @@ std::shared_ptr<const Information> LocalModel::metric(const Health& health) cons
                    : nullptr;
 }
 
-void update_df(Problem& problem, Objective& data, const Ascent& ascent, bool observed) {
+void update_df(Problem& problem, Likelihood& data, const Ascent& ascent, bool observed) {
   Vector estimated;
   for (std::size_t index = 0; index < problem.penalties.size(); ++index) {
     const Penalty& penalty = problem.penalties[index];

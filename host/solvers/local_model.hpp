@@ -13,10 +13,10 @@ namespace cumix {
 /// derivative, and away from a maximum the observed information may be indefinite. The scores' outer products then
 /// stand in for it. But groups may be too few for those, and a sandwich needs other bread; there the kink is rounded
 /// off.
-Matrix information_at(Objective& data, const Vector& theta, bool sandwich, bool at_maximum);
+Matrix information_at(Likelihood& data, const Vector& theta, bool sandwich, bool at_maximum);
 
 /// By how much to round off a kink for second derivatives: less as the data grow.
-double curvature_smoothing(const Objective& data);
+double curvature_smoothing(const Likelihood& data);
 
 /// The log-likelihood near a penalised maximum, as a quadratic. It tells what other strengths would do, with no pass.
 class LocalModel {
@@ -31,7 +31,7 @@ class LocalModel {
 
   /// J is the observed information, made positive semi-definite, if that is `wanted` and the problem is small enough to
   /// have one. Otherwise it is the M-step's, which if `wanted` is scaled to the observed information in each intercept.
-  LocalModel(Objective& data, const Vector& theta, const Health& health, bool wanted);
+  LocalModel(Likelihood& data, const Vector& theta, const Health& health, bool wanted);
 
   [[nodiscard]] bool observed() const { return observed_.has_value(); }
   [[nodiscard]] Estimate at(const Penaliser& penaliser) const;
@@ -40,7 +40,7 @@ class LocalModel {
   [[nodiscard]] std::shared_ptr<const Information> metric(const Health& health) const;
 
  private:
-  const Objective& data_;
+  const Likelihood& data_;
   Vector theta_;
   Vector gradient_;  ///< What the quadratic penalties held in balance.
   std::vector<bool> free_;
@@ -50,6 +50,6 @@ class LocalModel {
 
 /// Brings the effective degrees of freedom in the problem's strengths up to date. Unless `observed`, it is quick and
 /// leaves those of smooths and random effects alone.
-void update_df(Problem& problem, Objective& data, const Ascent& ascent, bool observed);
+void update_df(Problem& problem, Likelihood& data, const Ascent& ascent, bool observed);
 
 }  // namespace cumix

@@ -5,25 +5,25 @@
 
 namespace cumix {
 
-void for_each_batch(const Objective& data, int first_slot, int variants, const VariantEditor& edit,
-                    const std::function<void(Objective& batch, int first, int count)>& visit) {
+void for_each_batch(const Likelihood& data, int first_slot, int variants, const VariantEditor& edit,
+                    const std::function<void(Likelihood& batch, int first, int count)>& visit) {
   // The variants of a batch take about as much memory as the rows, or a little if those are few.
   const Engine& engine = data.engine;
   const Row width = weight_slot(engine) + 1 - first_slot;
   const auto most =
       static_cast<int>(std::clamp<Row>(std::max<Row>(engine.slots() / 2, 1'500'000 / engine.rows()) / width, 1, 256));
-  for (int first = 0; first < variants; first += most) {
+  for (int first = 0; first < variants && !data.problem.stopped(); first += most) {
     const int count = std::min(most, variants - first);
     const std::unique_ptr<Engine> varied =
         engine.vary(first_slot, count, [&](int variant, std::span<double> values) { edit(first + variant, values); });
-    Objective batch(data.problem, *varied, data.threads, data.weighting);
+    Likelihood batch(data.problem, *varied, data.threads, data.weighting);
     visit(batch, first, count);
   }
 }
 
 // With many units every variant has nearly the data's own information, which then serves them all as a metric, and a
 // few gradients finish each. With few, they differ too much for that.
-Refitter::Refitter(Objective& data, const Vector& theta, AscentSettings settings)
+Refitter::Refitter(Likelihood& data, const Vector& theta, AscentSettings settings)
     : theta_(theta), settings_(settings), health_(health_at(data, theta)) {
   const int parameters = data.problem.map.size();
   if (settings.assignment == Assignment::posterior) {
@@ -42,7 +42,7 @@ Refitter::Refitter(Objective& data, const Vector& theta, AscentSettings settings
   }
 }
 
-std::vector<Ascent> Refitter::run(Objective& batch, int count) const {
+std::vector<Ascent> Refitter::run(Likelihood& batch, int count) const {
   std::vector<Ascent> ascents(count, Ascent(theta_));
   std::vector<Ascent*> all;
   for (Ascent& ascent : ascents) {

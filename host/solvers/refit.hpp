@@ -12,9 +12,9 @@
 namespace cumix {
 
 /// Calls visit(objective, first, count) for each batch of the variants that fits in memory. The objective's variant i
-/// is number first + i, as edit(first + i, values) made it; see Engine::vary.
-void for_each_batch(const Objective& data, int first_slot, int variants, const VariantEditor& edit,
-                    const std::function<void(Objective& batch, int first, int count)>& visit);
+/// is number first + i, as edit(first + i, values) made it; see Engine::vary. It ends early if the caller asks to stop.
+void for_each_batch(const Likelihood& data, int first_slot, int variants, const VariantEditor& edit,
+                    const std::function<void(Likelihood& batch, int first, int count)>& visit);
 
 /// The slot of the weight in the variants of an engine.
 inline int weight_slot(const Engine& engine) { return engine.slots() - (engine.weighted() ? 1 : 0); }
@@ -22,12 +22,12 @@ inline int weight_slot(const Engine& engine) { return engine.slots() - (engine.w
 /// Refits each variant from a maximum of the data, all in the same passes.
 class Refitter {
  public:
-  Refitter(Objective& data, const Vector& theta, AscentSettings settings);
+  Refitter(Likelihood& data, const Vector& theta, AscentSettings settings);
 
   [[nodiscard]] const Health& health() const { return health_; }
 
   /// One ascent for each of the batch's first `count` variants, ended.
-  [[nodiscard]] std::vector<Ascent> run(Objective& batch, int count) const;
+  [[nodiscard]] std::vector<Ascent> run(Likelihood& batch, int count) const;
 
  private:
   const Vector& theta_;

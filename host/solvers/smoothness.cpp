@@ -67,7 +67,7 @@ Advice toward_df(const Penalty& penalty, double df) {
 
 class Chooser {
  public:
-  Chooser(Problem& problem, Objective& data, Ascent& ascent, const AscentSettings& settings)
+  Chooser(Problem& problem, Likelihood& data, Ascent& ascent, const AscentSettings& settings)
       : problem_(problem), data_(data), ascent_(ascent), settings_(settings) {
     const Penaliser penaliser(problem, ascent.health.weights);
     for (std::size_t index = 0; index < problem.penalties.size(); ++index) {
@@ -80,7 +80,7 @@ class Chooser {
   }
 
   bool run() {
-    for (int round = 0; round < most_rounds && !chosen_.empty(); ++round) {
+    for (int round = 0; round < most_rounds && !chosen_.empty() && !problem_.stopped(); ++round) {
       const Strengths before = problem_.strengths;
       const LocalModel model(data_, ascent_.theta, ascent_.health, true);
       const std::optional<Vector> start = iterate(model, before, round < 20 ? 4 : 0.5);
@@ -264,7 +264,7 @@ class Chooser {
   }
 
   Problem& problem_;
-  Objective& data_;
+  Likelihood& data_;
   Ascent& ascent_;
   const AscentSettings& settings_;
   std::vector<std::size_t> chosen_;
@@ -273,7 +273,7 @@ class Chooser {
 
 }  // namespace
 
-bool choose_smoothness(Problem& problem, Objective& data, Ascent& ascent, AscentSettings settings) {
+bool choose_smoothness(Problem& problem, Likelihood& data, Ascent& ascent, AscentSettings settings) {
   settings.method = problem.has_newton() ? Method::newton : Method::accelerated_em;
   settings.tolerance = 1e-6;
   settings.renew_after = 8;

@@ -37,11 +37,4 @@ struct Solver {
   [[nodiscard]] std::string stop_reason(const Ascent& ascent, const Problem& problem) const;
 };
 
-/// Tells the caller of the progress, if they asked.
-inline void announce(const Options& options, double fraction, std::string stage) {
-  if (options.progress) {
-    options.progress({std::move(stage), std::min(fraction, 1.0)});
-  }
-}
-
 }  // namespace cumix

@@ -17,7 +17,7 @@ constexpr int most_idle = 25;
 /// The work of one call of `step`.
 class Stepper {
  public:
-  Stepper(Ascent& ascent, const Objective& objective, const AscentSettings& settings)
+  Stepper(Ascent& ascent, const Likelihood& objective, const AscentSettings& settings)
       : a_(ascent), objective_(objective), problem_(objective.problem), settings_(settings) {}
 
   void take(const Evaluation& evaluation) {
@@ -335,14 +335,14 @@ class Stepper {
   }
 
   Ascent& a_;
-  const Objective& objective_;
+  const Likelihood& objective_;
   const Problem& problem_;
   const AscentSettings& settings_;
 };
 
 }  // namespace
 
-void step(Ascent& ascent, const Objective& objective, const AscentSettings& settings, const Evaluation& evaluation) {
+void step(Ascent& ascent, const Likelihood& objective, const AscentSettings& settings, const Evaluation& evaluation) {
   Stepper(ascent, objective, settings).take(evaluation);
 }
 

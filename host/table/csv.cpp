@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <exception>
 #include <limits>
 #include <mutex>
 #include <unordered_set>
@@ -12,6 +11,7 @@
 #include "cumix/error.hpp"
 #include "host/table/csv_block.hpp"
 #include "host/table/objection.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix {
 namespace {
@@ -54,9 +54,7 @@ std::deque<Block> parse_blocks(csv::Input& input, const csv::Header& header, con
   std::deque<Block> blocks;
   std::mutex turn;
   bool stop = false;
-  std::exception_ptr failure;
-#pragma omp parallel num_threads(team) if (team > 1)
-  try {
+  share_out(team, team, [&](Row /*index*/, int /*member*/) {
     csv::BlockParser parser(header, uses, options.blank_rows && uses.size() == 1);
     std::string text;
     std::unique_lock lock(turn);
@@ -73,14 +71,7 @@ std::deque<Block> parse_blocks(csv::Input& input, const csv::Header& header, con
       lock.lock();
       stop = stop || block.fault.has_value();
     }
-  } catch (...) {
-    const std::lock_guard lock(turn);
-    failure = std::current_exception();
-    stop = true;
-  }
-  if (failure) {
-    std::rethrow_exception(failure);
-  }
+  });
   return blocks;
 }
 

@@ -85,16 +85,17 @@ std::string objection_to_text(const Table::Contents& contents, std::size_t colum
   Row words = 0;
   Row stray_row = -1;
   std::int32_t stray_code = -1;
-  for (const std::vector<Table::Cells>& chunk : contents.chunks) {
-    for (const std::int32_t code : chunk[column].codes) {
-      if (code >= 0) {
+  for (std::size_t index = 0; index < contents.chunks.size(); ++index) {
+    const StridedColumn cells = contents.chunks[index][column].view(true);
+    for (const Row first = row; row < contents.chunk_ends[index]; ++row) {
+      if (const double cell = cells[row - first]; cell >= 0) {
+        const auto code = static_cast<std::int32_t>(cell);
         ++(looks[code] == Look::word ? words : numbers);
         if (stray_row < 0 && looks[code] != Look::number) {
           stray_row = row;
           stray_code = code;
         }
       }
-      ++row;
     }
   }
   if (stray_row < 0 || (numbers < words && 2 * distinct_words >= std::ssize(looks))) {

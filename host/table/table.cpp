@@ -24,58 +24,67 @@ std::string listing(const std::vector<std::string>& header) {
 
 Table::Table(Contents contents) : contents_(std::move(contents)) {}
 
+std::pair<OwnedColumn, std::vector<std::string>> encode_text(const std::string& name,
+                                                             const std::vector<std::string>& values) {
+  Dictionary dictionary;
+  std::vector<std::int32_t> codes;
+  codes.reserve(values.size());
+  for (const std::string& value : values) {
+    if (!is_utf8(value)) {
+      throw InputError("row " + std::to_string(codes.size() + 1) + ": " + name + " is " + in_quotes(value) +
+                       ", which is not UTF-8 text");
+    }
+    codes.push_back(value.empty() ? -1 : dictionary.code(value));
+  }
+  return {owned_column(std::move(codes), true), dictionary.take()};
+}
+
+void check_name(const std::string& name, bool taken) {
+  if (name.empty() || !is_utf8(name)) {
+    throw InputError("a column's name must be UTF-8 text and not empty, unlike " + in_quotes(name));
+  }
+  if (taken) {
+    throw InputError("the data has two columns named " + in_quotes(name));
+  }
+}
+
+void check_length(const std::string& name, Row length, Row rows) {
+  if (length != rows) {
+    throw InputError("column " + in_quotes(name) + " has " + std::to_string(length) + " rows, but the others have " +
+                     std::to_string(rows));
+  }
+}
+
 void Table::add_column(std::string name, std::vector<double> values) {
-  append({std::move(name)}, {std::move(values), {}});
+  const Row length = std::ssize(values);
+  add_column({std::move(name)}, sweeper_of(*this).adopt(owned_column(std::move(values)), length), length);
 }
 
 void Table::add_column(std::string name, const std::vector<std::string>& values) {
-  Dictionary dictionary;
-  Cells cells;
-  cells.codes.reserve(values.size());
-  for (const std::string& value : values) {
-    if (!is_utf8(value)) {
-      throw InputError("row " + std::to_string(cells.codes.size() + 1) + ": " + name + " is " + in_quotes(value) +
-                       ", which is not UTF-8 text");
-    }
-    cells.codes.push_back(value.empty() ? -1 : dictionary.code(value));
-  }
-  append({std::move(name), true, dictionary.take()}, std::move(cells));
-  contents_.columns.back().objection = objection_to_text(contents_, contents_.columns.size() - 1);
+  auto [codes, dictionary] = encode_text(name, values);
+  add_column({std::move(name), true, std::move(dictionary)}, codes, std::ssize(values));
+  scrutinise(contents_.columns.size() - 1);
 }
 
-void Table::append(Column column, Cells cells) {
-  const Row length = column.text ? std::ssize(cells.codes) : std::ssize(cells.numbers);
-  if (column.name.empty() || !is_utf8(column.name)) {
-    throw InputError("a column's name must be UTF-8 text and not empty, unlike " + in_quotes(column.name));
-  }
-  if (find(column.name)) {
-    throw InputError(origin() + " has two columns named " + in_quotes(column.name));
-  }
+void Table::add_column(Column column, const OwnedColumn& cells, Row length) {
+  check_name(column.name, find(column.name).has_value());
   if (contents_.chunks.empty()) {
     contents_.chunks.emplace_back();
     contents_.chunk_ends.push_back(length);
   }
-  if (length != rows()) {
-    throw InputError("column " + in_quotes(column.name) + " has " + std::to_string(length) +
-                     " rows, but the others have " + std::to_string(rows()));
+  check_length(column.name, length, rows());
+  for (std::size_t index = 0; index < contents_.chunks.size(); ++index) {
+    const Row first = index == 0 ? 0 : contents_.chunk_ends[index - 1];
+    contents_.chunks[index].push_back({.elsewhere = OwnedColumn{cells.view.from(first), cells.owner}});
   }
-  if (contents_.chunks.size() == 1) {
-    contents_.chunks[0].push_back(std::move(cells));
-  } else {
-    Row first = 0;
-    for (std::size_t index = 0; index < contents_.chunks.size(); ++index) {
-      const Row end = contents_.chunk_ends[index];
-      Cells& part = contents_.chunks[index].emplace_back();
-      if (column.text) {
-        part.codes.assign(cells.codes.begin() + first, cells.codes.begin() + end);
-      } else {
-        part.numbers.assign(cells.numbers.begin() + first, cells.numbers.begin() + end);
-      }
-      first = end;
-    }
+  if (!std::ranges::contains(contents_.header, column.name)) {
+    contents_.header.push_back(column.name);
   }
-  contents_.header.push_back(column.name);
   contents_.columns.push_back(std::move(column));
+}
+
+void Table::scrutinise(std::size_t column) {
+  contents_.columns[column].objection = objection_to_text(contents_, column);
 }
 
 std::optional<std::size_t> Table::find(std::string_view name) const {
@@ -120,9 +129,7 @@ Chunk Table::chunk(std::size_t index) const {
   Chunk view{first, contents_.chunk_ends[index] - first};
   view.columns.reserve(contents_.columns.size());
   for (std::size_t column = 0; column < contents_.columns.size(); ++column) {
-    const Cells& cells = contents_.chunks[index][column];
-    view.columns.push_back(contents_.columns[column].text ? StridedColumn{cells.codes.data(), 1, CellType::int32}
-                                                          : StridedColumn{cells.numbers.data(), 1, CellType::float64});
+    view.columns.push_back(contents_.chunks[index][column].view(contents_.columns[column].text));
   }
   return view;
 }

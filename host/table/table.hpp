@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/rows/source.hpp"
+#include "kernels/rows/sweeper.hpp"
 
 namespace cumix {
 
@@ -23,10 +24,18 @@ class Table : public RowSource {
     std::string objection;
   };
 
-  /// One column's cells in one chunk: `codes` if it is text (negative if missing), else `numbers` (NaN if missing).
+  /// One column's cells in one chunk: `codes` if it is text (negative if missing), else `numbers` (NaN if missing);
+  /// or cells that are somewhere else.
   struct Cells {
     std::vector<double> numbers;
     std::vector<std::int32_t> codes;
+    std::optional<OwnedColumn> elsewhere;
+
+    [[nodiscard]] StridedColumn view(bool text) const {
+      return elsewhere ? elsewhere->view
+             : text    ? StridedColumn{codes.data(), 1, CellType::int32, true}
+                       : StridedColumn{numbers.data()};
+    }
   };
 
   /// Row `row` starts on line `line`, and each row after it on the next line, up to the next mark.
@@ -43,6 +52,7 @@ class Table : public RowSource {
     std::vector<std::vector<Cells>> chunks;  ///< By chunk, then by column.
     std::vector<Row> chunk_ends;             ///< The row after each chunk's last.
     std::vector<LineMark> lines;
+    std::shared_ptr<const Sweeper> device;  ///< If the cells are on a GPU.
 
     [[nodiscard]] std::string place(Row row) const;
   };
@@ -54,8 +64,13 @@ class Table : public RowSource {
   /// NaN and the empty string are missing values.
   void add_column(std::string name, std::vector<double> values);
   void add_column(std::string name, const std::vector<std::string>& values);
+  /// The cells must be where the table's are.
+  void add_column(Column column, const OwnedColumn& cells, Row length);
 
-  [[nodiscard]] Row rows() const { return contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back(); }
+  /// Gives a text column on the host its objection, if it has earned one.
+  void scrutinise(std::size_t column);
+
+  [[nodiscard]] Row rows() const override { return contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back(); }
   [[nodiscard]] const std::vector<Column>& columns() const { return contents_.columns; }
   [[nodiscard]] const std::vector<std::string>& header() const { return contents_.header; }
 
@@ -73,11 +88,18 @@ class Table : public RowSource {
 
   [[nodiscard]] std::size_t chunk_count() const override { return contents_.chunks.size(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;
+  [[nodiscard]] const Sweeper* device() const override { return contents_.device.get(); }
 
  private:
-  void append(Column column, Cells cells);
-
   Contents contents_;
 };
+
+/// Text as codes and the words that they stand for. Throws InputError unless it is UTF-8.
+std::pair<OwnedColumn, std::vector<std::string>> encode_text(const std::string& name,
+                                                             const std::vector<std::string>& values);
+
+// These throw InputError unless a column can stand beside others.
+void check_name(const std::string& name, bool taken);
+void check_length(const std::string& name, Row length, Row rows);
 
 }  // namespace cumix

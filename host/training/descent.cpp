@@ -60,7 +60,7 @@ void note(Descent& descent, const Epoch& epoch, Vector theta) {
 
 }  // namespace
 
-Course::Course(const Objective& rows, TrainingRequest request, const Engine* held_out, double held_out_weight)
+Course::Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out, double held_out_weight)
     : rows_(rows), held_out_weight_(held_out_weight) {
   request.layout = rows.problem.layout;
   request.map = sparse_map_of(rows.problem.map);
@@ -99,7 +99,7 @@ Descent Course::descend(const Vector& start, const Regimen& regimen, const std::
   const bool adapts = regimen.schedule == RateSchedule::plateau;
   double cut = 1;
   Row undone_before = 0;
-  for (int number = 1; number <= regimen.epochs && !descent.out_of_patience; ++number) {
+  for (int number = 1; number <= regimen.epochs && !descent.out_of_patience && !rows_.problem.stopped(); ++number) {
     if (before) {
       before(number);
     }

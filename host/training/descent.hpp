@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cumix/summary.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 #include "host/training/regimen.hpp"
 #include "kernels/training/trainer.hpp"
 
@@ -26,7 +26,7 @@ class Course {
  public:
   /// Trains on the objective's rows, and watches the held-out ones if there are any. Both must outlive it. The request
   /// needs only its batch size, optimiser, penalty and decay.
-  Course(const Objective& rows, TrainingRequest request, const Engine* held_out = nullptr, double held_out_weight = 0);
+  Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out = nullptr, double held_out_weight = 0);
 
   /// In one epoch.
   [[nodiscard]] Row steps() const { return trainer_->batches().count; }
@@ -37,7 +37,7 @@ class Course {
  private:
   [[nodiscard]] Epoch losses(const Standing& standing, double rate) const;
 
-  const Objective& rows_;
+  const Likelihood& rows_;
   double held_out_weight_;
   std::unique_ptr<Trainer> trainer_;
 };

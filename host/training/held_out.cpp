@@ -16,8 +16,8 @@ double total_weight(const Engine& engine) {
   if (!engine.weighted()) {
     return static_cast<double>(engine.rows());
   }
-  const Vector slots = engine.read();
-  return std::accumulate(slots.end() - engine.rows(), slots.end(), 0.0);
+  const Vector weights = engine.read_from(engine.slots() - 1);
+  return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
 /// The units that are not among the sorted ones.
@@ -35,7 +35,7 @@ std::vector<Row> other_units(Row units, std::span<const Row> taken) {
 
 }  // namespace
 
-Split::Split(Objective& data, const Engine* validation, const Options& options)
+Split::Split(Likelihood& data, const Engine* validation, const Options& options)
     : training_(&data), held_out_(validation) {
   const double share = options.validation_split.value_or(0);
   if (share == 0) {
@@ -58,7 +58,7 @@ Split::Split(Objective& data, const Engine* validation, const Options& options)
   held_out_weight_ = total_weight(*taken_);
   Weighting weighting = data.weighting;
   weighting.total -= held_out_weight_;
-  of_kept_ = std::make_unique<Objective>(data.problem, *kept_, data.threads, weighting);
+  of_kept_ = std::make_unique<Likelihood>(data.problem, *kept_, data.threads, weighting);
   training_ = of_kept_.get();
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cumix/options.hpp"
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 namespace cumix {
 
@@ -12,9 +12,9 @@ class Split {
  public:
   /// Holds out the share that the options ask for, in whole groups. `validation` has other rows to watch, or is null.
   /// It and the data must outlive this. Throws InputError if a side would be empty.
-  Split(Objective& data, const Engine* validation, const Options& options);
+  Split(Likelihood& data, const Engine* validation, const Options& options);
 
-  [[nodiscard]] Objective& training() const { return *training_; }
+  [[nodiscard]] Likelihood& training() const { return *training_; }
 
   /// Null if there are none.
   [[nodiscard]] const Engine* held_out() const { return held_out_; }
@@ -23,8 +23,8 @@ class Split {
  private:
   std::unique_ptr<Engine> taken_;
   std::unique_ptr<Engine> kept_;
-  std::unique_ptr<Objective> of_kept_;
-  Objective* training_;
+  std::unique_ptr<Likelihood> of_kept_;
+  Likelihood* training_;
   const Engine* held_out_;
   double held_out_weight_ = 0;
 };

@@ -39,7 +39,7 @@ std::vector<Vector> StartRace::run(const Hints& hints) {
   std::vector<Runner> ranked = enter(first_starts(hints, count));
   report_.starts = count;
   if (count > 1) {
-    announce(options_, 0.1, fmt::format("racing {} starts", count));
+    problem.announce(0.1, fmt::format("racing {} starts", count));
     ranked = race(std::move(ranked));
     try_moves(ranked, count / 2);
   }
@@ -126,8 +126,8 @@ void StartRace::try_moves(std::vector<Runner>& ranked, int count) {
   const Problem& problem = objective_.problem;
   // Two runs to the same maximum differ by their noise.
   const double worthwhile = objective_.weighting.unit() * (2 + 0.1 * problem.map.size());
-  for (int round = 0; round < problem.k() - 1 && !ranked.empty(); ++round) {
-    announce(options_, 0.2, fmt::format("split-and-merge moves, round {}", round + 1));
+  for (int round = 0; round < problem.k() - 1 && !ranked.empty() && !problem.stopped(); ++round) {
+    problem.announce(0.2, fmt::format("split-and-merge moves, round {}", round + 1));
     const int collapsed = report_.starts_collapsed;
     std::vector<Runner> moved =
         race(enter(make_moves(sketcher_, ranked[0].theta, options_.seed, report_.moves, count)));

@@ -39,7 +39,7 @@ class StartRace {
   void try_moves(std::vector<Runner>& ranked, int count);
 
   const Sketcher sketcher_;
-  Objective& objective_;
+  Likelihood& objective_;
   const Options& options_;
   SearchReport& report_;
   TrainingRequest request_;

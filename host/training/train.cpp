@@ -21,7 +21,7 @@ constexpr int most_attempts = 4;
 constexpr int probe_iterations = 10;
 
 /// The problem's penalties, as terms of the mean loss.
-LossPenalty loss_penalty(const Objective& data) {
+LossPenalty loss_penalty(const Likelihood& data) {
   const double weight = data.weighting.total;
   // Strengths are absolute here, so the predictors' weights only set their upper limit.
   const Penaliser penaliser(data.problem, Vector(data.problem.layout.predictors.size(), 1e3 * weight));
@@ -38,7 +38,7 @@ LossPenalty loss_penalty(const Objective& data) {
   return penalty;
 }
 
-TrainingRequest make_request(const Objective& training, const Options& options, LossPenalty penalty) {
+TrainingRequest make_request(const Likelihood& training, const Options& options, LossPenalty penalty) {
   const ParameterMap& map = training.problem.map;
   TrainingRequest request{.batch_rows = batch_rows_for(options, training.engine.rows(), map.size()),
                           .optimiser = optimiser_for(options),
@@ -64,7 +64,7 @@ TrainingRequest make_request(const Objective& training, const Options& options, 
 /// Noisy steps of a given size cannot follow a scale to 0, so a component can stand at the brink of a collapse for
 /// ever. Nor can training tell a maximum from a rate that is too high or too low.
 struct Probe {
-  Probe(Objective& objective, const Vector& theta)
+  Probe(Likelihood& objective, const Vector& theta)
       : health(health_at(objective, theta)),
         value(penalised_value(objective.problem, theta, health, objective.evaluate(theta, {}, search_smoothing))),
         ascent(theta) {
@@ -80,7 +80,7 @@ struct Probe {
 
 class Training {
  public:
-  Training(Objective& data, const Options& options, const Engine* validation)
+  Training(Likelihood& data, const Options& options, const Engine* validation)
       : data_(data),
         options_(options),
         split_(data, validation, options),
@@ -120,9 +120,7 @@ class Training {
 
  private:
   void announce_epoch(int epoch) const {
-    if (options_.progress) {
-      announce(options_, 0.3 + 0.6 * epoch / regimen_.epochs, fmt::format("epoch {} of {}", epoch, regimen_.epochs));
-    }
+    data_.problem.announce(0.3 + 0.6 * epoch / regimen_.epochs, fmt::format("epoch {} of {}", epoch, regimen_.epochs));
   }
 
   /// The gain in the training rows' log-likelihood that the watched rows cannot tell from chance: a half for each
@@ -175,10 +173,10 @@ class Training {
     return {std::move(best), report_};
   }
 
-  Objective& data_;
+  Likelihood& data_;
   const Options& options_;
   Split split_;
-  Objective& rows_;  ///< Those that are trained on.
+  Likelihood& rows_;  ///< Those that are trained on.
   TrainingRequest request_;
   Sample sample_;
   Course course_;
@@ -188,7 +186,7 @@ class Training {
 
 }  // namespace
 
-SearchResult train(Objective& data, const Options& options, const Hints& hints, const Engine* validation) {
+SearchResult train(Likelihood& data, const Options& options, const Hints& hints, const Engine* validation) {
   if (data.problem.map.size() == 0) {
     throw InputError(fmt::format("the model has no free parameter for solver {} to train", options.solver));
   }

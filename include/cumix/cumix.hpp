@@ -10,9 +10,11 @@
 #include "cumix/description.hpp"
 #include "cumix/effects.hpp"
 #include "cumix/error.hpp"
+#include "cumix/frame.hpp"
+#include "cumix/mixture_kernel.hpp"
+#include "cumix/objective.hpp"
 #include "cumix/options.hpp"
 #include "cumix/predictions.hpp"
-#include "cumix/simulation.hpp"
 #include "cumix/summary.hpp"
 
 namespace cumix {
@@ -20,7 +22,7 @@ namespace cumix {
 struct Fitted;
 
 /// A fitted model. It holds none of the training data and never changes, so copies are cheap and threads may share it.
-class Model {
+class CUMIX_API Model {
  public:
   explicit Model(std::shared_ptr<const Fitted> fitted);
 
@@ -30,6 +32,10 @@ class Model {
   /// The file is either replaced whole or left as it was.
   void save(const std::filesystem::path& path) const;
 
+  /// What the file holds, and back.
+  [[nodiscard]] std::string serialise() const;
+  static Model deserialise(std::string_view text);
+
   [[nodiscard]] const Description& description() const;
   [[nodiscard]] const Summary& summary() const;
   [[nodiscard]] std::string summary_text() const;
@@ -37,11 +43,11 @@ class Model {
 
   /// Of coefficients i and j of the summary; NaN if either has no standard error.
   [[nodiscard]] double covariance(std::size_t i, std::size_t j) const;
-  [[nodiscard]] std::string covariance_csv() const;
+  [[nodiscard]] Frame covariance_table() const;
 
   /// Of each smooth and random effect. The table has bands at the summary's level.
   [[nodiscard]] const std::vector<PartialEffect>& effects() const;
-  [[nodiscard]] std::string effects_csv() const;
+  [[nodiscard]] Frame effects_table() const;
 
   /// The Wald test that all the hypotheses hold. Each is a linear equation in the coefficients' labels, such as
   /// `mu[1]:x = mu[2]:x`.
@@ -54,9 +60,9 @@ class Model {
                                     const Resources& resources = {}, std::uint64_t seed = 1) const;
 
   /// Draws responses for each row of the covariates, or for so many `rows`, reusing them in turn. The covariates may be
-  /// null if the model has none.
-  [[nodiscard]] Simulation simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,
-                                    const Resources& resources = {}) const;
+  /// null if the model has none. The columns are the covariates that it reads, its responses, and the component.
+  [[nodiscard]] Frame simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,
+                               const Resources& resources = {}) const;
 
  private:
   std::shared_ptr<const Fitted> fitted_;
@@ -64,11 +70,12 @@ class Model {
 
 /// Fits by maximum likelihood. Throws InputError for bad input, and NoFitError if no valid maximum exists. A fit that
 /// did not converge is returned, and says so in its summary.
-Model fit(const Data& data, const Description& description, const Options& options = {});
+CUMIX_API Model fit(const Data& data, const Description& description, const Options& options = {});
 
 /// A model with given coefficients, each as `mu[1]:x = 2` on the link scale; the others are 0. Terms that learn from
 /// data, such as factors, need the covariates.
-Model define(const Description& description, const std::vector<std::string>& values, const Data* covariates = nullptr);
+CUMIX_API Model define(const Description& description, const std::vector<std::string>& values,
+                       const Data* covariates = nullptr);
 
 struct DeviceInfo {
   std::string name;  ///< As Resources::device takes it.
@@ -77,8 +84,8 @@ struct DeviceInfo {
 };
 
 /// The CPU, and then each GPU, or one entry `cuda` that is not available.
-std::vector<DeviceInfo> devices();
+CUMIX_API std::vector<DeviceInfo> devices();
 
-std::string_view version();
+CUMIX_API std::string_view version();
 
 }  // namespace cumix

@@ -3,31 +3,44 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cumix/allocator.hpp"
 #include "cumix/data.hpp"
 
 namespace cumix {
-
-/// Where and how precisely to compute.
-struct Resources {
-  std::string device = "auto";       ///< Also `cpu`, `cuda` or `cuda:1`. A GPU that is not there is an error.
-  int threads = 0;                   ///< 0 takes all cores. Results do not depend on it.
-  std::string precision = "double";  ///< `single` stores and multiplies in float, and still sums in double.
-
-  /// Throws InputError for a value that is out of range.
-  void validate() const;
-};
 
 struct Progress {
   std::string stage;
   double fraction = 0;  ///< Of the current fit, bootstrap or test, roughly: from 0 to 1.
 };
 
+/// Where and how precisely to compute.
+struct CUMIX_API Resources {
+  /// Also `cpu`, `cuda` or `cuda:1`. A GPU that is not there is an error. Data on a GPU is worked on there.
+  std::string device = "auto";
+  int threads = 0;                   ///< 0 takes all cores. Results do not depend on it.
+  std::string precision = "double";  ///< `single` stores and multiplies in float, and still sums in double.
+
+  /// A cudaStream_t of the GPU that is used. Work is queued on it, and so follows whatever wrote the data there.
+  /// Without one, a call on GPU data first waits for the whole device. Either way a call returns when its work is done.
+  void* stream = nullptr;
+  std::shared_ptr<Allocator> allocator;
+
+  /// Called on the caller's thread at each new stage, and between passes about 20 times a second. If it returns false,
+  /// a fit winds down and returns the best that it has found, with a warning; other calls throw Cancelled. An exception
+  /// from it ends the call at once.
+  std::function<bool(const Progress&)> progress;
+
+  /// Throws InputError for a value that is out of range.
+  void validate() const;
+};
+
 /// How to fit.
-struct Options : Resources {
+struct CUMIX_API Options : Resources {
   /// Also `em`, `plain_em`, `cem`, `sem` or `lbfgs`; or, to train on mini-batches, `sgd`, `adam`, `adamw`, `rmsprop`,
   /// `adagrad` or `adadelta`.
   std::string solver = "auto";
@@ -38,8 +51,6 @@ struct Options : Resources {
   double tolerance = 1e-8;
   /// Standard errors of models with over 1,500 parameters take much time and memory, and need this.
   bool standard_errors = false;
-  /// Called on the thread that fits, at each new stage. An exception from it ends the fit.
-  std::function<void(const Progress&)> progress;
   bool trace = false;  ///< Keeps the log-likelihood of each iteration in the summary.
 
   /// At most one start may be given. It is then the only one, unless `starts` asks for more.

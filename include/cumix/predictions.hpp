@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cumix/export.h"
+
 namespace cumix {
 
 /// Leaves the numbers that `resize` adds unset, so that the threads which compute them are the first to touch them.
@@ -27,7 +29,7 @@ struct Numbers : std::vector<double, UnsetAllocator<double>> {
 
 /// Named columns with one number for each row of the data, in its order. NaN marks a row with a missing value, or
 /// a mean, standard deviation or CRPS that does not exist; `warnings` says which.
-struct Predictions {
+struct CUMIX_API Predictions {
   std::int64_t rows = 0;
   std::vector<std::string> names;
   Numbers values;  ///< Column after column.

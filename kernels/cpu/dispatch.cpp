@@ -1,7 +1,5 @@
 #include "kernels/cpu/dispatch.hpp"
 
-#include <omp.h>
-
 #include "kernels/cpu/batch.hpp"
 
 namespace cumix::cpu {
@@ -51,8 +49,6 @@ std::string_view instruction_set_name(InstructionSet set) {
 #endif
   return set == InstructionSet::avx512 ? "AVX-512" : set == InstructionSet::avx2 ? "AVX2" : baseline;
 }
-
-int available_threads() { return omp_get_max_threads(); }
 
 TileFunction tile_function(InstructionSet set, Precision precision) {
   return with_set(set, [&]<InstructionSet known>() { return tile_function<known>(precision); });

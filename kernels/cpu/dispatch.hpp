@@ -11,9 +11,6 @@ bool supported(InstructionSet set);
 InstructionSet best_instruction_set();
 std::string_view instruction_set_name(InstructionSet set);
 
-/// The cores that this process may use; OMP_NUM_THREADS overrides it.
-int available_threads();
-
 /// For a supported set.
 TileFunction tile_function(InstructionSet set, Precision precision);
 FactorFunction builtin_factor_function(InstructionSet set, int builtin_index, Precision precision);

@@ -1,6 +1,7 @@
 #include "kernels/cpu/engine.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 #include "kernels/cpu/interpreter.hpp"
@@ -39,16 +40,16 @@ class CpuEngine final : public Engine {
     // Fewer than `count` draws fall under this bound with a probability below 1e-30.
     const double bound = (static_cast<double>(count) + 12 * std::sqrt(count) + 100) / static_cast<double>(units);
     LowestRows all(count, bound);
-#pragma omp parallel num_threads(store_.settings.threads) if (units > parallel_rows)
-    {
+    const int parts = units > parallel_rows ? store_.settings.threads : 1;
+    std::mutex merging;
+    share_out(parts, parts, [&](Row part, int /*member*/) {
       LowestRows own(count, bound);
-#pragma omp for nowait
-      for (Row row = 0; row < units; ++row) {
+      for (Row row = units * part / parts, end = units * (part + 1) / parts; row < end; ++row) {
         own.offer(key.uniform(row), row);
       }
-#pragma omp critical(cumix_shuffle)
+      const std::lock_guard lock(merging);
       all.merge(own);
-    }
+    });
     return all.sorted();
   }
 
@@ -89,7 +90,7 @@ class CpuEngine final : public Engine {
     return std::make_unique<CpuEngine>(std::move(copy));
   }
 
-  [[nodiscard]] std::vector<double> read() const override { return read_slots(0, slots()); }
+  [[nodiscard]] std::vector<double> read_from(int first_slot) const override { return read_slots(first_slot, slots()); }
 
  private:
   [[nodiscard]] std::vector<double> read_slots(int first, int end) const {
@@ -160,20 +161,19 @@ template <class Visit>
 std::vector<Row> visit_strips(const RowSource& source, const RowRecipe& recipe, std::span<const Piece> pieces,
                               int threads, Visit visit) {
   std::vector<Row> counts(pieces.size());
-#pragma omp parallel num_threads(threads) if (recipe.rows > parallel_rows)
-  {
-    Interpreter interpreter;
-#pragma omp for schedule(dynamic)
-    for (std::size_t index = 0; index < pieces.size(); ++index) {
-      const Piece& piece = pieces[index];
-      const Chunk chunk = source.chunk(piece.chunk);
-      for (Row done = 0; done < piece.rows; done += Interpreter::strip_rows) {
-        const int kept = interpreter.select(chunk, piece.first + done, recipe.keep);
-        visit(interpreter, piece.first_kept + counts[index]);
-        counts[index] += kept;
-      }
+  std::vector<std::optional<Interpreter>> interpreters(recipe.rows > parallel_rows ? threads : 1);
+  share_out(std::ssize(pieces), static_cast<int>(interpreters.size()), [&](Row index, int member) {
+    Interpreter& interpreter = interpreters[member] ? *interpreters[member] : interpreters[member].emplace();
+    const Piece& piece = pieces[index];
+    const Chunk chunk = source.chunk(piece.chunk);
+    Row count = 0;
+    for (Row done = 0; done < piece.rows; done += Interpreter::strip_rows) {
+      const int kept = interpreter.select(chunk, piece.first + done, recipe.keep);
+      visit(interpreter, piece.first_kept + count);
+      count += kept;
     }
-  }
+    counts[index] = count;
+  });
   return counts;
 }
 

@@ -33,7 +33,7 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   rows_ = static_cast<int>(std::min<Row>(strip_rows, chunk.rows - first));
   all_kept_ = true;
   std::iota(kept_.begin(), kept_.end(), 0);
-  if (keep.size() == 1 && keep[0].op == Op::constant && keep[0].a != 0) {
+  if (keeps_all(keep)) {
     return rows_;
   }
   const std::span<const double> flags = evaluate(keep);
@@ -48,7 +48,7 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
 }
 
 const double* Interpreter::in_place(const StridedColumn& column) const {
-  const bool usable = all_kept_ && column.type == CellType::float64 && column.stride == 1;
+  const bool usable = all_kept_ && column.type == CellType::float64 && column.stride == 1 && !column.coded;
   return usable ? static_cast<const double*>(column.cells) + first_ : nullptr;
 }
 
@@ -57,8 +57,22 @@ void Interpreter::load(const StridedColumn& column, double* values) const {
     std::copy_n(cells, rows_, values);
     return;
   }
-  for (int row = 0; row < rows_; ++row) {
-    values[row] = column[first_ + kept_[row]];
+  with_cell_type(column.type, [&, rows = rows_, stride = column.stride]<class T>(T /*cell*/) {
+    const T* const cells = static_cast<const T*>(column.cells) + first_ * stride;
+    if (all_kept_) {
+#pragma omp simd
+      for (int row = 0; row < rows; ++row) {
+        values[row] = static_cast<double>(cells[row * stride]);
+      }
+    } else {
+      std::transform(kept_.begin(), kept_.begin() + rows, values, [&](int row) { return cells[row * stride]; });
+    }
+  });
+  if (column.coded) {
+#pragma omp simd
+    for (int row = 0; row < rows_; ++row) {
+      values[row] = values[row] < 0 ? NAN : values[row];
+    }
   }
 }
 

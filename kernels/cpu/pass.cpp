@@ -1,11 +1,10 @@
-#include <omp.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "kernels/cpu/level_totals.hpp"
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/cpu/store.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -85,7 +84,7 @@ class CpuPass final : public Pass {
     }
     for (Row first = 0; first < sets * blocks; first += wave) {
       const Row count = std::min(wave, sets * blocks - first);
-      in_parallel(count, threads, [&](Row place, int thread) {
+      share_out(count, threads, [&](Row place, int thread) {
         sum_job(job_for(blocks_[(first + place) % blocks], (first + place) / blocks, thread),
                 &waiting_[place * job_stride()], place, thread);
       });
@@ -110,16 +109,20 @@ class CpuPass final : public Pass {
   }
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
-    load(coefficients);
-    const auto begin = std::ranges::upper_bound(blocks_, first, {}, &Block::end_row);
-    const auto end = std::ranges::lower_bound(blocks_, first + count, {}, &Block::first_row);
-    in_parallel(end - begin, store_.settings.threads, [&](Row index, int thread) {
-      TileJob job = job_for(begin[index], 0, thread);
-      job.outputs = values.data();
-      job.first_output = first;
-      job.output_rows = count;
-      run_tiles_(job);
-    });
+    std::vector<Target> targets(plan().output_lines.size());
+    for (std::size_t j = 0; j < targets.size(); ++j) {
+      targets[j].cells = values.data() + j * count;
+    }
+    write_rows(coefficients, first, count, targets.data(), nullptr);
+  }
+
+  void deliver(Coefficients coefficients, const Delivery& delivery) override {
+    if (delivery.before_piece) {
+      Pass::deliver(coefficients, delivery);
+    } else {
+      write_rows(coefficients, 0, delivery.rows, delivery.targets.data(),
+                 delivery.places.empty() ? nullptr : delivery.places.data());
+    }
   }
 
   std::vector<Row> extreme_rows(Coefficients coefficients, Row count, bool highest) override {
@@ -136,30 +139,29 @@ class CpuPass final : public Pass {
   }
 
  private:
+  void write_rows(Coefficients coefficients, Row first, Row count, const Target* targets, const Row* places) {
+    load(coefficients);
+    const auto begin = std::ranges::upper_bound(blocks_, first, {}, &Block::end_row);
+    const auto end = std::ranges::lower_bound(blocks_, first + count, {}, &Block::first_row);
+    share_out(end - begin, store_.settings.threads, [&](Row index, int thread) {
+      TileJob job = job_for(begin[index], 0, thread);
+      job.targets = targets;
+      job.places = places;
+      job.first_output = first;
+      job.output_rows = count;
+      run_tiles_(job);
+    });
+  }
+
   [[nodiscard]] std::size_t work_lines() const { return plan().lines + 1 + plan().table_slots; }
 
   [[nodiscard]] int threads_for(double work) const { return work < parallel_work ? 1 : store_.settings.threads; }
-
-  /// Calls action(index, thread).
-  template <class Action>
-  static void in_parallel(Row count, int threads, Action action) {
-    if (threads == 1 || count == 1) {
-      for (Row index = 0; index < count; ++index) {
-        action(index, 0);
-      }
-      return;
-    }
-#pragma omp parallel for schedule(guided) num_threads(threads)
-    for (Row index = 0; index < count; ++index) {
-      action(index, omp_get_thread_num());
-    }
-  }
 
   /// Calls action(share) on shares that cover the levels, given how many numbers there are to move.
   template <class Action>
   void share_levels(std::size_t numbers, Action action) const {
     const int threads = threads_for(static_cast<double>(numbers));
-    in_parallel(threads, threads, [&](Row index, int /*thread*/) { action({static_cast<int>(index), threads}); });
+    share_out(threads, threads, [&](Row index, int /*thread*/) { action({static_cast<int>(index), threads}); });
   }
 
   /// How many sums a job keeps, without those by level.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "kernels/delivery.hpp"
 #include "kernels/engine.hpp"
 
 // Rows are stored tile by tile, and within a tile slot by slot. Scratch has the same shape: line by line.
@@ -55,8 +56,10 @@ struct TileJob {
   const SumRun* runs = nullptr;     ///< In order, all sums that are not by level.
   LevelRecords* records = nullptr;  ///< For each LevelStep in turn.
 
-  /// Output j of row first_output + i goes to outputs[j * output_rows + i], if there is such a place.
-  double* outputs = nullptr;
+  /// For a plan of outputs: those of `output_rows` rows from `first_output` on go to the targets, from their row 0 on
+  /// or to their `places`.
+  const Target* targets = nullptr;
+  const Row* places = nullptr;
   Row first_output = 0;
   Row output_rows = 0;
 };

@@ -119,14 +119,36 @@ class TileRunner {
     const Row shift = origin_ - job_.first_output;
     const Row first = first_ + shift < 0 ? -shift : first_;
     const Row end = end_ + shift > job_.output_rows ? job_.output_rows - shift : end_;
-    double* out = job_.outputs;
+    const Target* next = job_.targets;
     for (const int index : job_.plan->output_lines) {
+      const Target target = *next++;
       const Real* values = cells(index);
-#pragma omp simd
-      for (Row row = first; row < end; ++row) {
-        out[shift + row] = values[row];
+      if (job_.places != nullptr) {
+        for (Row row = first; row < end; ++row) {
+          target.put(job_.places[shift + row], values[row]);
+        }
+      } else if (target.type == CellType::float32) {
+        write_run<float>(target, shift + first, values + first, end - first);
+      } else {
+        write_run<double>(target, shift + first, values + first, end - first);
       }
-      out += job_.output_rows;
+    }
+  }
+
+  template <class Out>
+  static void write_run(Target target, Row first, const Real* values, Row count) {
+    Out* const out = static_cast<Out*>(target.cells) + first * target.stride;
+    const auto shift = static_cast<std::common_type_t<Real, Out>>(target.shift);
+    if (target.stride == 1) {
+#pragma omp simd
+      for (Row row = 0; row < count; ++row) {
+        out[row] = static_cast<Out>(values[row] + shift);
+      }
+    } else {
+#pragma GCC unroll 4
+      for (Row row = 0; row < count; ++row) {
+        out[row * target.stride] = static_cast<Out>(values[row] + shift);
+      }
     }
   }
 

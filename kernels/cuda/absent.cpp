@@ -11,9 +11,21 @@ std::size_t free_memory(int /*device*/) { return 0; }
 
 const FamilyLaunchers* builtin_launchers(int /*builtin_index*/) { return nullptr; }
 
+bool has_cublas() { return false; }
+
 std::unique_ptr<Engine> make_engine(const RowSource& /*source*/, const RowRecipe& /*recipe*/, Precision /*precision*/,
-                                    int /*device*/) {
-  throw Error(inventory().why_none);
+                                    const Placement& /*placement*/) {
+  throw DeviceError(inventory().why_none);
 }
+
+std::shared_ptr<const DeviceSweeper> make_sweeper(const Placement& /*placement*/) {
+  throw DeviceError(inventory().why_none);
+}
+
+std::shared_ptr<Allocator> make_recycler() { return nullptr; }
+
+ProfileRange::ProfileRange(const char* /*name*/) {}
+
+ProfileRange::~ProfileRange() = default;
 
 }  // namespace cumix::cuda

@@ -2,9 +2,11 @@
 #include <thrust/scan.h>
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
+#include <thrust/unique.h>
 
 #include <algorithm>
 #include <exception>
+#include <list>
 #include <string>
 
 #include "cumix/error.hpp"
@@ -14,14 +16,27 @@
 namespace cumix::cuda {
 namespace {
 
-/// Thrust throws a system_error of its own, or a bad_alloc when the device has no room for its scratch.
+/// Gives Thrust its scratch from the context's memory, and holds it until the algorithm has ended.
+struct Scratch {
+  using value_type = char;  // NOLINT(readability-identifier-naming)
+
+  char* allocate(std::ptrdiff_t bytes) { return buffers.emplace_back().reserve<char>(bytes); }
+  void deallocate(char* /*memory*/, std::size_t /*bytes*/) {}
+
+  std::list<Buffer> buffers;
+};
+
+/// Thrust throws a system_error of its own.
 template <class Action>
 void run_thrust(const char* doing, cudaStream_t stream, Action action) {
   try {
-    with_policy(stream, action);
+    Scratch scratch;
+    with_policy(stream, scratch, action);
+  } catch (const Error&) {
+    throw;
   } catch (const std::exception& failure) {
     cudaGetLastError();
-    throw Error(std::string("CUDA failed while ") + doing + ": " + failure.what());
+    throw DeviceError(std::string("CUDA failed while ") + doing + ": " + failure.what());
   }
 }
 
@@ -43,6 +58,18 @@ void gather_slot(Precision precision, const void* from, const Row* rows, Row cou
 void sort_by_level(int* levels, int* rows, Row count, cudaStream_t stream) {
   run_thrust("sorting rows by level", stream,
              [&](auto policy) { thrust::stable_sort_by_key(policy, levels, levels + count, rows); });
+}
+
+void sort_with_order(double* keys, Row* order, Row count, cudaStream_t stream) {
+  run_thrust("sorting values", stream, [&](auto policy) {
+    thrust::sequence(policy, order, order + count, Row{0});
+    thrust::stable_sort_by_key(policy, keys, keys + count, order);
+  });
+}
+
+Row drop_repeats(double* keys, Row count, cudaStream_t stream) {
+  run_thrust("finding levels", stream, [&](auto policy) { count = thrust::unique(policy, keys, keys + count) - keys; });
+  return count;
 }
 
 // The lowest so far stay at the front, and each batch of later rows is sorted in with them. A stable sort then gives

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "cumix/error.hpp"
+#include "kernels/cuda/backend.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -21,14 +22,14 @@ void* open_library() {
   if (void* library = dlopen((CUMIX_CUDA_LIBRARY_DIR "/" + name).c_str(), RTLD_NOW | RTLD_LOCAL)) {
     return library;
   }
-  throw Error("cannot load cuBLAS (" + why + "); add its folder to LD_LIBRARY_PATH, or use the CPU");
+  throw DeviceError("cannot load cuBLAS (" + why + "); add its folder to LD_LIBRARY_PATH, or use the CPU");
 }
 
 template <class Function>
 Function* find(void* library, const char* name) {
   void* address = dlsym(library, name);
   if (address == nullptr) {
-    throw Error(std::string("the cuBLAS library has no function ") + name + "; install that of CUDA 12 or later");
+    throw DeviceError(std::string("the cuBLAS library has no function ") + name + "; install that of CUDA 12 or later");
   }
   return reinterpret_cast<Function*>(address);
 }
@@ -60,13 +61,20 @@ constexpr int variant_for = std::is_same_v<Real, float> ? 0 : 1;
 void check_blas(cublasStatus_t status, const char* doing) {
   if (status != CUBLAS_STATUS_SUCCESS) {
     cudaGetLastError();
-    throw Error(std::string("cuBLAS failed while ") + doing + ": " + cublas().describe(status));
+    throw DeviceError(std::string("cuBLAS failed while ") + doing + ": " + cublas().describe(status));
   }
 }
 
 }  // namespace
 
-void load_cublas() { cublas(); }
+bool has_cublas() {
+  try {
+    cublas();
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
 
 void Blas::Destroy::operator()(cublasContext* handle) const { cublas().destroy(handle); }
 

@@ -12,9 +12,6 @@ struct Matrix {
   Row stride = 0;  ///< Between columns.
 };
 
-/// Opens the cuBLAS library and finds its functions, unless that is done. Throws cumix::Error if it cannot.
-void load_cublas();
-
 /// Matrix products, queued on one stream of the current device.
 class Blas {
  public:

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/cuda/placement.hpp"
 #include "kernels/family_table.hpp"
 
 namespace cumix::cuda {
@@ -17,7 +18,7 @@ class Blas;
 inline constexpr int warp_lanes = 32;
 inline constexpr int block_threads = 128;
 
-/// Throws cumix::Error unless the call succeeded. `doing` completes "CUDA failed while ...".
+/// Throws DeviceError unless the call succeeded. `doing` completes "CUDA failed while ...".
 void check(cudaError_t status, const char* doing);
 
 constexpr std::size_t real_bytes(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
@@ -57,11 +58,18 @@ class CurrentDevice {
   int previous_ = 0;
 };
 
+/// Waits for all work on the current device, at a time when none of our streams is recording a graph.
+void wait_for_device();
+/// Held while a stream records, since waiting for its device would spoil that.
+std::recursive_mutex& recording_mutex();
+
+/// A stream and the source of memory for the work on it. It lives as long as any of that memory.
+class Lane;
+
 /// Uninitialised device memory, aligned to 256 bytes.
 class Buffer {
  public:
-  /// Makes room for `count` values on the current device. If it has to grow, the contents are lost, so no queued
-  /// work may still use them.
+  /// Inside a Turn: makes room for `count` values, in that context's memory. If it has to grow, the contents are lost.
   template <class T>
   T* reserve(std::size_t count) {
     reserve_bytes(count * sizeof(T));
@@ -75,21 +83,23 @@ class Buffer {
 
  private:
   struct Free {
-    int device;
+    std::shared_ptr<const Lane> lane;
+    std::size_t bytes;
     void operator()(void* memory) const;
   };
 
   void reserve_bytes(std::size_t bytes);
 
-  std::unique_ptr<void, Free> memory_{nullptr, Free{0}};
-  std::size_t bytes_ = 0;
+  std::unique_ptr<void, Free> memory_{nullptr, Free{nullptr, 0}};
 };
 
 /// What an engine shares with its passes and with the engines gathered from it. It is used inside a Turn.
 class Context {
  public:
-  explicit Context(int device);
+  explicit Context(const Placement& placement);
   ~Context();
+
+  [[nodiscard]] const Placement& placement() const;
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
 
@@ -150,6 +160,7 @@ class Context {
   friend class Turn;
 
   std::mutex mutex_;
+  std::shared_ptr<const Lane> lane_;
   cudaStream_t stream_ = nullptr;
   std::unique_ptr<Blas> blas_;
   Buffer coefficients_;
@@ -160,11 +171,13 @@ class Context {
 /// Sole use of a context, with its device current.
 class Turn {
  public:
-  explicit Turn(Context& context) : lock_(context.mutex_), device_(context.device) {}
+  explicit Turn(Context& context);
+  ~Turn();
 
  private:
   std::lock_guard<std::mutex> lock_;
   CurrentDevice device_;
+  const std::shared_ptr<const Lane>* outer_;
 };
 
 }  // namespace cumix::cuda

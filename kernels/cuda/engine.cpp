@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/algorithms.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/pieces.hpp"
 #include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/store.hpp"
 #include "kernels/training/trainer.hpp"
@@ -75,7 +76,7 @@ class CudaEngine final : public Engine {
     return std::make_unique<CudaEngine>(std::move(copy));
   }
 
-  [[nodiscard]] std::vector<double> read() const override { return read_slots(0, slots()); }
+  [[nodiscard]] std::vector<double> read_from(int first_slot) const override { return read_slots(first_slot, slots()); }
 
  private:
   /// For use on another stream.
@@ -127,8 +128,9 @@ class CudaEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, Precision precision, int device) {
-  const auto context = std::make_shared<Context>(device);
+std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, Precision precision,
+                                    const Placement& placement) {
+  const auto context = source.device() != nullptr ? context_of(*source.device()) : std::make_shared<Context>(placement);
   const Turn turn(*context);
   Store store(context, precision, recipe.rows, recipe.slots(), recipe.weight.has_value());
   fill(store, source, recipe);

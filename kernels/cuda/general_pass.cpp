@@ -73,6 +73,22 @@ class GeneralPass final : public DevicePass {
     context_.wait();
   }
 
+  void deliver(Coefficients coefficients, const Delivery& delivery) override {
+    if (!delivery.on_device) {
+      Pass::deliver(coefficients, delivery);
+      return;
+    }
+    const Turn turn(context_);
+    Buffer buffers[3];
+    const int* lines = context_.upload<int>(plan().output_lines, buffers[0]);
+    const Target* targets = context_.upload<Target>(delivery.targets, buffers[1]);
+    const Row* places = context_.upload(delivery.places, buffers[2]);
+    run(start(coefficients), 0, store_.rows, [&](const Tile& tile) {
+      deliver_lines(tile, lines, targets, static_cast<int>(delivery.targets.size()), places);
+    });
+    context_.wait();
+  }
+
   std::vector<Row> extreme_rows(Coefficients coefficients, Row count, bool highest) override {
     const Turn turn(context_);
     const TileJob job = start(coefficients);

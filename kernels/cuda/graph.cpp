@@ -6,6 +6,7 @@ namespace cumix::cuda {
 
 // In the thread-local mode, what other threads of the program do with CUDA is their own affair.
 Graph::Graph(const Context& context, const std::function<void()>& queue_work) : stream_(context.stream()) {
+  const std::lock_guard lock(recording_mutex());
   check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "recording a graph");
   std::exception_ptr failure;
   try {

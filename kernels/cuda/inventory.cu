@@ -59,6 +59,9 @@ Inventory inventory() {
                  "; rebuild with -DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(device.major * 10 + device.minor);
     }
   }
+  if (!result.devices.empty()) {
+    cudaGetDevice(&result.current);
+  }
   cudaGetLastError();
   if (result.devices.empty()) {
     result.why_none = why_none;

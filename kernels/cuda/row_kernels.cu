@@ -24,18 +24,26 @@ __device__ double run_expression(const Piece& piece, int expression, Row row) {
   return *stack;
 }
 
+/// How many rows are kept before this one, or -1 unless it is kept itself.
+__device__ Row rank_of(const Piece& piece, Row row) {
+  if (row >= piece.rows) {
+    return -1;
+  }
+  return piece.kept == nullptr ? row : piece.kept[row + 1] == piece.kept[row] ? -1 : piece.kept[row];
+}
+
+__global__ void place_kernel(const Piece piece, Row origin, Row* places) {
+  if (const Row at = rank_of(piece, thread_index()); at >= 0) {
+    places[at] = origin + thread_index();
+  }
+}
+
 __global__ void __launch_bounds__(block_threads, 1)
     evaluate_kernel(const Piece piece, int first_expression, int expressions, const Destination destination) {
   const Row row = thread_index();
-  if (row >= piece.rows) {
+  Row at = rank_of(piece, row);
+  if (at < 0) {
     return;
-  }
-  Row at = row;
-  if (piece.kept != nullptr) {
-    at = piece.kept[row];
-    if (piece.kept[row + 1] == at) {
-      return;
-    }
   }
   CUMIX_ROLLED
   for (int j = 0; j < expressions; ++j, at += destination.stride) {
@@ -71,6 +79,10 @@ void evaluate(const Piece& piece, int first_expression, int expressions, Destina
   Grid grid = thread_each(piece.rows, 1, piece.stream);
   grid.shared_bytes = sizeof(double) * piece.stack_depth * block_threads;
   launch(evaluate_kernel, grid, piece, first_expression, expressions, destination);
+}
+
+void write_places(const Piece& piece, Row origin, Row* places) {
+  launch(place_kernel, thread_each(piece.rows, 1, piece.stream), piece, origin, places);
 }
 
 void scale_weights(Precision precision, void* weights, const double* multipliers, Row rows, bool fresh,

@@ -16,7 +16,7 @@ struct Piece {
   const int* kept = nullptr;  ///< How many rows are kept before each, and in all. Null to keep every row.
   const Instruction* code = nullptr;
   const int* starts = nullptr;  ///< Of each expression in `code`, and then the end of the last.
-  int stack_depth = 0;
+  int stack_depth = 1;
   cudaStream_t stream = nullptr;
 };
 
@@ -28,6 +28,9 @@ struct Destination {
 };
 
 void evaluate(const Piece& piece, int first_expression, int expressions, Destination destination);
+
+/// places[i] = origin + the index in the piece of the i-th kept row.
+void write_places(const Piece& piece, Row origin, Row* places);
 
 /// Multiplies each weight by its entry, or sets it to its entry if it is `fresh`.
 void scale_weights(Precision precision, void* weights, const double* multipliers, Row rows, bool fresh,

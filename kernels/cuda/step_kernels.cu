@@ -103,6 +103,18 @@ __global__ void export_kernel(const Tile tile, int line, Export kind, double* ou
   out[index] = value;
 }
 
+template <class Real>
+__global__ void deliver_kernel(const Tile tile, const int* lines, const Target* targets, int count, const Row* places) {
+  const TileThread<Real> thread(tile);
+  if (thread.real) {
+    const Row row = tile.origin + thread.row;
+    const Row place = places == nullptr ? row : places[row];
+    for (int j = 0; j < count; ++j) {
+      targets[j].put(place, thread.work[lines[j]]);
+    }
+  }
+}
+
 /// A block is one warp, and sums one run.
 template <class Real>
 __global__ void run_sum_kernel(const Real* values, int length, double* totals) {
@@ -166,6 +178,12 @@ void write_intercepts(const Tile& tile, int first, int count, const void* interc
 void export_line(const Tile& tile, int line, Export kind, double* out) {
   with_real(tile.precision, [&]<class Real>(Real /*type*/) {
     launch(export_kernel<Real>, thread_each(tile.end_row - tile.first_row, 1, tile.stream), tile, line, kind, out);
+  });
+}
+
+void deliver_lines(const Tile& tile, const int* lines, const Target* targets, int count, const Row* places) {
+  with_real(tile.precision, [&]<class Real>(Real /*type*/) {
+    launch(deliver_kernel<Real>, tile.grid(), tile, lines, targets, count, places);
   });
 }
 

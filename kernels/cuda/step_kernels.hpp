@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "kernels/cuda/tile.hpp"
+#include "kernels/delivery.hpp"
 #include "kernels/plan.hpp"
 
 // The general path's kernels that need no family's launchers. All pointers are to device memory.
@@ -54,6 +55,9 @@ enum class Export : std::uint8_t {
 
 /// out[i] = the first set's line in row Tile::first_row + i.
 void export_line(const Tile& tile, int line, Export kind, double* out);
+
+/// Puts each of `count` lines of the first set into its target. `places` is as in a Delivery, or null.
+void deliver_lines(const Tile& tile, const int* lines, const Target* targets, int count, const Row* places);
 
 /// totals[i] = the sum of the i-th run of `length` values.
 void sum_runs(Precision precision, const void* values, Row runs, int length, double* totals, cudaStream_t stream);

@@ -6,10 +6,10 @@
 
 namespace cumix::cuda {
 
-/// Calls action(policy) with a Thrust policy that queues its work on the stream.
-template <class Action>
-void with_policy(cudaStream_t stream, Action action) {
-  action(thrust::cuda::par_nosync.on(stream));
+/// Calls action(policy) with a Thrust policy that queues its work on the stream, and takes memory from `scratch`.
+template <class Scratch, class Action>
+void with_policy(cudaStream_t stream, Scratch& scratch, Action action) {
+  action(thrust::cuda::par_nosync(scratch).on(stream));
 }
 
 }  // namespace cumix::cuda

@@ -25,7 +25,8 @@ class CudaTrainer final : public Trainer {
  public:
   CudaTrainer(const Store& store, std::span<const Store* const> watched, const TrainingRequest& request)
       : Trainer(request, store.rows, store.group_starts().empty() ? store.rows : std::ssize(store.group_starts()) - 1),
-        context_(std::make_shared<Context>(store.context->device)) {
+        context_(std::make_shared<Context>(
+            Placement{.device = store.context->device, .allocator = store.context->placement().allocator})) {
     const Turn turn(*context_);
     const PassPlan plan = plan_sums(request.layout, {});
     control_ = allocate<Control>(1);

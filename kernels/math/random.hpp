@@ -1,7 +1,5 @@
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <cstdint>
 
 #include "kernels/portable.hpp"
@@ -30,10 +28,22 @@ struct RandomKey {
 
   [[nodiscard]] CUMIX_LANE std::uint64_t bits(std::uint64_t index) const {
     const auto low = [](std::uint64_t word) { return static_cast<std::uint32_t>(word); };
-    const philox4x32_ctr_t counter = {{low(index), low(index >> 32), stream, static_cast<std::uint32_t>(purpose)}};
-    const philox4x32_key_t key = {{low(seed), low(seed >> 32)}};
-    const philox4x32_ctr_t words = philox4x32(counter, key);
-    return static_cast<std::uint64_t>(words.v[0]) << 32 | words.v[1];
+    // Philox4x32-10, of Salmon, Moraes, Dror and Shaw (2011), with the seed as its key.
+    std::uint32_t words[4] = {low(index), low(index >> 32), stream, static_cast<std::uint32_t>(purpose)};
+#ifdef __CUDA_ARCH__
+    CUMIX_UNROLL
+#elif !defined(__CUDACC__)
+#pragma GCC unroll 10
+#endif
+    for (std::uint32_t round = 0; round < 10; ++round) {
+      const std::uint64_t first = std::uint64_t{0xD2511F53} * words[0];
+      const std::uint64_t second = std::uint64_t{0xCD9E8D57} * words[2];
+      words[0] = low(second >> 32) ^ words[1] ^ (low(seed) + round * 0x9E3779B9);
+      words[1] = low(second);
+      words[2] = low(first >> 32) ^ words[3] ^ (low(seed >> 32) + round * 0xBB67AE85);
+      words[3] = low(first);
+    }
+    return static_cast<std::uint64_t>(words[0]) << 32 | words[1];
   }
 
   /// Uniform on (0, 1).

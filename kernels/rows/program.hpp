@@ -185,11 +185,21 @@ inline double evaluate_row(const Expression& expression, const double* variables
 
 inline Expression constant_expression(double value) { return {{Op::constant, 0, value}}; }
 
+inline Expression variable_expression(std::size_t index) { return {{Op::variable, static_cast<int>(index)}}; }
+
+/// Whether a condition on rows holds without a look at them.
+inline bool keeps_all(const Expression& keep) {
+  return keep.size() == 1 && keep[0].op == Op::constant && keep[0].a != 0;
+}
+
 /// `operand` followed by a one-operand instruction.
 inline Expression unary(Expression operand, Instruction step) {
   operand.push_back(step);
   return operand;
 }
+
+/// 1 where the condition is 0, and else 0.
+inline Expression negation(Expression condition) { return unary(std::move(condition), {Op::is_level, 0, 0}); }
 
 inline Expression binary(Expression left, const Expression& right, Op op) {
   left.insert(left.end(), right.begin(), right.end());

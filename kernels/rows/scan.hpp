@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/rows/program.hpp"
-#include "kernels/rows/source.hpp"
+#include "kernels/rows/sweeper.hpp"
 
 namespace cumix {
 
@@ -21,15 +20,8 @@ struct ColumnSums {
   std::vector<double> correlation;  ///< Square and symmetric; 0 in the row and column of a constant. On request.
 };
 
-/// A kept row in which an expression is not acceptable.
-struct Offence {
-  Row row = 0;  ///< In the source.
-  std::size_t expression = 0;
-  double value = 0;
-};
-
 /// Everything that building a design learns from the data. `keep` selects the rows: those where it is not 0.
-/// Results do not depend on the number of threads.
+/// It runs where the source is. Results do not depend on the number of threads.
 class Scanner {
  public:
   /// `threads` is at least 1. The source must outlive the scanner.
@@ -52,13 +44,26 @@ class Scanner {
   /// The values in up to about `limit` kept rows spread evenly over the source; at least one if any row is kept.
   [[nodiscard]] std::vector<double> spread(const Expression& column, std::size_t limit) const;
 
-  /// Calls `visit` with the columns' values in each kept row, in order and one row at a time.
-  void each_row(std::span<const Expression> columns, const std::function<void(std::span<const double>)>& visit) const;
+  /// The values in some kept rows, which are counted among those and ascend.
+  [[nodiscard]] std::vector<double> picked(const Expression& column, std::span<const Row> picks) const;
+
+  /// Entry l * columns.size() + j is the sum of column j over the rows in which `level` is l.
+  [[nodiscard]] std::vector<double> level_totals(const Expression& level, Row levels,
+                                                 std::span<const Expression> columns) const;
+
+  /// Calls `visit` at least once for each pair of levels that meet in a row. Levels are from 0 to under 2^26.
+  void each_level_pair(const Expression& first, const Expression& second,
+                       const std::function<void(Row, Row)>& visit) const;
+
+  // These two bring a number for each kept row to the host.
+
+  /// Where each is in the source.
+  [[nodiscard]] std::vector<Row> places() const;
+  [[nodiscard]] std::vector<double> values(const Expression& column) const;
 
  private:
-  const RowSource* source_;
-  Expression keep_;
-  int threads_;
+  Selection rows_;
+  const Sweeper* sweeper_;
 };
 
 }  // namespace cumix

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <optional>
+#include <vector>
 
 #include "kernels/cpu/interpreter.hpp"
+#include "kernels/parallel.hpp"
+#include "kernels/rows/sweeper.hpp"
 
-// How a Scanner walks a source. Strips and blocks are ranges of the source's row index, so what is summed together
+// How the host walks a source. Strips and blocks are ranges of the source's row index, so what is summed together
 // depends neither on the chunks nor on the threads.
 
 namespace cumix::strips {
@@ -15,18 +16,10 @@ namespace cumix::strips {
 inline constexpr Row strip_rows = cpu::Interpreter::strip_rows;
 inline constexpr Row block_rows = 16 * strip_rows;
 
-inline Row row_count(const RowSource& source) {
-  if (source.chunk_count() == 0) {
-    return 0;
-  }
-  const Chunk last = source.chunk(source.chunk_count() - 1);
-  return last.first_row + last.rows;
-}
-
 /// One thread's place in a source.
 class Cursor {
  public:
-  Cursor(const RowSource& source, const Expression& keep) : source_(&source), keep_(&keep) {}
+  explicit Cursor(const Selection& rows) : source_(rows.source), keep_(&rows.keep) {}
 
   /// Calls `visit(interpreter, kept)` for consecutive runs of the rows [first, end) that have `kept` > 0 kept rows.
   template <class Visit>
@@ -64,45 +57,25 @@ class Cursor {
 };
 
 /// Calls `measure(cursor, first, end)` for each block, in parallel, and `merge` on the results, in row order, until
-/// that returns false.
+/// that returns false. A result holds about `result_size` numbers.
 template <class Measure, class Merge>
-void reduce(const RowSource& source, const Expression& keep, int threads, Measure measure, Merge merge) {
-  const Row rows = row_count(source);
+void reduce(const Selection& selection, Row result_size, Measure measure, Merge merge) {
+  constexpr Row waiting_numbers = Row{1} << 22;
+  const Row rows = selection.source->rows();
   const Row blocks = divide_up(rows, block_rows);
-  const int team = static_cast<int>(std::clamp<Row>(blocks / 4, 1, threads));
-  std::atomic<bool> done = false;
-  std::exception_ptr failure;
-#pragma omp parallel num_threads(team) if (team > 1)
-  {
-    std::optional<Cursor> cursor;
-#pragma omp for ordered schedule(dynamic)
-    for (Row block = 0; block < blocks; ++block) {
-      std::optional<decltype(measure(*cursor, 0, 0))> result;
-      std::exception_ptr thrown;  // No exception may leave an OpenMP region.
-      try {
-        if (!cursor) {
-          cursor.emplace(source, keep);
-        }
-        if (!done) {
-          result = measure(*cursor, block * block_rows, std::min(rows, (block + 1) * block_rows));
-        }
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-#pragma omp ordered
-      if (!done) {
-        try {
-          failure = thrown;
-          done = !result || !merge(*result);
-        } catch (...) {
-          failure = std::current_exception();
-          done = true;
-        }
-      }
+  const Row wave = std::clamp<Row>(waiting_numbers / (result_size + 1), 1, 64 * Row{selection.threads});
+  const int team = static_cast<int>(std::clamp<Row>(std::min(blocks / 4, wave), 1, selection.threads));
+  std::vector<std::optional<Cursor>> cursors(team);
+  for (Row done = 0; done < blocks; done += wave) {
+    std::vector<std::optional<decltype(measure(*cursors[0], 0, 0))>> results(std::min(wave, blocks - done));
+    share_out(std::ssize(results), team, [&](Row index, int member) {
+      const Row first = (done + index) * block_rows;
+      Cursor& cursor = cursors[member] ? *cursors[member] : cursors[member].emplace(selection);
+      results[index].emplace(measure(cursor, first, std::min(rows, first + block_rows)));
+    });
+    if (!std::ranges::all_of(results, [&](const auto& result) { return merge(result.value()); })) {
+      return;
     }
-  }
-  if (failure) {
-    std::rethrow_exception(failure);
   }
 }
 

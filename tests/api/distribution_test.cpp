@@ -45,7 +45,7 @@ TEST(Distribution, DrawsOfEveryFamilyHaveStandardNormalResidualsAndTheirMean) {
                                   .gate = "~ x"};
     const Model model =
         define(description, {first + "[1]:x = 0.5", first + "[2]:(Intercept) = 2", "logit[2]:x = 1"}, &covariates);
-    const Simulation drawn = model.simulate(&covariates);
+    const Frame drawn = model.simulate(&covariates);
     const Predictions found = model.predict(drawn.data(), {"residual", "mean", "sd", "gate"});
     std::vector<double> squares(rows);
     std::ranges::transform(found["residual"], squares.begin(), [](double z) { return z * z; });

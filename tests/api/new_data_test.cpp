@@ -34,7 +34,7 @@ class GivenModel {
     return cumix::predict(fitted_, columns, *DataAccess::table(data, {}), Hardware(Resources{}), seed);
   }
 
-  [[nodiscard]] Simulation simulate(const Data* data, Row rows, std::uint64_t seed = 1, int threads = 0) const {
+  [[nodiscard]] Frame simulate(const Data* data, Row rows, std::uint64_t seed = 1, int threads = 0) const {
     const auto table = data != nullptr ? DataAccess::table(*data, {}) : nullptr;
     return cumix::simulate(fitted_, table.get(), rows, seed, Hardware({.threads = threads}));
   }
@@ -43,7 +43,7 @@ class GivenModel {
   Fitted fitted_;
 };
 
-std::string csv_of(const Simulation& simulation) {
+std::string csv_of(const Frame& simulation) {
   std::ostringstream text;
   simulation.write_csv(text);
   return text.str();
@@ -134,7 +134,7 @@ TEST(Simulate, DrawsAreCalibratedAgainstPredictions) {
     Description description = model_of("y ~ x", 2, families);
     description.gate = "~ x";
     const GivenModel model(description, data, {1, 0.5, -0.3, 3, -1, 0.8, 0, 0.2, 1});
-    const Simulation drawn = model.simulate(&data, rows);
+    const Frame drawn = model.simulate(&data, rows);
     const Predictions found = model.predict(drawn.data(), {"residual", "interval:0.9", "gate"});
     const std::vector<double>& y = drawn["y"].values;
     const std::span<const double> residual = found["residual"];
@@ -184,7 +184,7 @@ TEST(Simulate, GroupsShareAComponentAndCopiesAreNewGroups) {
   EXPECT_THAT(model.simulate(&data, 9)["id"].values, ElementsAre(1, 2, 1, 3, 2, 1, 4, 5, 4));
   EXPECT_THAT(model.simulate(nullptr, 3)["id"].values, ElementsAre(1, 2, 3));
   constexpr Row copies = 4000;
-  const Simulation drawn = model.simulate(&data, 6 * copies);
+  const Frame drawn = model.simulate(&data, 6 * copies);
   const std::vector<double>& component = drawn["component"].values;
   const auto agreement = [&](Row a, Row b) {
     return mean_of(copies - 1, [&](Row copy) { return component[6 * copy + a] == component[6 * copy + b]; });

@@ -18,7 +18,7 @@ std::vector<Backend> backends() {
     return {};
   }
   return {{"cuda", [](const RowSource& source, const RowRecipe& recipe, Precision precision) {
-             return cuda::make_engine(source, recipe, precision, test_device());
+             return cuda::make_engine(source, recipe, precision, {test_device()});
            }}};
 }
 
@@ -28,13 +28,6 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 using CudaEngine = GpuTest;
 
-struct OneChunk final : RowSource {
-  Chunk only;
-
-  [[nodiscard]] std::size_t chunk_count() const override { return 1; }
-  [[nodiscard]] Chunk chunk(std::size_t /*index*/) const override { return only; }
-};
-
 /// Rows enough to give each multiprocessor so many.
 Row rows_for_each_multiprocessor(Row rows) { return rows * cuda::inventory().devices.front().multiprocessors; }
 
@@ -43,11 +36,11 @@ TEST(CudaBackend, SaysWhyThereIsNoDevice) {
   EXPECT_NE(inventory.devices.empty(), inventory.why_none.empty());
 }
 
-TEST(CudaBackend, FindsEveryFunctionOfCublas) { EXPECT_NO_THROW(cuda::load_cublas()); }
+TEST(CudaBackend, FindsEveryFunctionOfCublas) { EXPECT_TRUE(cuda::has_cublas()); }
 
 TEST(CudaBackend, RefusesAnUnknownDevice) {
   const Problem problem({repeated(1, "normal")});
-  EXPECT_THAT([&] { cuda::make_engine(problem.source, problem.recipe, Precision::float64, 99); },
+  EXPECT_THAT([&] { cuda::make_engine(problem.source, problem.recipe, Precision::float64, {99}); },
               ThrowsMessage<Error>(HasSubstr("cuda:99")));
 }
 
@@ -78,28 +71,24 @@ TEST_F(CudaEngine, ReadsEveryCellTypeAndStrideFromHostAndDevice) {
   for (int i = 0; i < rows; ++i) {
     records[i] = {0.5 * i, 0.25F * i, i % 7 - 1};
   }
-  const auto view = [](const Record* first, Memory memory) {
-    OneChunk source;
-    source.only = {0,
-                   rows,
-                   memory,
-                   {{&first[rows - 1].wide, -2, CellType::float64},
-                    {&first->narrow, 4, CellType::float32},
-                    {&first->code, 4, CellType::int32}}};
-    return source;
+  const auto view = [](const Record* first, const Sweeper* device) {
+    return ChunkSource({0,
+                        rows,
+                        {{&first[rows - 1].wide, -2, CellType::float64},
+                         {&first->narrow, 4, CellType::float32},
+                         {&first->code, 4, CellType::int32, true}}},
+                       device);
   };
   const RowRecipe recipe{
       unary(variable(2), {Op::present}), rows - divide_up<Row>(rows, 7), {variable(0), variable(1), variable(2)}};
-  const OneChunk on_host = view(records.data(), Memory::host);
+  const ChunkSource on_host = view(records.data(), nullptr);
   const std::vector<double> expected = cpu::make_engine(on_host, recipe, {Precision::float64, 1})->read();
 
-  cuda::Context context(test_device());
-  const cuda::Turn turn(context);
-  for (const OneChunk& source : {on_host, view(context.send<Record>(records, context.work), Memory::device)}) {
-    EXPECT_EQ(cuda::make_engine(source, recipe, Precision::float64, test_device())->read(), expected);
+  const auto device = cuda::make_sweeper({test_device()});
+  const OwnedColumn copy = device->adopt({{records.data()}}, 2 * rows);
+  for (const ChunkSource& source : {on_host, view(static_cast<const Record*>(copy.view.cells), device.get())}) {
+    EXPECT_EQ(cuda::make_engine(source, recipe, Precision::float64, {test_device()})->read(), expected);
   }
-  EXPECT_THROW(cuda::make_engine(view(records.data(), Memory::device), recipe, Precision::float64, test_device()),
-               InputError);
 }
 
 TEST_F(CudaEngine, EveryFusedShapeFullAndPadded) {

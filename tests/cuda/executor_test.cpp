@@ -96,7 +96,7 @@ TEST(Devices, TheCallersDeviceStaysCurrentAndMemoryIsReturned) {
     return device;
   };
   const Problem problem({repeated(2, "normal")});
-  std::unique_ptr<Engine> engine = cuda::make_engine(problem.source, problem.recipe, Precision::float64, 1);
+  std::unique_ptr<Engine> engine = cuda::make_engine(problem.source, problem.recipe, Precision::float64, {1});
   EXPECT_EQ(engine->device(), "cuda:1");
   sums_of(*engine->gather(engine->shuffled_rows({1}, 10), {}, {}), problem, {Curvature::outer});
   EXPECT_EQ(current(), 0);
@@ -119,7 +119,8 @@ __global__ void add_kernel(double* total, double term) { *total += term; }
 
 class Executor : public ::testing::Test {
  protected:
-  cuda::Context context{0};
+  cuda::Context context{cuda::Placement{}};
+  cuda::Turn turn{context};
   double* memory = context.work.reserve<double>(64);
   std::vector<double> values = std::vector<double>(64);
 };

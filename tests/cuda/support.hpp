@@ -22,10 +22,10 @@ inline std::vector<std::string> repeated(int count, const std::string& family) {
 inline int test_device() { return cuda::inventory().devices.at(0).index; }
 
 inline std::unique_ptr<Engine> on_gpu(const Problem& problem, Precision precision = Precision::float64) {
-  return cuda::make_engine(problem.source, problem.recipe, precision, test_device());
+  return cuda::make_engine(problem.source, problem.recipe, precision, {test_device()});
 }
 
-/// With one thread, because ThreadSanitizer does not understand OpenMP.
+/// With one thread, because ThreadSanitizer cannot see the synchronisation of code that was built without it.
 inline std::unique_ptr<Engine> on_cpu(const Problem& problem) {
   return cpu::make_engine(problem.source, problem.recipe, {Precision::float64, 1});
 }

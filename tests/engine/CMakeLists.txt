@@ -6,7 +6,7 @@ add_library(cumix_engine_suite OBJECT
 target_link_libraries(cumix_engine_suite PUBLIC cumix_engine_problems GTest::gtest)
 target_compile_options(cumix_engine_suite PRIVATE -O1)
 
-cumix_test(cpu_engine SOURCES cpu_test.cpp ../families/extremes_test.cpp ../families/family_test.cpp
+cumix_test(cpu_engine SOURCES cpu_test.cpp random_test.cpp ../families/extremes_test.cpp ../families/family_test.cpp
            USES cumix_engine_suite cumix_cuda_absent cumix::boost_math)
 
 add_test(NAME instruction_sets_stay_apart

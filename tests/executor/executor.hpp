@@ -25,6 +25,10 @@ struct Activity {
   long graphs = 0;                          ///< Replays.
   long transfers = 0;                       ///< Copies between the host and a device.
   long waits = 0;
+  long device_waits = 0;  ///< Those for a whole device that the engine asked for.
+  long bytes_to_host = 0;
+  long bytes_to_device = 0;
+  long streams = 0;  ///< Created.
 };
 extern Activity activity;
 

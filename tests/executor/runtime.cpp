@@ -207,6 +207,7 @@ cudaError_t cudaFree(void* memory) {
     return status;
   }
   cudaDeviceSynchronize();
+  --activity.device_waits;
   return require(memory == nullptr || release(memory), cudaErrorInvalidValue);
 }
 
@@ -225,6 +226,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   }
   if (to_device != from_device) {
     ++activity.transfers;
+    (to_device ? activity.bytes_to_device : activity.bytes_to_host) += static_cast<long>(bytes);
     require_own_stream(stream);
     if (stream->capture) {
       violation("a graph would copy to or from pageable host memory, whatever that holds by the time of a replay");
@@ -243,6 +245,7 @@ cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStre
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   *stream = new CUstream_st{current_device};
   streams.insert(*stream);
+  ++activity.streams;
   return cudaSuccess;
 }
 
@@ -264,6 +267,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  ++activity.device_waits;
   ++activity.waits;
   const cudaError_t status = require_no_capture([](cudaStream_t stream) { return stream->device == current_device; });
   for (CUstream_st* stream : streams) {

@@ -34,7 +34,7 @@ TEST(Coverage, ConfidenceAndPredictionIntervalsCoverAsTheyShould) {
       covered[i] += found.lower < value && value < found.upper ? 1.0 / runs : 0;
     }
     rejected += model.test({"mu[1]:x + 2 * mu[2]:x = 0", "logit[2]:w = -1"}).p_value < 0.05 ? 1 : 0;
-    const Simulation fresh = truth.simulate(&covariates, 100, runs + run);
+    const Frame fresh = truth.simulate(&covariates, 100, runs + run);
     const Predictions interval = model.predict(fresh.data(), {"interval:0.9"}, {.threads = 1});
     for (int i = 0; i < 100; ++i) {
       const double y = fresh["y"].values[i];

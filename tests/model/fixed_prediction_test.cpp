@@ -132,7 +132,7 @@ TEST_P(FixedPrediction, CdfAndCrps) {
 // Kolmogorov's distance exceeds 1.95 / sqrt(n) once in a thousand samples.
 TEST_P(FixedPrediction, DrawsFollowTheCdfAndHaveNormalResiduals) {
   constexpr int rows = 20'000;
-  const Simulation drawn = model_.simulate(nullptr, rows);
+  const Frame drawn = model_.simulate(nullptr, rows);
   const std::vector<double> residuals = model_.predict(drawn.data(), {"residual"}).values;
   const auto share = [](const std::vector<double>& values, double t) {
     return static_cast<double>(std::ranges::count_if(values, [&](double value) { return value <= t; })) / rows;

@@ -9,8 +9,8 @@
 namespace cumix::cuda {
 
 /// The action may refer to its caller's variables, so it cannot wait in the queue.
-template <class Action>
-void with_policy(cudaStream_t stream, Action action) {
+template <class Scratch, class Action>
+void with_policy(cudaStream_t stream, Scratch& /*scratch*/, Action action) {
   executor::queue(stream, [&] { action(thrust::device); });
   cudaStreamSynchronize(stream);
 }

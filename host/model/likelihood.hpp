@@ -73,9 +73,9 @@ struct Weighting {
 };
 
 /// The log-likelihood of a Problem on an engine's rows. Both must outlive it.
-class Objective {
+class Likelihood {
  public:
-  Objective(const Problem& problem, const Engine& engine, int threads, Weighting weighting)
+  Likelihood(const Problem& problem, const Engine& engine, int threads, Weighting weighting)
       : problem(problem), engine(engine), threads(threads), weighting(weighting) {}
 
   const Problem& problem;

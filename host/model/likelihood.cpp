@@ -1,4 +1,4 @@
-#include "host/model/objective.hpp"
+#include "host/model/likelihood.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -70,7 +70,7 @@ Matrix Evaluation::information() const {
   return result;
 }
 
-Pass& Objective::pass(SumRequest request) {
+Pass& Likelihood::pass(SumRequest request) {
   std::unique_ptr<Pass>& known = passes_[request];
   if (!known) {
     known = engine.prepare(plan_sums(problem.layout, request));
@@ -78,7 +78,7 @@ Pass& Objective::pass(SumRequest request) {
   return *known;
 }
 
-Pass& Objective::run(std::span<const Point> points, SumRequest request, double smoothing) {
+Pass& Likelihood::run(std::span<const Point> points, SumRequest request, double smoothing) {
   Pass& chosen = pass(request);
   const std::size_t width = problem.layout.coefficients;
   coefficients_.resize(points.size() * width);
@@ -100,8 +100,8 @@ Pass& Objective::run(std::span<const Point> points, SumRequest request, double s
   return chosen;
 }
 
-void Objective::evaluate(std::span<const Point> points, SumRequest request, double smoothing,
-                         const std::function<void(std::size_t, const Evaluation&)>& visit) {
+void Likelihood::evaluate(std::span<const Point> points, SumRequest request, double smoothing,
+                          const std::function<void(std::size_t, const Evaluation&)>& visit) {
   const std::size_t size = pass(request).plan().sums.size;
   const std::size_t batch = std::max<std::size_t>(1, batch_sums / size);
   for (std::size_t first = 0; first < points.size(); first += batch) {
@@ -113,34 +113,34 @@ void Objective::evaluate(std::span<const Point> points, SumRequest request, doub
   }
 }
 
-Evaluation Objective::evaluate(const Vector& theta, SumRequest request, double smoothing) {
+Evaluation Likelihood::evaluate(const Vector& theta, SumRequest request, double smoothing) {
   const Point only{&theta};
   const PassPlan& plan = run({&only, 1}, request, smoothing).plan();
   return {problem, plan, sums_};
 }
 
-double Objective::user_scale(double log_likelihood, double weight) const {
+double Likelihood::user_scale(double log_likelihood, double weight) const {
   for (const Standardisation& response : problem.scaling.responses) {
     log_likelihood -= weight * std::log(response.scale);
   }
   return log_likelihood;
 }
 
-Vector Objective::outputs(const Vector& theta, std::span<const Output> outputs, RandomKey key) const {
+Vector Likelihood::outputs(const Vector& theta, std::span<const Output> outputs, RandomKey key) const {
   Vector values(outputs.size() * engine.rows());
   engine.prepare(plan_outputs(problem.layout, outputs))
       ->write({.values = problem.map.to_engine(theta), .keys = {&key, 1}}, 0, engine.rows(), values);
   return values;
 }
 
-std::vector<Row> Objective::worst_rows(const Vector& theta, Row count) const {
+std::vector<Row> Likelihood::worst_rows(const Vector& theta, Row count) const {
   const Output output{Output::Kind::log_density};
   Layout by_row = problem.layout;
   by_row.grouped = false;
   return engine.prepare(plan_outputs(by_row, {&output, 1}))->extreme_rows({problem.map.to_engine(theta)}, count, false);
 }
 
-SumRequest Objective::scoring_request() const {
+SumRequest Likelihood::scoring_request() const {
   const auto wide = [](const ColumnBlock& block) { return block.columns.size() > widest_whole_block; };
   return {Curvature::scoring, Tallies::brief, std::ranges::any_of(problem.layout.blocks, wide)};
 }

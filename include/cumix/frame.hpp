@@ -10,8 +10,8 @@
 
 namespace cumix {
 
-/// Rows drawn from a model: the covariates that it reads, its responses, and last the component, from 1.
-struct Simulation {
+/// A result with columns of numbers and of text.
+struct CUMIX_API Frame {
   struct Column {
     std::string name;
     std::vector<double> values;       ///< NaN is a missing value.

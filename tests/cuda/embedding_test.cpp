@@ -1,0 +1,114 @@
+// What only the executor can see of a caller's data, stream and allocator.
+
+#include <gmock/gmock.h>
+
+#include "tests/cuda/device_arrays.hpp"
+#include "tests/executor/executor.hpp"
+
+namespace cumix::testing {
+namespace {
+
+class CountingAllocator final : public Allocator {
+ public:
+  void* allocate(std::size_t bytes, int gpu, void* /*stream*/) override {
+    foreign = std::max(foreign, executor::allocated_bytes(gpu) - lent);
+    if (++calls > most_calls) {
+      return nullptr;
+    }
+    const std::size_t before = executor::allocated_bytes(gpu);
+    void* const memory = executor::allocate(gpu, bytes);
+    lent += executor::allocated_bytes(gpu) - before;
+    return memory;
+  }
+
+  void deallocate(void* memory, std::size_t /*bytes*/, int gpu, void* /*stream*/) noexcept override {
+    const std::size_t before = executor::allocated_bytes(gpu);
+    executor::release(memory);
+    lent -= before - executor::allocated_bytes(gpu);
+  }
+
+  int calls = 0;
+  int most_calls = 1 << 30;
+  std::size_t lent = 0;
+  std::size_t foreign = 0;  ///< The most memory that the device has had from anywhere else.
+};
+
+const Description one_line = model_of("y ~ x", 1);
+
+TEST(Embedding, OnlySmallSumsAndTheSubsampleReachTheHost) {
+  const auto traffic = [](int rows) {
+    const TwoLines lines(rows);
+    const Data data = Data().add("y", device_column(lines.y)).add("x", device_column(lines.x));
+    executor::activity = {};
+    EXPECT_EQ(fit(data, one_line, {{"auto", 1}}).summary().n, rows);
+    return executor::activity.bytes_to_host + executor::activity.bytes_to_device;
+  };
+  // A single column of the further rows would be 160,000 bytes.
+  EXPECT_LT(traffic(32'000) - traffic(12'000), 8'000);
+}
+
+TEST(Embedding, WorkFollowsTheCallersStreamAndUsesTheirMemory) {
+  const TwoLines lines(100);
+  const OnDevice x(lines.x, 1);
+  const OnDevice written(lines.y, 1);
+  const OnDevice y(std::vector<double>(100, NAN), 1);
+  const Data data = Data().add("y", y.column()).add("x", x.column());
+  cudaStream_t stream = nullptr;
+  cudaSetDevice(1);
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  cudaMemcpyAsync(y.view<OutputArray>().cells, written.view().cells, 800, cudaMemcpyDeviceToDevice, stream);
+  cudaSetDevice(0);
+
+  const std::size_t callers = executor::allocated_bytes(1);
+  const auto allocator = std::make_shared<CountingAllocator>();
+  const Options options{{"auto", 1, "double", stream, allocator}};
+  executor::activity = {};
+  const Summary summary = fit(data, one_line, options).summary();
+  EXPECT_EQ(summary.device, "cuda:1");
+  EXPECT_NEAR(summary.loglik, fit(lines.data(), one_line, {{"cpu", 1}}).summary().loglik, 1e-8);
+  EXPECT_EQ(executor::activity.streams, 0);
+  EXPECT_EQ(executor::activity.device_waits, 0);
+  EXPECT_GT(allocator->calls, 0);
+  EXPECT_EQ(allocator->foreign, callers);
+  EXPECT_EQ(allocator->lent, 0);
+
+  allocator->most_calls = allocator->calls + allocator->calls / 2;
+  EXPECT_THROW(fit(data, one_line, options), DeviceError);
+  EXPECT_EQ(allocator->lent, 0);
+  int current = -1;
+  cudaGetDevice(&current);
+  EXPECT_EQ(current, 0);
+  cudaStreamDestroy(stream);
+}
+
+TEST(Embedding, WithoutAStreamTheWholeDeviceIsAwaited) {
+  const std::vector<double> values = Simulator().normals(50);
+  const OnDevice written(values);
+  const OnDevice y(std::vector<double>(50, NAN));
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  cudaMemcpyAsync(y.view<OutputArray>().cells, written.view().cells, 400, cudaMemcpyDeviceToDevice, stream);
+  EXPECT_EQ(Objective(Data().add("y", y.column()), model_of("y ~ 1", 1), {"auto", 1}).rows(), 50);
+  cudaStreamDestroy(stream);
+}
+
+TEST(Embedding, AKernelKeepsItsMemoryBetweenCalls) {
+  const OnDevice eta(std::vector<float>(300));
+  const OnDevice y(std::vector<float>(50));
+  const std::size_t callers = executor::allocated_bytes(0);
+  {
+    const MixtureKernel kernel({}, {"auto", 1});
+    const auto evaluate = [&] {
+      kernel.evaluate(eta.view(6), y.view(), {.gradient = eta.view<OutputArray>(6)});
+      return executor::allocated_bytes(0);
+    };
+    evaluate();
+    const std::size_t held = evaluate();
+    EXPECT_GT(held, callers);
+    EXPECT_EQ(evaluate(), held);
+  }
+  EXPECT_EQ(executor::allocated_bytes(0), callers);
+}
+
+}  // namespace
+}  // namespace cumix::testing
