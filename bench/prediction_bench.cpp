@@ -30,7 +30,8 @@ void time_family(const Data& covariates, const std::string& family,
   Data data = covariates;
   data.add_numbers("y", model.simulate(&covariates, 0, 1, cpu)["y"].values);
 
-  const Loaded loaded(data, description, {cpu});
+  Watch watch("benchmark");
+  const Loaded loaded(data, description, {cpu}, watch);
   const Posed posed = loaded.pose(description.k);
   const Vector theta(posed.problem->map.size(), 0.1);
   const double pass = median_seconds(0.5, [&] { posed.objective->evaluate(theta, {}); });

@@ -44,7 +44,7 @@ std::vector<Target> targets_of(const std::string& what, const OutputArray& array
   if (array.type != CellType::float64 && array.type != CellType::float32) {
     throw InputError(what + " must be of floats or doubles");
   }
-  if ((rows > 1 && array.row_stride == 0) || (columns > 1 && array.column_stride == 0)) {
+  if ((rows > 1 && array.row_stride == 0) || (rows > 0 && columns > 1 && array.column_stride == 0)) {
     throw InputError(what + " has a stride of 0, so its cells overlap");
   }
   std::vector<Target> targets(columns);

@@ -70,13 +70,13 @@ class Import {
     cells_.view.coded = true;
     if (changed) {
       const ChunkSource coded({0, source_.rows(), {cells_.view}}, source_.device());
-      cells_ = sweeper_of(coded).recode(coded, 0, {.codes = codes.data(), .size = std::ssize(codes)});
+      cells_ = sweeper_of(coded).recode(coded, 0, {.codes = codes.data(), .code_count = std::ssize(codes)});
     }
   }
 
   void add_to(Table& table) {
     const Row rows = source_.rows();
-    std::string objection;
+    std::string objection = column_.refusal;
     if (column_.levels && !column_.categorical && !on_gpu_) {
       Table alone;
       alone.add_column({name_, true, dictionary_.value()}, cells_, rows);
@@ -122,7 +122,14 @@ std::shared_ptr<const Table> DataAccess::table(const Data& data, const CsvOption
   for (const Data::Entry& entry : data.entries_) {
     contents.header.push_back(entry.name);
     if (!options.columns || std::ranges::contains(*options.columns, entry.name)) {
-      used.emplace_back(entry.name, entry.supply());
+      Column& column = used.emplace_back(entry.name, entry.supply()).second;
+      if (!column.refusal.empty()) {
+        if (options.columns || std::ranges::contains(options.text_columns, entry.name)) {
+          throw InputError(column.refusal);
+        }
+        static constexpr double missing = NAN;
+        column.array = {&missing, CellType::float64, column.array.rows, 1, 0};
+      }
     }
   }
   // A model without covariates still predicts for each row.

@@ -198,10 +198,9 @@ Model fit(const Data& data, const Description& description, const Options& optio
           fmt::format("{} components have no valid fit, so there is nothing to test against", summary.k + 1));
     }
   }
-  if (watch.stopped() && summary.converged) {
+  if (watch.stopped()) {
     summary.warnings.emplace_back(
-        "the progress callback stopped the work after this fit had converged; what was to "
-        "follow, such as a larger k or a test, is missing");
+        "the progress callback stopped the work; what was still to come, such as a larger k or a test, is missing");
   }
   return Model(std::make_shared<Fitted>(std::move(fitted)));
 }

@@ -92,7 +92,7 @@ Found find_maximum(Posed posed, const Options& options, Hints hints) {
                                     });
   if (posed.problem->stopped()) {
     best.best.status = Status::iteration_limit;
-    best.report.stop_reason = "the progress callback stopped it, and this is the best fit so far";
+    best.report.stop_reason = "it was stopped, and this is the best fit so far";
   }
   Maximum maximum = assess_maximum(data, best, options);
   posed.problem->reorder_strengths(maximum.order);

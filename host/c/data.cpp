@@ -51,11 +51,13 @@ cumix_status cumix_data_add_on_demand(cumix_data* data, const char* name, cumix_
   return guarded([&] {
     const std::string own = given(name, "name");
     given(data, "data")->data.add_on_demand(own, [own, context, supply = given(supply, "supply")] {
-      cumix_column column{.array = {.gpu = CUMIX_HOST}};
-      if (supply(context, &column) != 0) {
+      cumix_request request{own.c_str(), {.array = {.gpu = CUMIX_HOST}}};
+      if (supply(&request, context) != 0) {
         throw Cancelled("the supplier of column '" + own + "' failed");
       }
-      return column_from(column);
+      return request.refusal != nullptr
+                 ? Column{.array = {.rows = request.column.array.rows}, .refusal = request.refusal}
+                 : column_from(request.column);
     });
   });
 }

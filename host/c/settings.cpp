@@ -10,10 +10,10 @@ class LentAllocator final : public Allocator {
   LentAllocator(cumix_allocate take, cumix_deallocate give_back, void* context)
       : take_(take), give_back_(give_back), context_(context) {}
 
-  void* allocate(std::size_t bytes, int gpu, void* stream) override { return take_(context_, bytes, gpu, stream); }
+  void* allocate(std::size_t bytes, int gpu, void* stream) override { return take_(bytes, gpu, stream, context_); }
 
   void deallocate(void* memory, std::size_t bytes, int gpu, void* stream) noexcept override {
-    give_back_(context_, memory, bytes, gpu, stream);
+    give_back_(memory, bytes, gpu, stream, context_);
   }
 
  private:
@@ -43,10 +43,11 @@ cumix_status cumix_settings_set_validation(cumix_settings* settings, const cumix
   return guarded([&] { options_of(settings).validation = given(data, "data")->data; });
 }
 
-cumix_status cumix_settings_set_progress(cumix_settings* settings, cumix_progress progress, void* context) {
+cumix_status cumix_settings_set_progress(cumix_settings* settings, cumix_listener listener, void* context) {
   return guarded([&] {
-    options_of(settings).progress = [progress, context](const Progress& news) {
-      const int answer = progress != nullptr ? progress(context, news.stage.c_str(), news.fraction) : CUMIX_GO_ON;
+    options_of(settings).progress = [listener, context](const Progress& news) {
+      const cumix_progress progress{news.stage.c_str(), news.fraction};
+      const int answer = listener != nullptr ? listener(&progress, context) : CUMIX_GO_ON;
       if (answer != CUMIX_GO_ON && answer != CUMIX_STOP) {
         throw Cancelled("the progress callback abandoned the work");
       }

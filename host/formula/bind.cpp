@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -25,13 +27,30 @@ std::vector<std::size_t> variables_read(std::span<const Expression> expressions)
   return {variables.begin(), variables.end()};
 }
 
-/// Refuses numbers for text and text for numbers. A column with nothing in it will do for either.
+/// The levels of a text variable that spell a number or a truth value, by that number; none if two spell the same. In
+/// memory, such categories are often given as plain numbers.
+std::map<double, int> spelt_numbers(const Variable& variable) {
+  std::map<double, int> spelt;
+  for (int index = 0; index < variable.levels.size(); ++index) {
+    const std::string& level = variable.levels[index];
+    const std::optional<double> number = level == "True" || level == "true" || level == "TRUE" ? 1
+                                         : level == "False" || level == "false" || level == "FALSE"
+                                             ? 0
+                                             : parse_number(level);
+    if (number && std::fabs(*number) < 0x1p53 && !spelt.emplace(*number, index).second) {
+      return {};
+    }
+  }
+  return spelt;
+}
+
+/// Refuses text for numbers, and numbers for text that spells none. A column with nothing in it will do for either.
 void require_same_kind(const Variable& variable, const Table& table, std::size_t index, int threads) {
   const Table::Column& column = table.columns()[index];
   if (!column.text && !column.objection.empty()) {
     throw InputError(column.objection);
   }
-  if (column.text == variable.text) {
+  if (column.text == variable.text || !spelt_numbers(variable).empty()) {
     return;
   }
   const Scanner filled(table, formula::all_present({&index, 1}), threads);
@@ -61,7 +80,7 @@ void require_known_levels(const Scanner& scanner, const Table& table, const Vari
   const Expression cell = variable_expression(index);
   const auto levels = static_cast<double>(variable.levels.size() + variable.numbers.size());
   if (const auto offence = scanner.first_failing(binary(cell, constant_expression(levels), Op::less), cell)) {
-    if (!variable.text) {
+    if (!table.columns()[table.index_of(variable.name)].text) {
       const double number = formula::cell(table, table.index_of(variable.name), offence->row);
       throw unseen_level(table.place(offence->row), variable.name, formula::number_label(number), "");
     }
@@ -129,8 +148,15 @@ BoundRows bind_design(const Design& design, std::span<const Expression> needed, 
   for (const std::size_t index : read) {
     const Variable& variable = design.variables[index];
     const bool text = table.columns()[columns[index].value()].text;
-    text ? view->recode(index, variable.levels) : view->recode(index, variable.numbers);
-    if ((text || !variable.numbers.empty()) && !variable.open) {
+    const std::map<double, int> spelt = text ? std::map<double, int>() : spelt_numbers(variable);
+    if (text) {
+      view->recode(index, variable.levels);
+    } else if (spelt.empty()) {
+      view->recode(index, variable.numbers);
+    } else {
+      view->recode(index, spelt, static_cast<int>(variable.levels.size()));
+    }
+    if ((text || !spelt.empty() || !variable.numbers.empty()) && !variable.open) {
       require_known_levels(scanner, table, variable, index);
     }
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <string>
 
 namespace cumix::formula {
@@ -19,7 +18,8 @@ SpecialArguments::SpecialArguments(const Evaluator& evaluator, const Node& call,
     if (label.empty()) {
       unnamed.push_back(&call.operands[i]);
     } else if (std::ranges::count(options, label) == 0) {
-      evaluator.refuse(call.operands[i], std::format("{}() has no option {}; it takes {}", call.text, label, listing));
+      evaluator.refuse(call.operands[i],
+                       call.text + "() has no option " + std::string(label).append("; it takes ").append(listing));
     } else if (find(label) != &call.operands[i]) {
       evaluator.refuse(call.operands[i], label + " is given twice");
     }

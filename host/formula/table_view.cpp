@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "cumix/error.hpp"
@@ -52,14 +53,22 @@ void TableView::recode(std::size_t variable, const std::vector<std::string>& lev
     indices.push_back(known ? found - levels.begin() : std::ssize(levels) + std::ssize(indices));
   }
   recoded_[variable] =
-      sweeper_of(*table_).recode(*table_, column, {.codes = indices.data(), .size = std::ssize(indices)});
+      sweeper_of(*table_).recode(*table_, column, {.codes = indices.data(), .code_count = std::ssize(indices)});
 }
 
 void TableView::recode(std::size_t variable, const std::vector<double>& levels) {
   if (!levels.empty()) {
     recoded_[variable] = sweeper_of(*table_).recode(*table_, columns_[variable].value(),
-                                                    {.keys = levels.data(), .size = std::ssize(levels)});
+                                                    {.keys = levels.data(), .key_count = std::ssize(levels)});
   }
+}
+
+void TableView::recode(std::size_t variable, const std::map<double, int>& spelt, int levels) {
+  const auto keys = std::views::keys(spelt) | std::ranges::to<std::vector>();
+  auto codes = std::views::values(spelt) | std::ranges::to<std::vector>();
+  codes.push_back(levels);
+  recoded_[variable] = sweeper_of(*table_).recode(*table_, columns_[variable].value(),
+                                                  {keys.data(), std::ssize(keys), codes.data(), std::ssize(codes)});
 }
 
 Chunk TableView::chunk(std::size_t index) const {

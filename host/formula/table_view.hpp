@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,6 +25,9 @@ class TableView : public RowSource {
 
   /// Likewise for a number and its ascending levels, if there are any. Another number becomes the number of levels.
   void recode(std::size_t variable, const std::vector<double>& levels);
+
+  /// Likewise for a number that stands for text, given the index of the level that spells each. There is at least one.
+  void recode(std::size_t variable, const std::map<double, int>& spelt, int levels);
 
   [[nodiscard]] std::size_t chunk_count() const override { return table_->chunk_count(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;

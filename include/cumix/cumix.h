@@ -77,9 +77,17 @@ typedef struct cumix_column {
   int32_t categorical; /* If 0, text that looks like numbers gone wrong is refused. */
 } cumix_column;
 
-/* Fills in the column and returns 0, or returns anything else to cancel the call that needs it. The cells and the
- * levels must last until that call returns. */
-typedef int (*cumix_supplier)(void* context, cumix_column* column);
+typedef struct cumix_request {
+  const char* name;    /* Of the column that is wanted. */
+  cumix_column column; /* To be filled in. */
+  /* Or to be set to why the column cannot be read, along with the rows of its array. That is an error only if the
+   * column is used, which `y ~ . - x` does not do to x. */
+  const char* refusal;
+} cumix_request;
+
+/* Returns 0, or anything else to cancel the call that needs the column. What it points to must last until that call
+ * returns. */
+typedef int (*cumix_supplier)(cumix_request* request, void* context);
 
 CUMIX_API cumix_status cumix_data_new(cumix_data** data);
 /* The file is read by each call that uses it. */
@@ -105,20 +113,25 @@ enum {
   CUMIX_ABANDON = 2 /* The call ends at once, as CUMIX_CANCELLED. */
 };
 
+typedef struct cumix_progress {
+  const char* stage;
+  double fraction; /* From 0 to 1, roughly. */
+} cumix_progress;
+
 /* Called on the caller's thread at each new stage, and between passes about 20 times a second. It returns one of the
- * above. */
-typedef int (*cumix_progress)(void* context, const char* stage, double fraction);
+ * three above. */
+typedef int (*cumix_listener)(const cumix_progress* progress, void* context);
 
 /* In place of cudaMalloc and cudaFree. The first returns memory that is aligned to 256 bytes, or NULL. */
-typedef void* (*cumix_allocate)(void* context, size_t bytes, int gpu, void* stream);
-typedef void (*cumix_deallocate)(void* context, void* memory, size_t bytes, int gpu, void* stream);
+typedef void* (*cumix_allocate)(size_t bytes, int gpu, void* stream, void* context);
+typedef void (*cumix_deallocate)(void* memory, size_t bytes, int gpu, void* stream, void* context);
 
 CUMIX_API cumix_status cumix_settings_new(cumix_settings** settings);
 /* Any option of `cumix fit` that shapes the fit, without its leading dashes: ("k", "2:5"), ("max_iterations", "100"),
  * ("trace", "true"). The order counts as on the command line. */
 CUMIX_API cumix_status cumix_settings_set(cumix_settings* settings, const char* name, const char* value);
 CUMIX_API cumix_status cumix_settings_set_validation(cumix_settings* settings, const cumix_data* data);
-CUMIX_API cumix_status cumix_settings_set_progress(cumix_settings* settings, cumix_progress progress, void* context);
+CUMIX_API cumix_status cumix_settings_set_progress(cumix_settings* settings, cumix_listener listener, void* context);
 /* A cudaStream_t. It and the allocator must outlive any objective or kernel that is made with them. */
 CUMIX_API cumix_status cumix_settings_set_stream(cumix_settings* settings, void* stream);
 CUMIX_API cumix_status cumix_settings_set_allocator(cumix_settings* settings, cumix_allocate allocate,

@@ -22,6 +22,9 @@ struct Column {
   /// The levels are categories whatever they look like. Otherwise text that looks like numbers gone wrong is refused.
   bool categorical = true;
   std::shared_ptr<const void> owner;  ///< Held for as long as the cells are needed; or null.
+  /// For a column on demand that cannot be read: the reason. Its array then has only its number of rows. That is an
+  /// error only if the column is used, which `y ~ . - x` does not do to x.
+  std::string refusal;
 };
 
 /// A table of numbers and text: a file, or columns on the host or on one GPU. Copies share the cells.

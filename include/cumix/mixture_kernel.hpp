@@ -33,7 +33,8 @@ class CUMIX_API MixtureKernel {
 
   /// `responses` has a column for each, or the successes and the failures for a family that has trials. All arrays are
   /// on the host, or all on one GPU, and it computes there: in single precision if the predictors are floats. Throws
-  /// InputError for a response that is missing or impossible.
+  /// InputError for a response that is missing or impossible. Where the predictors make every component's
+  /// density overflow or underflow, the row's log density is not finite and its other outputs mean nothing.
   void evaluate(const Array& predictors, const Array& responses, const KernelOutputs& outputs) const;
 
  private:

@@ -2,7 +2,6 @@
 #include <thrust/scan.h>
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
-#include <thrust/unique.h>
 
 #include <algorithm>
 #include <exception>
@@ -65,11 +64,6 @@ void sort_with_order(double* keys, Row* order, Row count, cudaStream_t stream) {
     thrust::sequence(policy, order, order + count, Row{0});
     thrust::stable_sort_by_key(policy, keys, keys + count, order);
   });
-}
-
-Row drop_repeats(double* keys, Row count, cudaStream_t stream) {
-  run_thrust("finding levels", stream, [&](auto policy) { count = thrust::unique(policy, keys, keys + count) - keys; });
-  return count;
 }
 
 // The lowest so far stay at the front, and each batch of later rows is sorted in with them. A stable sort then gives

@@ -21,9 +21,6 @@ void sort_by_level(int* levels, int* rows, Row count, cudaStream_t stream);
 /// Sorts the keys, and writes where each was. Equal ones keep their order.
 void sort_with_order(double* keys, Row* order, Row count, cudaStream_t stream);
 
-/// Moves the distinct ones of sorted keys to the front, and returns their number.
-Row drop_repeats(double* keys, Row count, cudaStream_t stream);
-
 /// Queues the work that writes the keys of `count` rows from `first` on. No key may be NaN or -0.
 using KeyWriter = std::function<void(Row first, Row count, double* keys)>;
 

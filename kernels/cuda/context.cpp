@@ -55,14 +55,18 @@ class Recycler final : public Allocator {
  public:
   ~Recycler() override { release(); }
 
-  /// Many idle blocks that do not fit mean that the sizes have changed, so they then go back.
+  /// Many idle blocks that do not fit mean that the sizes have changed, so they then go back, as they do when memory
+  /// is short.
   void* allocate(std::size_t bytes, int gpu, void* /*stream*/) override {
     const std::lock_guard lock(mutex_);
     if (const auto node = idle_.extract(bytes)) {
       return node.mapped();
     }
     gpu_ = gpu;
-    if (idle_.size() > 32) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the GPU's memory");
+    if (idle_.size() > 32 || bytes > free / 2) {
       release();
     }
     return allocate_plainly(bytes);
@@ -75,6 +79,7 @@ class Recycler final : public Allocator {
 
  private:
   void release() {
+    const std::lock_guard lock(recording_mutex());
     for (const auto& entry : std::exchange(idle_, {})) {
       release_on(gpu_, [&] { cudaFree(entry.second); });
     }

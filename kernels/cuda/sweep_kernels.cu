@@ -1,3 +1,4 @@
+#include "kernels/cuda/algorithms.hpp"
 #include "kernels/cuda/sweep_kernels.hpp"
 #include "kernels/cuda/views.cuh"
 
@@ -32,6 +33,18 @@ __global__ void start_kernel(const double* keys, Row count, Row levels, Row* sta
   }
 }
 
+__global__ void mark_kernel(const double* keys, Row count, int* marks) {
+  if (const Row i = thread_index(); i <= count) {
+    marks[i] = i < count && (i == 0 || keys[i] != keys[i - 1]) ? 1 : 0;
+  }
+}
+
+__global__ void firsts_kernel(const double* keys, Row count, const int* ranks, double* firsts) {
+  if (const Row i = thread_index(); i < count && ranks[i + 1] > ranks[i]) {
+    firsts[ranks[i]] = keys[i];
+  }
+}
+
 __global__ void translate_kernel(const double* values, Row count, const Translation translation, int* codes) {
   if (const Row row = thread_index(); row < count) {
     codes[row] = translation(values[row]);
@@ -48,6 +61,12 @@ void total_runs(const Runs& runs, Totals* totals, cudaStream_t stream) {
 
 void find_starts(const double* keys, Row count, Row levels, Row* starts, cudaStream_t stream) {
   launch(start_kernel, thread_each(levels + 1, 1, stream), keys, count, levels, starts);
+}
+
+void copy_distinct(const double* keys, Row count, int* ranks, double* firsts, cudaStream_t stream) {
+  launch(mark_kernel, thread_each(count + 1, 1, stream), keys, count, ranks);
+  running_sums(ranks, count + 1, stream);
+  launch(firsts_kernel, thread_each(count, 1, stream), keys, count, ranks, firsts);
 }
 
 void translate(const double* values, Row count, Translation translation, int* codes, cudaStream_t stream) {

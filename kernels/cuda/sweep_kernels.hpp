@@ -42,6 +42,9 @@ void total_runs(const Runs& runs, Totals* totals, cudaStream_t stream);
 /// starts[l] = how many of the sorted keys are under l, for l up to `levels`.
 void find_starts(const double* keys, Row count, Row levels, Row* starts, cudaStream_t stream);
 
+/// Copies the distinct ones of the sorted keys to `firsts`, and leaves their number in ranks[count].
+void copy_distinct(const double* keys, Row count, int* ranks, double* firsts, cudaStream_t stream);
+
 /// codes[i] = translation(values[i]), or -1 for NaN.
 void translate(const double* values, Row count, Translation translation, int* codes, cudaStream_t stream);
 

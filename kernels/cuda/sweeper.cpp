@@ -108,9 +108,12 @@ class CudaSweeper final : public DeviceSweeper {
     const Selection present{rows.source, binary(unary(column, {Op::present}), rows.keep, Op::both)};
     sweep_while(present, {&key, 1}, [&](const Pieces& /*pieces*/, double* keys, Row kept) {
       sort_with_order(keys, context->partials.reserve<Row>(kept), kept, context->stream());
-      const std::size_t found = drop_repeats(keys, kept, context->stream());
+      auto* ranks = context->partials.reserve<int>(kept + 1);
+      auto* firsts = context->results.reserve<double>(kept);
+      copy_distinct(keys, kept, ranks, firsts, context->stream());
+      const std::size_t found = fetched(ranks + kept, 1)[0];
       std::vector<double> merged;
-      std::ranges::set_union(all, fetched(keys, found > limit ? limit + 1 : found), std::back_inserter(merged));
+      std::ranges::set_union(all, fetched(firsts, found > limit ? limit + 1 : found), std::back_inserter(merged));
       all = std::move(merged);
       return all.size() <= limit;
     });
@@ -184,16 +187,13 @@ class CudaSweeper final : public DeviceSweeper {
   [[nodiscard]] OwnedColumn recode(const RowSource& source, std::size_t variable,
                                    Translation translation) const override {
     auto owner = std::make_shared<Buffer>();
-    Buffer table;
+    Buffer tables[2];
     {
       const Turn turn(*context);
       owner->reserve<int>(source.rows());
-      const auto size = static_cast<std::size_t>(translation.size);
-      if (translation.codes != nullptr) {
-        translation.codes = context->send<int>({translation.codes, size}, table);
-      } else {
-        translation.keys = context->send<double>({translation.keys, size}, table);
-      }
+      translation.keys = context->upload(std::span(translation.keys, translation.key_count), tables[0]);
+      translation.codes = context->upload(std::span(translation.codes, translation.code_count), tables[1]);
+      context->wait();
     }
     int* codes = owner->data<int>();
     const Expression cell = variable_expression(variable);

@@ -79,21 +79,20 @@ CUMIX_LANE Row count_below(const double* keys, Row size, double key) {
   return low;
 }
 
-/// Turns a number into a code, and NaN into -1. It has one of the two tables.
+/// Turns a number into a code, and NaN into -1. Each of its two steps may be left out.
 struct Translation {
-  const double* keys = nullptr;  ///< Ascending. The code is the place among them, or their number for any other value.
-  const int* codes = nullptr;    ///< By the number, which is a code itself.
-  Row size = 0;
+  const double* keys = nullptr;  ///< Ascending. A number becomes its place among them, or else their count.
+  Row key_count = 0;
+  const int* codes = nullptr;  ///< What each place becomes.
+  Row code_count = 0;
 
   CUMIX_LANE int operator()(double value) const {
     if (std::isnan(value)) {
       return -1;
     }
-    if (codes != nullptr) {
-      return codes[static_cast<Row>(value)];
-    }
-    const Row place = count_below(keys, size, value);
-    return static_cast<int>(place < size && keys[place] == value ? place : size);
+    Row place = keys == nullptr ? static_cast<Row>(value) : count_below(keys, key_count, value);
+    place = keys == nullptr || (place < key_count && keys[place] == value) ? place : key_count;
+    return codes == nullptr ? static_cast<int>(place) : codes[place];
   }
 };
 
@@ -128,7 +127,7 @@ class Sweeper {
   virtual void each_level_pair(const Selection& rows, const Expression& first, const Expression& second,
                                const std::function<void(Row, Row)>& visit) const = 0;
 
-  /// The codes that a translation makes of one variable. Its table is on the host.
+  /// The codes that a translation makes of one variable. Its tables are on the host.
   [[nodiscard]] virtual OwnedColumn recode(const RowSource& source, std::size_t variable,
                                            Translation translation) const = 0;
   /// Cell i is the value in row `from[i]`.

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+from contextlib import ExitStack
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
@@ -83,14 +84,19 @@ def _host_view(what: str, values: NDArray[Any]) -> View:
 
 
 def _dlpack_view(what: str, source: Any, stream: int) -> View:
+    if not hasattr(source, "__dlpack_device__"):
+        raise InputError(f"{what} has no values yet, as when JAX traces it; use value_and_gradient outside the trace")
     device_type, device = source.__dlpack_device__()
     if device_type not in _DLPACK_HOST + _DLPACK_CUDA:
         raise InputError(f"{what} is on a device that is neither the host nor an NVIDIA GPU")
     gpu = int(device) if device_type in _DLPACK_CUDA else HOST
-    if library_of(source) == "torch":
-        source = source.detach().resolve_neg()
-    # The capsule is left unclaimed, so it releases the tensor when it is collected.
-    capsule = source.__dlpack__(stream=stream if stream and gpu != HOST else None)
+    with ExitStack() as stack:
+        if library_of(source) == "torch":
+            source = source.detach().resolve_neg()
+            if gpu != HOST:  # It exports only from the current device.
+                stack.enter_context(importlib.import_module("torch").cuda.device(gpu))
+        # The capsule is left unclaimed, so it releases the tensor when it is collected.
+        capsule = source.__dlpack__(stream=stream if stream and gpu != HOST else None)
     tensor = _open_capsule(capsule, b"dltensor").contents
     kind = f"{_DLPACK_KINDS.get(tensor.code)}{tensor.bits // 8}"
     if kind not in _TYPES or tensor.lanes != 1:
@@ -102,13 +108,21 @@ def _dlpack_view(what: str, source: Any, stream: int) -> View:
 
 def view_of(what: str, source: Any, stream: int = 0) -> View:
     """`what` names the array in messages. `stream` is the one on which it will be read, or 0."""
-    return _dlpack_view(what, source, stream) if is_foreign(source) else _host_view(what, np.asarray(source))
+    if is_foreign(source):
+        return _dlpack_view(what, source, stream)
+    if type(source).__name__ == "MaskedArray":
+        source = source.astype(float).filled(np.nan)
+    return _host_view(what, np.asarray(source))
 
 
 def writable_view(what: str, target: Any, stream: int = 0) -> View:
     """As view_of, but never of a copy."""
     view = view_of(what, target, stream)
-    if not is_foreign(target) and not (id(view.owner) == id(target) and target.flags.writeable):
+    if is_foreign(target):
+        writable = not library_of(target).startswith("jax")
+    else:
+        writable = id(view.owner) == id(target) and target.flags.writeable
+    if not writable:
         raise InputError(f"{what} must be a writable array of float32 or float64")
     return view
 

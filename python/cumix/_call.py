@@ -1,8 +1,6 @@
 """One long call into the library: what it borrows, its progress, and exceptions that arise while it runs."""
 
-import signal
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from ctypes import byref
 from types import TracebackType
 from typing import Any, TypeAlias
@@ -26,6 +24,7 @@ class Call:
         self._bar = ProgressBar(forced=progress is True) if progress in (None, True) else None
         self._listener = progress if callable(progress) else self._bar
         self._kept: list[object] = []
+        self._servers: list[Generator[int, Any, None]] = []
         self._error: BaseException | None = None
 
     def __enter__(self) -> "Call":
@@ -34,6 +33,8 @@ class Call:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         # The callbacks refer to this object, so without this the data would wait for the cycle collector.
         self._kept.clear()
+        for server in self._servers:
+            server.close()
         self._error = None
         if self._bar:
             self._bar.close()
@@ -41,19 +42,29 @@ class Call:
     def keep(self, *values: object) -> None:
         self._kept.extend(values)
 
-    def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: object) -> Any:
-            try:
-                result = function(*arguments)
-            except BaseException as error:
-                self._error = self._error or error
-            return _ABANDON if self._error else result
+    def guarded(self, function: Callable[[Any], int]) -> Callable[[Any], int]:
+        """A handler may run on entry to a function, before any `try`. A generator is entered within its own."""
 
-        return run
+        def serve() -> Generator[int, Any, None]:
+            answer = _GO_ON
+            try:
+                while True:
+                    answer = function((yield answer))
+            except GeneratorExit:
+                return
+            except BaseException as error:
+                self._error = error
+            while True:
+                yield _ABANDON
+
+        server = serve()
+        next(server)
+        self._servers.append(server)
+        return server.send
 
     def watch(self, settings: Handle) -> None:
-        def listen(_context: object, stage: bytes, fraction: float) -> int:
-            answer = self._listener(stage.decode(), fraction) if self._listener else None
+        def listen(report: Any) -> int:
+            answer = self._listener(report[0].stage.decode(), report[0].fraction) if self._listener else None
             return _GO_ON if answer is None or answer else _STOP
 
         listener = Listener(self.guarded(listen))
@@ -63,15 +74,7 @@ class Call:
     def make(self, free: Any, function: Callable[..., int], *arguments: object) -> Handle:
         """Runs a function whose last argument receives a handle."""
         handle = Handle(free)
-        previous = signal.getsignal(signal.SIGINT)
-        holds = callable(previous) and threading.current_thread() is threading.main_thread()
-        if holds and callable(previous):
-            signal.signal(signal.SIGINT, self.guarded(previous))
-        try:
-            status = function(*arguments, byref(handle))
-        finally:
-            if holds:
-                signal.signal(signal.SIGINT, previous)
+        status = function(*arguments, byref(handle))
         if self._error:
             raise self._error
         check(status)

@@ -31,9 +31,15 @@ def _unreadable(what: str, kind: object) -> InputError:
     )
 
 
+def _word(level: object) -> str:
+    """A null makes pandas turn whole numbers into floats, which must remain the same categories."""
+    if isinstance(level, float):
+        return "" if level != level else str(int(level)) if level.is_integer() else str(level)
+    return "" if level is None else level.decode(errors="surrogateescape") if isinstance(level, bytes) else str(level)
+
+
 def _coded(what: str, codes: NDArray[Any], levels: Sequence[object], categorical: bool) -> Cells:
-    words = [level.decode(errors="surrogateescape") if isinstance(level, bytes) else str(level) for level in levels]
-    return Cells(view_of(what, codes), words, categorical)
+    return Cells(view_of(what, codes), [_word(level) for level in levels], categorical)
 
 
 def _numbers(what: str, values: NDArray[Any], missing: NDArray[np.bool_]) -> Cells:
@@ -107,6 +113,8 @@ def _from_polars(what: str, series: Any) -> Cells:
         return _coded(what, codes.to_numpy(), levels.to_list(), dtype != pl.String)
     if dtype in (pl.Decimal, pl.Null):
         series = series.cast(pl.Float64)
+    elif dtype.is_integer() and "128" in str(dtype):
+        raise InputError(f"{what} holds {dtype}; cast it to Int64, Float64 or String")
     elif not (dtype.is_numeric() or dtype == pl.Boolean):
         raise _unreadable(what, dtype)
     if not series.has_nulls():
@@ -122,7 +130,7 @@ def _from_arrow(what: str, values: Any) -> Cells:
     kind, types = values.type, pa.types
     if types.is_dictionary(kind) or types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         coded = values if types.is_dictionary(kind) else values.cast(pa.large_string()).dictionary_encode()
-        levels = ["" if level is None else level for level in coded.dictionary.to_pylist()]
+        levels = coded.dictionary.to_pylist()
         return _coded(what, coded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), levels, types.is_dictionary(kind))
     if types.is_decimal(kind) or types.is_null(kind) or types.is_float16(kind):
         values = values.cast(pa.float64())

@@ -58,24 +58,47 @@ def named_columns(data: Data) -> list[tuple[str, Any]]:
     )
 
 
+def _require_one_index(columns: list[tuple[str, Any]]) -> None:
+    """Rows are paired by position, which a user of pandas would not expect of series with different indices."""
+    series = [(name, column) for name, column in columns if library_of(column) == "pandas" and hasattr(column, "loc")]
+    for name, column in series[1:]:
+        if not column.index.equals(series[0][1].index):
+            raise InputError(
+                f"{name!r} and {series[0][0]!r} have different indices; use a data frame to pair rows by index, "
+                "or to_numpy() to pair them by position"
+            )
+
+
 def data_handle(data: Data, call: Call, stream: int = 0) -> Handle:
     """It is valid for as long as the call lives."""
     handle = Handle(lib.cumix_data_free)
     if isinstance(data, str | os.PathLike):
         check(lib.cumix_data_from_csv(encoded(data), byref(handle)))
         return handle
-    sources = [source for name, column in named_columns(data) for source in _array_sources(name, column, stream)]
+    columns = named_columns(data)
+    if isinstance(data, Mapping):
+        _require_one_index(columns)
+    sources = [(*source, column) for name, column in columns for source in _array_sources(name, column, stream)]
+    by_name = {encoded(name): (read, column) for name, read, column in sources}
 
-    def supply(index: int | None, out: Any) -> int:
-        cells = sources[index or 0][1]()
-        levels = None if cells.levels is None else text_list(cells.levels)
+    def supply(pointer: Any) -> int:
+        request = pointer[0]
+        read, column = by_name[request.name]
+        try:
+            cells = read()
+            levels = None if cells.levels is None else text_list(cells.levels)
+        except InputError as error:
+            request.refusal = refusal = encoded(str(error))
+            request.column.array.rows = len(column) if hasattr(column, "__len__") else 0
+            call.keep(refusal)
+            return 0
         call.keep(cells, levels)
-        out[0] = Column(cells.view.array, levels, len(cells.levels or ()), cells.categorical)
+        request.column = Column(cells.view.array, levels, len(cells.levels or ()), cells.categorical)
         return 0
 
     supplier = Supplier(call.guarded(supply))
     call.keep(supplier)
     check(lib.cumix_data_new(byref(handle)))
-    for index, (name, _) in enumerate(sources):
-        check(lib.cumix_data_add_on_demand(handle, encoded(name), supplier, index))
+    for name, _, _ in sources:
+        check(lib.cumix_data_add_on_demand(handle, encoded(name), supplier, None))
     return handle

@@ -131,7 +131,8 @@ class Fit:
             call.watch(settings)
             arguments = data_handle(data, call, address), encoded(",".join(as_list(what))), settings
             table = call.make(lib.cumix_table_free, lib.cumix_model_predict, self._handle, *arguments)
-        return frame_from_table(frame_library(data), table, data.index if library_of(data) == "pandas" else None)
+        has_index = library_of(data) == "pandas" and len(data) == lib.cumix_table_rows(table)
+        return frame_from_table(frame_library(data), table, data.index if has_index else None)
 
     def simulate(
         self,
@@ -179,10 +180,10 @@ class Fit:
         With data it shows the fit instead: the response against the covariate `x` with each component's mean, the
         posteriors, and the residuals.
         """
-        from ._plot import plot_fit, plot_model
+        from ._plot import plot_fit, plot_model, shown_once
 
         in_pandas = Fit(self._handle)
-        return plot_model(in_pandas) if data is None else plot_fit(in_pandas, data, x)
+        return shown_once(plot_model(in_pandas) if data is None else plot_fit(in_pandas, data, x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file that the command and the other interfaces read too."""

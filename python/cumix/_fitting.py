@@ -9,7 +9,7 @@ from typing import Any
 
 from ._call import Call, Progress
 from ._data import Data, data_handle
-from ._errors import warn
+from ._errors import InputError, warn
 from ._fit import Fit, as_list
 from ._library import check, encoded, lib, text_from, text_list
 from ._settings import known_settings, settings_handle, stream_address
@@ -49,7 +49,12 @@ def fit(
         call.watch(settings)
         if validation is not None:
             check(lib.cumix_settings_set_validation(settings, data_handle(validation, call, address)))
-        handle = call.make(lib.cumix_model_free, lib.cumix_fit, data_handle(data, call, address), settings)
+        try:
+            handle = call.make(lib.cumix_model_free, lib.cumix_fit, data_handle(data, call, address), settings)
+        except InputError as error:
+            if isinstance(start, Fit):
+                error.args = (str(error).replace(f" {options['start_model']}", ""),)
+            raise
     result = Fit(handle, frame_library(data))
     warn(result.warnings)
     return result

@@ -29,8 +29,17 @@ class Column(ctypes.Structure):
     _fields_ = (("array", Array), ("levels", POINTER(c_char_p)), ("level_count", c_int64), ("categorical", c_int32))
 
 
-Supplier = ctypes.CFUNCTYPE(c_int, c_void_p, POINTER(Column))
-Listener = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p, c_double)
+class Request(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("column", Column), ("refusal", c_char_p))
+
+
+class Report(ctypes.Structure):
+    _fields_ = (("stage", c_char_p), ("fraction", c_double))
+
+
+# The second argument of both, the context, is of no use to a closure.
+Supplier = ctypes.CFUNCTYPE(c_int, POINTER(Request))
+Listener = ctypes.CFUNCTYPE(c_int, POINTER(Report))
 
 # Each function's result and arguments: pointer, text, int64, or a status.
 _TYPES: dict[str, Any] = {"p": c_void_p, "t": c_char_p, "i": c_int64, "s": c_int, "-": None}

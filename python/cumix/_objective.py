@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import writable_view
-from ._call import Call
+from ._call import Call, Progress
 from ._data import Data, data_handle
 from ._errors import InputError
 from ._fit import Fit
@@ -31,12 +31,20 @@ class Objective:
     those of `fit` that describe the model, and `device`, `threads` and `precision`. It copies the rows.
     """
 
-    def __init__(self, data: Data, formula: str | Sequence[str], *, stream: object = None, **options: Any) -> None:
+    def __init__(
+        self,
+        data: Data,
+        formula: str | Sequence[str],
+        *,
+        progress: Progress = None,
+        stream: object = None,
+        **options: Any,
+    ) -> None:
         self._stream = stream
         self._library = frame_library(data)
         address = stream_address(stream)
         settings = settings_handle("objective", formula, options, address)
-        with Call() as call:
+        with Call(progress) as call:
             call.watch(settings)
             source = data_handle(data, call, address)
             self._handle = call.make(lib.cumix_objective_free, lib.cumix_objective_new, source, settings)

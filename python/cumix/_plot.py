@@ -27,6 +27,13 @@ def _panels(count: int, height: float) -> tuple[Any, Iterator[Any]]:
     return figure, (figure.add_subplot(rows, columns, index + 1) for index in range(count))
 
 
+def shown_once(figure: Any) -> Any:
+    """A notebook shows the value of a cell, and would show pyplot's open figures as well."""
+    if "inline" in plt.get_backend():
+        plt.close(figure)
+    return figure
+
+
 def _colour(component: object) -> str:
     return "0.3" if component == "shared" else f"C{(int(str(component)) - 1) % 10}"
 
@@ -85,18 +92,22 @@ def _as_pandas(table: Any) -> pd.DataFrame:
 
 def _values(data: Data, expression: str) -> Any:
     """The library evaluates it, as the mean of a model that has nothing else, so any kind of data will do."""
-    model = define(f"`the value` ~ offset({expression})", {}, k=1)
+    model = define(f"`the value` ~ offset({expression})", {}, data, k=1)
     return np.asarray(model.predict(data, progress=False)["mean"])
 
 
 def _draw_responses(axes: Any, fit: "Fit", data: Data, predicted: pd.DataFrame, x: str | None) -> None:
     response, _, terms = (part.strip() for part in fit.description["responses"][0]["formula"].partition("~"))
-    x = x or next((term for term in fit.coefficients["term"] if term == terms), None)
+    estimated = list(fit.coefficients["term"])
+    x = x or next((term for term in estimated if term == terms and ":" not in term), None)
     try:
         y = _values(data, response)
     except InputError:  # It is text, or has several columns.
         response, y = "log density", predicted["log_density"].to_numpy()
-    places = _values(data, x if x.isidentifier() else f"`{x}`") if x else np.arange(len(y))
+    try:
+        places = _values(data, x if x in estimated else f"`{x}`") if x else np.arange(len(y))
+    except InputError as error:
+        raise InputError(f"x is {x!r}, but must be a column of numbers in the data") from error
     shown = np.linspace(0, len(y) - 1, min(len(y), MOST_POINTS)).astype(int)
     shown = shown[predicted["cluster"].notna().to_numpy()[shown]]
     shown = shown[np.argsort(places[shown])]

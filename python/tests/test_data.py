@@ -84,6 +84,9 @@ def test_each_kind_gives_the_fit_of_a_file(kind, tmp_path):
     np.testing.assert_array_equal(*predicted)
     with pytest.raises(ValueError, match=r"'day' holds .* convert dates"):
         cumix.fit(data, "y ~ day")
+    with pytest.raises(ValueError, match=r"'day' holds"):
+        cumix.fit(data, "y ~ .")
+    assert cumix.fit(data, "y ~ . - day").loglik == expected.loglik
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f8", "i8", "i1", "u2", "?"])
@@ -120,6 +123,19 @@ def test_predictions_keep_the_index_and_own_their_memory(lines):
 def test_long_identifiers_stay_apart(missing):
     ids = pd.array(missing + [2**60 + i // 4 for i in range(len(missing), 40)], "Int64")
     assert cumix.fit(pd.DataFrame(two_lines(40) | {"id": ids}), "y ~ x", k=1, group="id").groups == 10
+
+
+def test_numbers_stand_for_the_categories_that_spell_them(lines):
+    data = lines.assign(g=[1, 2, 10] * 100, flag=[True, False] * 150)
+    fit = cumix.fit(data.astype({"g": "category", "flag": str}), "y ~ g + flag", k=1)
+    assert list(fit.coefficients["term"][1:4]) == ["g10", "g2", "flagTrue"]
+    expected = fit.predict(data.astype(str))
+    assert fit.predict(data).equals(expected)
+    assert fit.predict(data.astype({"g": float}).astype({"g": "category"})).equals(expected)
+    with pytest.raises(ValueError, match="row 1: g is 3, a level that"):
+        fit.predict(data.assign(g=3))
+    coded = pa.array([1, 2, np.nan] * 100).dictionary_encode()
+    assert cumix.fit({"y": data["y"], "g": coded}, "y ~ g", k=1).dropped_rows == 100
 
 
 def test_a_fit_does_not_hold_the_data():
@@ -160,5 +176,7 @@ def test_bad_tables_are_refused(lines):
     for data, message in [(None, "NoneType"), (lines["y"], "Series"), ({}, "no column"), (lines[:0], "no rows")]:
         with pytest.raises(ValueError, match=message):
             cumix.fit(data, "y ~ x")
+    with pytest.raises(ValueError, match="different indices"):
+        cumix.fit({"x": lines["x"], "y": lines["y"].sort_values()}, "y ~ x")
     with pytest.raises(ValueError, match="two columns named 'x'"):
         cumix.fit(lines.set_axis(["y", "x", "x"], axis=1), "y ~ x")

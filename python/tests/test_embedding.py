@@ -62,6 +62,14 @@ def test_ctrl_c_ends_work_of_hours(work, lines):
     assert cumix.fit(lines, "y ~ x").converged
 
 
+def test_any_signal_handler_can_end_a_fit():
+    previous = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(5))
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGUSR1]).start()
+    with pytest.raises(SystemExit):
+        cumix.fit(two_lines(50_000), "y ~ x", k=(2, 40), bootstrap=100_000)
+    signal.signal(signal.SIGUSR1, previous)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "ignore:.*fork:RuntimeWarning")
 def test_threads_and_forked_processes_give_the_same_fits():
     expected = [loglik(seed) for seed in range(4)]

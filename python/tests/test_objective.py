@@ -64,5 +64,8 @@ def test_the_kernel_is_the_mixture_density(dtype, tolerance):
     assert value.dtype == gradient.dtype == dtype
     posteriors = special.softmax(terms, axis=1)
     np.testing.assert_allclose(kernel.log_density(Foreign(eta), y), special.logsumexp(terms, axis=1), atol=tolerance)
+    assert kernel.value_and_gradient(eta[:0], y[:0])[1].shape == (0, 9)
+    with pytest.raises(ValueError, match="row 2: y is nan"):
+        kernel.log_density(eta[:2], np.ma.array(y[:2], mask=[0, 1]))
     np.testing.assert_allclose(kernel.posteriors(eta, y), posteriors, atol=tolerance)
     np.testing.assert_allclose(gradient[:, 6:], posteriors - special.softmax(eta[:, 6:], axis=1), atol=tolerance)

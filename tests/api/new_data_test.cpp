@@ -24,18 +24,19 @@ class GivenModel {
   GivenModel(const Description& description, const Data& example, std::vector<double> coefficients) {
     Specification specification = specify(description, description.k);
     fitted_.structure = specification.structure;
-    fitted_.structure.design = compile_design(specification.request, *DataAccess::table(example, {}), 1).design;
+    fitted_.structure.design =
+        compile_design(specification.request, *DataAccess::table(example, {}, Hardware({})), 1).design;
     fitted_.coefficients = std::move(coefficients);
   }
 
   [[nodiscard]] Predictions predict(const Data& data, const std::vector<std::string>& what,
                                     std::uint64_t seed = 1) const {
     const std::vector<PredictedColumn> columns = predicted_columns(fitted_.structure, what);
-    return cumix::predict(fitted_, columns, *DataAccess::table(data, {}), Hardware(Resources{}), seed);
+    return cumix::predict(fitted_, columns, *DataAccess::table(data, {}, Hardware({})), Hardware(Resources{}), seed);
   }
 
   [[nodiscard]] Frame simulate(const Data* data, Row rows, std::uint64_t seed = 1, int threads = 0) const {
-    const auto table = data != nullptr ? DataAccess::table(*data, {}) : nullptr;
+    const auto table = data != nullptr ? DataAccess::table(*data, {}, Hardware({})) : nullptr;
     return cumix::simulate(fitted_, table.get(), rows, seed, Hardware({.threads = threads}));
   }
 

@@ -74,10 +74,8 @@ TEST_F(CInterface, NoFitHasItsOwnStatus) {
 
 TEST_F(CInterface, ProgressCanStopOrAbandon) {
   int answer = CUMIX_ABANDON;
-  const cumix_progress progress = [](void* own, const char* /*stage*/, double /*fraction*/) {
-    return *static_cast<int*>(own);
-  };
-  ASSERT_EQ(cumix_settings_set_progress(settings, progress, &answer), CUMIX_OK);
+  const cumix_listener listener = [](const cumix_progress* /*progress*/, void* own) { return *static_cast<int*>(own); };
+  ASSERT_EQ(cumix_settings_set_progress(settings, listener, &answer), CUMIX_OK);
   EXPECT_EQ(fit_formula("y ~ x"), CUMIX_CANCELLED);
   answer = CUMIX_STOP;
   ASSERT_EQ(cumix_fit(data, settings, &model), CUMIX_OK);
@@ -85,7 +83,7 @@ TEST_F(CInterface, ProgressCanStopOrAbandon) {
 }
 
 TEST_F(CInterface, NoExceptionCrossesIt) {
-  const cumix_supplier supply = [](void* /*context*/, cumix_column* /*column*/) -> int { throw 7; };
+  const cumix_supplier supply = [](cumix_request* /*request*/, void* /*context*/) -> int { throw 7; };
   ASSERT_EQ(cumix_data_add_on_demand(data, "z", supply, nullptr), CUMIX_OK);
   EXPECT_EQ(fit_formula("y ~ z"), CUMIX_SYSTEM_ERROR);
 }

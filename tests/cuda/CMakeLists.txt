@@ -3,6 +3,7 @@ add_library(cumix_cuda_tests OBJECT device_data_test.cpp engine_test.cpp fit_tes
 target_link_libraries(cumix_cuda_tests PUBLIC cumix_api cumix_engine_problems GTest::gmock)
 target_include_directories(cumix_cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(cumix_cuda_tests PRIVATE -O1)
+target_compile_definitions(cumix_cuda_tests PRIVATE CUMIX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 cumix_test(cuda_engine USES cumix_cuda_tests cumix_engine_suite cumix_cuda)
 

@@ -8,14 +8,14 @@
 namespace cumix {
 namespace {
 
-constexpr Row rows = 50'001;
+constexpr Row all_rows = 50'001;
 constexpr int width = 6;
 
 /// Row by row: the row's index, a timestamp, a tiny and a huge number, a constant, and 0 in the rows to leave out.
 class Source : public RowSource {
  public:
   explicit Source(Row chunk_rows) : chunk_rows_(chunk_rows) {
-    for (Row row = 0; row < rows; ++row) {
+    for (Row row = 0; row < all_rows; ++row) {
       const double wave = std::sin(row);
       const bool kept = row % 7 != 0 && (row < 4000 || row > 9000);
       cells_.insert(cells_.end(), {static_cast<double>(row), 1.7e9 + wave, 1e-9 * (wave + std::cos(3 * row)),
@@ -24,11 +24,11 @@ class Source : public RowSource {
   }
 
   [[nodiscard]] long double at(Row row, int column) const { return cells_[row * width + column]; }
-  [[nodiscard]] std::size_t chunk_count() const override { return divide_up(rows, chunk_rows_); }
+  [[nodiscard]] std::size_t chunk_count() const override { return divide_up(all_rows, chunk_rows_); }
 
   [[nodiscard]] Chunk chunk(std::size_t index) const override {
     const Row first = static_cast<Row>(index) * chunk_rows_;
-    Chunk view{first, std::min(chunk_rows_, rows - first)};
+    Chunk view{first, std::min(chunk_rows_, all_rows - first)};
     for (int column = 0; column < width; ++column) {
       view.columns.push_back({&cells_[first * width + column], width});
     }
@@ -47,7 +47,7 @@ TEST(Scanner, SumsMatchALongDoubleLoopAtAnyScale) {
   const ColumnSums sums = Scanner(source, column(5), 2).sums({{column(1), column(2), column(3), column(4)}}, true);
   const auto mean = [&](const auto& value) {
     long double total = 0;
-    for (Row row = 0; row < rows; ++row) {
+    for (Row row = 0; row < all_rows; ++row) {
       total += source.at(row, 5) * value(row);
     }
     return total / sums.rows;
@@ -78,7 +78,7 @@ TEST(Scanner, SumsMatchALongDoubleLoopAtAnyScale) {
 
 TEST(Scanner, GivesTheSameBitsForAnyChunksAndThreads) {
   const std::vector<Expression> columns = {column(0), column(1), column(2), column(3)};
-  const ColumnSums expected = Scanner(Source(rows), column(5), 1).sums(columns, true);
+  const ColumnSums expected = Scanner(Source(all_rows), column(5), 1).sums(columns, true);
   for (const auto& [chunk_rows, threads] : {std::pair{97, 1}, {4097, 2}, {300, 3}}) {
     const ColumnSums sums = Scanner(Source(chunk_rows), column(5), threads).sums(columns, true);
     EXPECT_EQ(sums.mean, expected.mean);
@@ -104,7 +104,7 @@ TEST(Scanner, FindsTheFirstOffenceAmongKeptRows) {
 TEST(Scanner, CountsListsAndSamples) {
   const Source source(333);
   const Scanner all(source, constant_expression(1), 2);
-  EXPECT_EQ(all.count(), rows);
+  EXPECT_EQ(all.count(), all_rows);
   EXPECT_EQ(all.distinct(column(5), 2), (std::vector<double>{0, 1}));
   EXPECT_GT(all.distinct(column(0), 10).size(), 10);
   EXPECT_EQ(all.spread(column(0), 2), (std::vector<double>{12'500, 37'500}));

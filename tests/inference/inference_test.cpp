@@ -159,7 +159,8 @@ TEST(Bootstrap, WholeWeightsAreResampledAsCopies) {
 TEST(Bootstrap, SwitchedLabelsAreAlignedToTheFit) {
   Description description = experts();
   description.k = 3;
-  const Loaded loaded(TwoLines(50).data(), description, {});
+  Watch watch("test");
+  const Loaded loaded(TwoLines(50).data(), description, {}, watch);
   const Posed posed = loaded.pose(3);
   const Problem& problem = *posed.problem;
   const Vector theta = Simulator().normals(problem.map.size());

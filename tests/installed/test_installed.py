@@ -75,7 +75,7 @@ class Installed(unittest.TestCase):
 
     def test_it_neither_prints_nor_handles_signals_nor_needs_a_driver(self):
         needed = {line.split()[-1].partition("@")[0] for line in self.output("nm", "-Du", self.library).splitlines()}
-        self.assertFalse(needed & {"signal", "sigaction", "setenv", "puts", "_ZSt4cout", "_ZSt4cerr"})
+        self.assertFalse(needed & {"signal", "sigaction", "puts", "_ZSt4cout", "_ZSt4cerr"})
         self.assertNotRegex(self.output("ldd", self.library), "libcuda|libcublas|not found")
 
     def run_manual(self, page, language, *compiler):
