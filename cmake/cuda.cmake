@@ -38,6 +38,8 @@ endif()
 # Targets name the runtime themselves, so that the test executor can stand in for it.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
+# nvcc may use an older GCC, whose C++ runtime the linker must not find first.
+list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
 # nvcc 13.0 knows no later standard, so the headers that .cu files include keep to this one.
 set(CMAKE_CUDA_STANDARD 20)
 set(CUMIX_HAS_CUDA ON)

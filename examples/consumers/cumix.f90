@@ -13,21 +13,6 @@ module cumix
     integer(c_int64_t) :: rows, columns, row_stride, column_stride
   end type
 
-  abstract interface
-    integer(c_int) function maker(handle) bind(c)
-      import
-      type(c_ptr), intent(out) :: handle
-    end function
-
-    subroutine releaser(handle) bind(c)
-      import
-      type(c_ptr), value :: handle
-    end subroutine
-  end interface
-
-  procedure(maker), bind(c) :: cumix_data_new, cumix_settings_new
-  procedure(releaser), bind(c) :: cumix_data_free, cumix_settings_free, cumix_model_free, cumix_table_free
-
   interface
     type(c_ptr) function cumix_message() bind(c)
       import
@@ -76,6 +61,36 @@ module cumix
       type(c_ptr), value :: table
       integer(c_int64_t), value :: column
     end function
+
+    integer(c_int) function cumix_data_new(data) bind(c)
+      import
+      type(c_ptr), intent(out) :: data
+    end function
+
+    integer(c_int) function cumix_settings_new(settings) bind(c)
+      import
+      type(c_ptr), intent(out) :: settings
+    end function
+
+    subroutine cumix_data_free(data) bind(c)
+      import
+      type(c_ptr), value :: data
+    end subroutine
+
+    subroutine cumix_settings_free(settings) bind(c)
+      import
+      type(c_ptr), value :: settings
+    end subroutine
+
+    subroutine cumix_model_free(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end subroutine
+
+    subroutine cumix_table_free(table) bind(c)
+      import
+      type(c_ptr), value :: table
+    end subroutine
   end interface
 
 contains
