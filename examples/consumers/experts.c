@@ -15,21 +15,24 @@ static void check(cumix_status status) {
 
 static int read_firms(const char* path, double firms[][3]) {
   FILE* file = fopen(path, "r");
-  if (file == NULL) {
+  if (file == nullptr) {
     perror(path);
     exit(1);
   }
   char line[100];
-  int rows = 0;
-  while (rows < most_firms && fgets(line, sizeof(line), file) != NULL) {
-    rows += sscanf(line, "%lf,%lf,%lf", &firms[rows][0], &firms[rows][1], &firms[rows][2]) == 3;
+  int rows = -1;  // The first line has the names.
+  for (; rows < most_firms && fgets(line, sizeof(line), file) != nullptr; ++rows) {
+    char* cell = line;
+    for (int j = 0; j < 3 && rows >= 0; ++j, ++cell) {
+      firms[rows][j] = strtod(cell, &cell);
+    }
   }
   fclose(file);
   return rows;
 }
 
 static cumix_data* data_of(const char* names, cumix_array array) {
-  cumix_data* data = NULL;
+  cumix_data* data = nullptr;
   check(cumix_data_new(&data));
   check(cumix_data_add_array(data, names, &array));
   return data;
@@ -40,14 +43,14 @@ int main(int count, char** words) {
   const int rows = read_firms(count > 1 ? words[1] : "patent.csv", firms);
   cumix_data* data = data_of("Patents,RDS,lgRD", cumix_row_major(firms, CUMIX_DOUBLE, rows, 3));
 
-  cumix_settings* settings = NULL;
+  cumix_settings* settings = nullptr;
   check(cumix_settings_new(&settings));
   check(cumix_settings_set(settings, "formula", "Patents ~ lgRD"));
   check(cumix_settings_set(settings, "family", "poisson"));
   check(cumix_settings_set(settings, "gate", "~ RDS"));
   check(cumix_settings_set(settings, "k", "3"));
 
-  cumix_model* model = NULL;
+  cumix_model* model = nullptr;
   double loglik = 0;
   double slope = 0;
   check(cumix_fit(data, settings, &model));
@@ -57,8 +60,8 @@ int main(int count, char** words) {
 
   const double firm[] = {0.1, 4};
   cumix_data* fresh = data_of("RDS,lgRD", cumix_row_major(firm, CUMIX_DOUBLE, 1, 2));
-  cumix_table* predicted = NULL;
-  check(cumix_model_predict(model, fresh, "mean", NULL, &predicted));
+  cumix_table* predicted = nullptr;
+  check(cumix_model_predict(model, fresh, "mean", nullptr, &predicted));
   printf("mean %.17g\n", cumix_table_values(predicted, 0)[0]);
 
   cumix_table_free(predicted);
