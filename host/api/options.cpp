@@ -23,8 +23,8 @@ void require(bool holds, std::string_view option, Number value, std::string_view
 
 void require_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string> known) {
   if (std::ranges::count(known, value) == 0) {
-    throw InputError(fmt::format("{} has no '{}' (it takes {}){}", option, value, fmt::join(known, ", "),
-                                 did_you_mean(value, known)));
+    throw InputError(fmt::format("{} has no '{}' (it takes {}){}", option, value,
+                                 fmt::join(known.begin(), known.end(), ", "), did_you_mean(value, known)));
   }
 }
 

@@ -43,7 +43,7 @@ CsvOptions new_data_options(const Structure& structure, std::span<const Predicte
 }
 
 Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> columns, const Table& table,
-                    Hardware hardware, std::uint64_t seed) {
+                    const Hardware& hardware, std::uint64_t seed) {
   Needs needs(fitted.structure, columns);
   Predictions predictions{.rows = table.rows(), .warnings = needs.adapt_to(table)};
   const NewRows rows(fitted, needs, table, hardware);

@@ -13,6 +13,6 @@ CsvOptions new_data_options(const Structure& structure, std::span<const Predicte
 
 /// The seed is for the residuals of counts.
 Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> columns, const Table& table,
-                    Hardware hardware, std::uint64_t seed);
+                    const Hardware& hardware, std::uint64_t seed);
 
 }  // namespace cumix

@@ -46,7 +46,7 @@ GroupOrder cycle(const GroupOrder& one, Row count) {
 
 class Simulator {
  public:
-  Simulator(const Fitted& fitted, const Needs& needs, const Table& table, Row rows, Hardware hardware)
+  Simulator(const Fitted& fitted, const Needs& needs, const Table& table, Row rows, const Hardware& hardware)
       : structure_(fitted.structure),
         needs_(needs),
         table_(table),
@@ -194,7 +194,7 @@ CsvOptions simulation_options(const Structure& structure) {
   return Needs(structure, drawn_columns(structure)).csv_options();
 }
 
-Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware) {
+Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware) {
   const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure);
   Needs needs(fitted.structure, columns);
   const std::vector<std::string> read = variables_of(fitted.structure.design, needs.covariates());

@@ -15,6 +15,6 @@ CsvOptions simulation_options(const Structure& structure);
 /// With `rows` 0, draws once for each row of the table, and leaves the responses of an incomplete row missing.
 /// Otherwise cycles through the complete rows, and each cycle's groups are new ones. The table may be null if the model
 /// reads no covariates.
-Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, Hardware hardware);
+Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware);
 
 }  // namespace cumix

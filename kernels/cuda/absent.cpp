@@ -26,6 +26,6 @@ std::shared_ptr<Allocator> make_recycler() { return nullptr; }
 
 ProfileRange::ProfileRange(const char* /*name*/) {}
 
-ProfileRange::~ProfileRange() = default;
+ProfileRange::~ProfileRange() {}
 
 }  // namespace cumix::cuda

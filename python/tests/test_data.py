@@ -99,6 +99,7 @@ def test_matrices_of_any_type_and_order(dtype, order):
     assert [cumix.fit(data, "x1 ~ .", k=1).to_dict() for data in kinds] == [expected] * len(kinds)
 
 
+@pytest.mark.filterwarnings("ignore:the best k")
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_tables_come_back_in_the_kind_of_the_data(make):
     data = make({name: values[10:] for name, values in columns().items()})

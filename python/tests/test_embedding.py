@@ -44,6 +44,7 @@ def test_the_bar_shows_only_where_it_is_wanted(lines, capfd):
     assert "] reading the data" in capfd.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:no standard error")
 @pytest.mark.parametrize("work", ["fit", "train", "predict"])
 def test_ctrl_c_ends_work_of_hours(work, lines):
     """The timer's thread can run only because the GIL is free."""

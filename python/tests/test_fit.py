@@ -24,7 +24,9 @@ def command(*words):
 
 
 def table(*words):
-    return pd.read_csv(io.StringIO(command(*words)))
+    """Some versions of pandas read numbers inexactly."""
+    text = pd.read_csv(io.StringIO(command(*words)), dtype=str)
+    return text.apply(lambda column: column if column.name == "coefficient" else column.map(float))
 
 
 def test_the_command_gives_the_same_numbers(patent, tmp_path):
@@ -43,7 +45,7 @@ def test_the_command_gives_the_same_numbers(patent, tmp_path):
         (fit.simulate(patent, 100, seed=2), ["simulate", model, PATENT, "-n100", "--seed=2"]),
         (fit.covariance().reset_index(), ["summary", model, "--vcov"]),
     ]:
-        pd.testing.assert_frame_equal(found, table(*words), check_dtype=False, rtol=1e-15, atol=0)
+        pd.testing.assert_frame_equal(found, table(*words), check_dtype=False, check_exact=True)
     hypothesis = "mu[1]:lgRD = mu[2]:lgRD"
     assert fit.test(hypothesis)._asdict() == json.loads(command("test", model, hypothesis, "--json"))
 
