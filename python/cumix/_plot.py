@@ -96,6 +96,15 @@ def _values(data: Data, expression: str) -> Any:
     return np.asarray(model.predict(data, progress=False)["mean"])
 
 
+def _means_follow(fit: "Fit", x: str, values: Any) -> bool:
+    """With other covariates, the components' means lie on no curve in this one."""
+    try:
+        fit.predict({x: values[:1]}, "component_mean", progress=False)
+    except InputError:
+        return False
+    return True
+
+
 def _draw_responses(axes: Any, fit: "Fit", data: Data, predicted: pd.DataFrame, x: str | None) -> None:
     response, _, terms = (part.strip() for part in fit.description["responses"][0]["formula"].partition("~"))
     estimated = list(fit.coefficients["term"])
@@ -113,8 +122,7 @@ def _draw_responses(axes: Any, fit: "Fit", data: Data, predicted: pd.DataFrame, 
     shown = shown[np.argsort(places[shown])]
     colours = [_colour(int(cluster)) for cluster in predicted["cluster"].to_numpy()[shown]]
     axes.scatter(places[shown], y[shown], c=colours, s=10, alpha=0.7, linewidths=0)
-    # With other covariates, the means lie on no curve in this one.
-    if x == terms and response != "log density":
+    if x and response != "log density" and (x == terms or _means_follow(fit, x, places[shown])):
         for number, means in enumerate(predicted.filter(like="component_mean").T.to_numpy()[: fit.k], 1):
             axes.plot(places[shown], means[shown], color=_colour(number))
     axes.set(title="rows by cluster", xlabel=x or "row", ylabel=response)

@@ -156,6 +156,7 @@ def test_plots_have_their_panels(lines, tmp_path):
         figure.savefig(tmp_path / "figure.png")
         assert [axes.get_title() for axes in figure.axes] == titles
     assert cumix.fit(data, "y ~ I(x^2)").plot(data).axes[0].get_xlabel() == "I(x^2)"
+    assert [len(cumix.fit(data, f"y ~ s(x) + {term}").plot(data, "x").axes[0].lines) for term in "1w"] == [2, 0]
     drawn = cumix.fit(PATENT, **EXPERTS).plot(PATENT, x="lgRD").axes[0].collections[0].get_offsets()
     assert sorted(drawn.tolist()) == sorted(pd.read_csv(PATENT)[["lgRD", "Patents"]].to_numpy().tolist())
 
