@@ -36,7 +36,7 @@ foreach(sanitizer address thread)
     set(CMAKE_CROSSCOMPILING_EMULATOR ${CUMIX_SETARCH} -R)  # CTest starts the programs below through this.
   endif()
   cumix_test(cuda_${sanitizer} SOURCES embedding_test.cpp executor_test.cpp
-             USES cumix_cuda_tests cumix_engine_suite cumix_cuda_${sanitizer} cumix_executor_${sanitizer})
+             USES cumix_cuda_tests cumix_c cumix_engine_suite cumix_cuda_${sanitizer} cumix_executor_${sanitizer})
   cumix_test(cuda_${sanitizer}_mutant SOURCES mutant_test.cpp USES cumix_engine_problems cumix_cuda_${sanitizer}_mutant)
   target_compile_definitions(cuda_${sanitizer}_mutant_test PRIVATE CUMIX_UNDER_${sanitizer})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "cumix/cumix.h"
 #include "tests/cuda/device_arrays.hpp"
 #include "tests/executor/executor.hpp"
 
@@ -79,6 +80,66 @@ TEST(Embedding, WorkFollowsTheCallersStreamAndUsesTheirMemory) {
   cudaGetDevice(&current);
   EXPECT_EQ(current, 0);
   cudaStreamDestroy(stream);
+}
+
+TEST(Embedding, TheCInterfaceLendsItsStreamAndAllocatorAndCanStop) {
+  const OnDevice y(TwoLines(80).y);
+  cumix_array array = cumix_row_major(y.view().cells, CUMIX_DOUBLE, 80, 1);
+  array.gpu = 0;
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  CountingAllocator allocator;
+  const cumix_allocate take = [](size_t bytes, int gpu, void* on, void* own) {
+    return static_cast<CountingAllocator*>(own)->allocate(bytes, gpu, on);
+  };
+  const cumix_deallocate give_back = [](void* memory, size_t bytes, int gpu, void* on, void* own) {
+    static_cast<CountingAllocator*>(own)->deallocate(memory, bytes, gpu, on);
+  };
+  const cumix_listener stop = [](const cumix_progress* /*progress*/, void* /*context*/) -> int { return CUMIX_STOP; };
+  cumix_data* data = nullptr;
+  cumix_settings* settings = nullptr;
+  cumix_model* model = nullptr;
+  double converged = -1;
+  executor::activity = {};
+  for (const cumix_status status :
+       {cumix_data_new(&data), cumix_data_add_array(data, "y", &array), cumix_settings_new(&settings),
+        cumix_settings_set(settings, "formula", "y ~ 1"), cumix_settings_set(settings, "threads", "1"),
+        cumix_settings_set(settings, "starts", "2"), cumix_settings_set_stream(settings, stream),
+        cumix_settings_set_allocator(settings, take, give_back, &allocator),
+        cumix_settings_set_progress(settings, stop, nullptr), cumix_fit(data, settings, &model),
+        cumix_model_number(model, "converged", &converged)}) {
+    EXPECT_EQ(status, CUMIX_OK) << cumix_message();
+  }
+  EXPECT_EQ(converged, 0);
+  EXPECT_EQ(executor::activity.streams, 0);
+  EXPECT_GT(allocator.calls, 0);
+  EXPECT_EQ(allocator.lent, 0);
+  allocator.most_calls = 0;
+  cumix_model_free(model);
+  EXPECT_EQ(cumix_fit(data, settings, &model), CUMIX_DEVICE_ERROR);
+  cumix_settings_free(settings);
+  cumix_data_free(data);
+  cudaStreamDestroy(stream);
+}
+
+TEST(Embedding, TrainingAndDensitiesKeepToTheDevice) {
+  const TwoLines lines(128);
+  const Data data = Data().add("y", device_column(lines.y)).add("x", device_column(lines.x));
+  const auto allocator = std::make_shared<CountingAllocator>();
+  Options options{{"auto", 1, "double", nullptr, allocator}, "adam"};
+  options.epochs = 2;
+  options.validation_split = 0.25;
+  const double trained = fit(data, one_line, options).summary().loglik;
+  EXPECT_EQ(allocator->lent, 0);
+  options.device = "cpu";
+  EXPECT_NEAR(trained, fit(lines.data(), one_line, options).summary().loglik, 1e-7);
+
+  const std::vector<double> theta{0.5, 1, 0.7};
+  std::vector<double> expected(128);
+  const OnDevice found(expected);
+  Objective(data, one_line, {"auto", 1}).log_densities(theta, found.view<OutputArray>());
+  Objective(lines.data(), one_line, {"cpu", 1}).log_densities(theta, OutputArray::vector(expected));
+  expect_close(found.read(), expected, Precision::float64, 1);
 }
 
 TEST(Embedding, WithoutAStreamTheWholeDeviceIsAwaited) {
