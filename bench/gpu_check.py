@@ -118,6 +118,12 @@ class Checker:
         self.step("python-tests", 90, *start, "-m", "pytest", "-q", BUNDLE / "python/tests", show=True)
         self.step("mixture-kernel", 90, *start, BUNDLE / "bench/mixture_kernel.py", self.device, show=True)
 
+    def gaussians(self) -> None:
+        """EM for Gaussian mixtures beside a compiled PyTorch step."""
+        start = [f"PYTHONPATH={BUNDLE / 'python'}", sys.executable, BUNDLE / "bench/gaussian_em.py"]
+        for rows in (self.rows(200_000), self.rows(5_000_000)):
+            self.step(f"gaussians-{rows}", 120, *start, "--pytorch", self.device, "--rows", rows, show=True)
+
     def rows(self, on_gpu: int) -> int:
         return on_gpu if self.device == "cuda" else on_gpu // 100
 
@@ -154,7 +160,7 @@ class Checker:
             self.step(f"fit-{rows}-{columns}-{k}", 60, *self.ours, *command, show=True)
 
 
-PARTS = ["tests", "commands", "python", "narrow", "epochs", "fits", "scoring", "wide"]
+PARTS = ["tests", "commands", "python", "narrow", "gaussians", "epochs", "fits", "scoring", "wide"]
 
 
 def main() -> int:

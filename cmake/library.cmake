@@ -10,6 +10,16 @@ target_link_options(cumix_library PRIVATE LINKER:--version-script=${CMAKE_CURREN
 set_target_properties(cumix_library PROPERTIES OUTPUT_NAME cumix EXPORT_NAME cumix
                       LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
+# For cumix/extension.hpp, which instantiates the engines' loops in the caller's own code, and so needs their headers.
+add_library(cumix_extension INTERFACE)
+add_library(cumix::extension ALIAS cumix_extension)
+file(GLOB_RECURSE internal CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.hpp ${PROJECT_SOURCE_DIR}/kernels/*.cuh)
+target_sources(cumix_extension INTERFACE FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${internal})
+target_link_libraries(cumix_extension INTERFACE cumix_library)
+target_compile_options(cumix_extension INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+
+set_target_properties(cumix_extension PROPERTIES EXPORT_NAME extension)
+
 if(SKBUILD)
   # Python may have loaded an older C++ runtime already, so a wheel brings its own. NVIDIA's wheel of cuBLAS is next door.
   foreach(target cumix_library cumix_command)
@@ -25,6 +35,7 @@ include(CMakePackageConfigHelpers)
 set_target_properties(cumix_library PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS cumix_library EXPORT cumix FILE_SET HEADERS)
+install(TARGETS cumix_extension EXPORT cumix FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cumix/internal)
 install(TARGETS cumix_command)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/cumix)

@@ -1,9 +1,10 @@
 add_executable(mixdistreg mixdistreg.cpp)
 target_link_libraries(mixdistreg PRIVATE cumix::cumix)
 
-# consumers/ is a project of its own, which the tests build against the installed library. This is for clang-tidy.
-add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL consumers/experts.cpp)
-target_link_libraries(consumer_sources PRIVATE cumix::cumix)
+# consumers/ and extension/ are projects of their own, which the tests build against the installed library. This is for
+# clang-tidy.
+add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL consumers/experts.cpp extension/skewed.cpp)
+target_link_libraries(consumer_sources PRIVATE cumix::extension)
 
 if(CUMIX_TESTS)
   add_test(NAME example_mixdistreg COMMAND mixdistreg 5)

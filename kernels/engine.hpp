@@ -75,6 +75,9 @@ class Pass {
   /// density overflow, its log-likelihood is not finite and its other sums mean nothing.
   virtual void sum(Coefficients coefficients, std::span<double> sums) = 0;
 
+  /// Likewise for the rows from `first` to `end`, which must be whole groups.
+  virtual void sum_rows(Coefficients coefficients, Row first, Row end, std::span<double> sums) = 0;
+
   /// For a plan of outputs, and one set: writes output j of row first + i to values[j * count + i].
   virtual void write(Coefficients coefficients, Row first, Row count, std::span<double> values) = 0;
 

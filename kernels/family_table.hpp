@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kernels/families/family.hpp"
+#include "kernels/math/random.hpp"
 
 // How an engine reaches a family. Built-in families have tables like any other.
 
@@ -32,6 +33,19 @@ struct FamilyLaunchers;
 
 }  // namespace cuda
 
+/// What a user's family may bring besides its density; docs/extending.md has the contracts. Each is null if it does
+/// not, and takes parameters on their natural scale.
+struct FamilyHooks {
+  double (*log_density)(const double* y, const double* parameters) = nullptr;
+  void (*start)(const double* mean, const double* variance, double* parameters) = nullptr;
+  void (*m_step)(const double* statistics, double* parameters) = nullptr;
+  void (*draw)(const double* parameters, RowDraws& uniform, double* y) = nullptr;
+  /// Writes its derivatives by the predictors, and weights for the M-step.
+  double (*log_prior)(const double* eta, double* gradient, double* weights) = nullptr;
+  double (*entropy)(const double* parameters) = nullptr;
+  double (*divergence)(const double* from, const double* to) = nullptr;
+};
+
 struct Family {
   FamilyTraits traits;
   int builtin_index = -1;  ///< Its place in families::Every, or -1. Only built-in families have fused CUDA kernels.
@@ -41,6 +55,10 @@ struct Family {
   double (*trials)(const double* data) = nullptr;
   cpu::FactorFunction cpu[cpu::instruction_set_count][precision_count] = {};
   const cuda::FamilyLaunchers* cuda = nullptr;  ///< Null if it was not compiled for CUDA.
+  FamilyHooks hooks = {};
+
+  /// A user's gate has a table too, with no parameters.
+  [[nodiscard]] bool is_gate() const { return traits.parameter_count == 0; }
 };
 
 /// In the order of families::Builtin.
@@ -49,5 +67,11 @@ std::span<const Family> builtin_families();
 /// The fixed families, which are not among those.
 const Family& uniform_family();
 const Family& point_mass_family();
+
+/// One level of a multinomial response.
+const Family& category_family();
+
+/// One coordinate of a direction. It stores a number as it stands, and has no density of its own.
+const Family& coordinate_family();
 
 }  // namespace cumix

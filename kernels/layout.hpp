@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "kernels/family_table.hpp"
+#include "kernels/stages/forms.hpp"
+#include "kernels/stages/links.hpp"
 
 namespace cumix {
 
@@ -37,11 +39,22 @@ struct Factor {
   int response = 0;
   int first_data = 0;       ///< The slot at which the stored rows hold what the family observed.
   int first_predictor = 0;  ///< One for each parameter of the family.
+  bool silent = false;      ///< A Form gives the density, and this only describes the response's own distribution.
+};
+
+/// The density of some responses together, in the first components. The line of each member is a predictor, which its
+/// profile's others follow. Its constants are coefficients that no predictor has, and get no gradient.
+struct Form {
+  FormShape shape;
+  Profile profile = Profile::falling;
+  int first_response = 0;
+  std::vector<FormMember> members;  ///< By component. All have means, or none.
+  int identity = 0;                 ///< For a direction: the first constant of the diagonal form |y|^2.
 };
 
 /// The model as an engine sees it: which numbers are multiplied, and which densities are mixed.
 ///
-/// Factors are ordered by component, and their predictors follow that order. The last `components` predictors are the
+/// Factors are ordered by component. A component's predictors are consecutive, but for the means of forms. The last `components` predictors are the
 /// gate's logits; a baseline is a logit that the host holds at zero.
 struct Layout {
   int components = 0;
@@ -49,6 +62,9 @@ struct Layout {
   std::vector<ColumnBlock> blocks;
   std::vector<Predictor> predictors;
   std::vector<Factor> factors;
+  std::vector<Form> forms;
+  std::vector<SoftmaxStage> softmaxes;  ///< Over predictors.
+  const Family* gate = nullptr;         ///< If a user's function turns the logits into log weights.
   int exclusive = 0;  ///< So many of the last components leave no share to the others in a row that they can explain.
   bool grouped = false;  ///< The rows of each of the engine's groups share a component.
   int known_slot = -1;   ///< If there is one: each row's component, from 1, or 0 where it is not known.

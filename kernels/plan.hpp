@@ -53,6 +53,21 @@ struct FactorStep {
   FactorStage stage;
 };
 
+/// The forms of one vector.
+struct FormStep {
+  enum class Task : std::uint8_t {
+    values,  ///< Writes each member's line.
+    sums,    ///< Adds the sums of one member after another to those from `out` on, using panel_rows `scratch` lines.
+    slopes,  ///< Adds their derivatives by y to the lines from `out` on.
+  };
+
+  Task task = Task::values;
+  FormShape shape;
+  std::vector<FormMember> members;
+  int out = 0;
+  int scratch = 0;
+};
+
 /// Calls each stage as stage(work, weight), with weight 0 in padding rows. Unless `ordered`, they are independent.
 template <class Stage>
 struct StageStep {
@@ -77,11 +92,12 @@ struct CrossStep {
   int out_stride = 0;
 };
 
-/// Copies `count` slots to lines. A negative slot stands for ones.
+/// Copies `count` slots to lines. A negative slot stands for the `filler`.
 struct LoadStep {
   int first_slot = 0;
   int count = 0;
   int first_line = 0;
+  int filler = 1;
 };
 
 /// Writes the set's key.uniform(index), where the index is that of the row, or of its group if the layout is grouped.
@@ -126,7 +142,7 @@ struct DistributionStep {
 
 using Step =
     std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
-                 GatherStep, DistributionStep, LookupStep, LevelStep, StageStep<GateStage>, StageStep<MixStage>,
+                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>, StageStep<MixStage>,
                  StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>,
                  StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>,
                  StageStep<KnownStage>, StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>,
@@ -173,13 +189,17 @@ struct SumIndex {
   int size = 0;
   int tallies = 0;
   int tallies_per_component = 0;
-  /// Scoring has one block for each predictor, in order. There a gate's first logit, if it has no columns, is given
+  /// Scoring has one block for each predictor, in order; of a form, only for the first mean. There a gate's first logit, if it has no columns, is given
   /// the block of the second. Other kinds have each unordered pair once, or with groups in two terms.
   std::vector<CurvatureBlock> curvature;
   /// For scoring, by predictor and then by term. A layout with indexed terms has no other kind of curvature.
   std::vector<LevelSums> levels;
   /// If the layout has that penalty: the weighted sum over the rows of -sum_k pi_k log pi_k.
   int entropy = -1;
+  std::vector<int> forms;  ///< By Form: where the sums of its members start.
+  /// For scoring, by predictor: if it is the first of a family with statistics, where their sums start. Empty if no
+  /// family has any.
+  std::vector<int> statistics;
 
   [[nodiscard]] int tally(int component, Tally which) const {
     return tallies + component * tallies_per_component + static_cast<int>(which);
@@ -195,6 +215,8 @@ struct Output {
     gate,                ///< Likewise.
     drawn_cluster,       ///< A component drawn from the gate, for the row or its group. Functional::draw uses it.
     parameter,           ///< Of predictor `index`, on its natural scale.
+    predictor,           ///< The value of one that no factor has.
+    slot,                ///< What slot `index` holds.
     component_mean,      ///< Of factor `index`.
     component_variance,  ///< Likewise.
     mean,                ///< Of response `index`, over the whole mixture.
@@ -205,6 +227,7 @@ struct Output {
   int index = 0;
   Functional functional = Functional::cdf;
   double probability = 0;
+  int column = 0;  ///< Of a response that has several.
 
   [[nodiscard]] bool needs_posterior() const { return kind <= Kind::posterior; }
   [[nodiscard]] bool needs_response() const {
@@ -230,6 +253,10 @@ struct PassPlan {
 
 PassPlan plan_sums(const Layout& layout, SumRequest request);
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs);
+
+/// Its outputs are the derivatives of the weighted log-likelihood by each column of the continuous responses, which are
+/// listed in ascending order. Each is divided by its response's entry in `scales`.
+PassPlan plan_slopes(const Layout& layout, std::span<const int> responses, std::span<const double> scales);
 
 /// For rows whose first slots hold the predictors themselves, so that no coefficient is read. Its outputs are the log
 /// density, the derivative of that by each predictor, and each posterior.

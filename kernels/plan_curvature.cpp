@@ -45,11 +45,13 @@ class CurvaturePlanner {
     scratch_ = plan_.lines;
     if (kind_ == Curvature::scoring) {
       add_scoring();
+      add_statistics();
       add_level_weights();
       return;
     }
-    if (std::ranges::any_of(layout_.predictors, [](const Predictor& own) { return !own.indexed.empty(); })) {
-      throw std::logic_error("a layout with indexed terms has no observed or outer curvature");
+    if (std::ranges::any_of(layout_.predictors, [](const Predictor& own) { return !own.indexed.empty(); }) ||
+        !layout_.forms.empty() || !layout_.softmaxes.empty() || layout_.gate != nullptr) {
+      throw std::logic_error("this layout has no observed or outer curvature");
     }
     add_row_pairs();
     if (layout_.grouped) {
@@ -72,18 +74,16 @@ class CurvaturePlanner {
   }
 
   [[nodiscard]] PairSide side(int predictor) const {
-    const bool logit = predictor >= layout_.first_logit();
-    const int component =
-        logit ? predictor - layout_.first_logit() : layout_.factors[planner_.factor_of[predictor]].component;
-    return {predictor, planner_.joint + component, logit};
+    return {predictor, planner_.joint + planner_.component_of[predictor], predictor >= layout_.first_logit()};
   }
 
   [[nodiscard]] Pair row_pair(int a, int b) const {
     PairStage stage{.kind = kind_, .a = side(a), .b = side(b), .lead = planner_.lead};
-    if (kind_ != Curvature::outer && same_factor(a, b)) {
+    if (kind_ == Curvature::scoring) {
+      stage.extra = planner_.weight_of[a];
+    } else if (kind_ == Curvature::observed && same_factor(a, b)) {
       const int first = layout_.factors[planner_.factor_of[a]].first_predictor;
-      stage.extra = planner_.extra[planner_.factor_of[a]] +
-                    (kind_ == Curvature::scoring ? a - first : triangle_index(a - first, b - first));
+      stage.extra = planner_.extra[planner_.factor_of[a]] + triangle_index(a - first, b - first);
     }
     return {a, b, stage};
   }
@@ -91,6 +91,9 @@ class CurvaturePlanner {
   void add_scoring() {
     std::map<int, std::vector<Pair>> by_block;
     for (int a = 0; a < count_; ++a) {
+      if (planner_.component_of[a] < 0) {
+        continue;
+      }
       const bool borrows = a == layout_.first_logit() && layout_.components > 1 && layout_.columns(a).empty();
       by_block[plan_.request.intercepts_only ? 0 : block(borrows ? a + 1 : a)].push_back(row_pair(a, a));
     }
@@ -100,11 +103,31 @@ class CurvaturePlanner {
     std::ranges::sort(plan_.sums.curvature, {}, &CurvatureBlock::a);
   }
 
+  /// Each is weighted in place, as an M-step weight would be.
+  void add_statistics() {
+    for (int f = 0; f < layout_.factors.size(); ++f) {
+      const Factor& factor = layout_.factors[f];
+      const FamilyTraits& traits = factor.family->traits;
+      if (traits.statistics == 0) {
+        continue;
+      }
+      const int first = planner_.extra[f] + traits.parameter_count;
+      PairStage stage = row_pair(factor.first_predictor, factor.first_predictor).stage;
+      for (int j = 0; j < traits.statistics; ++j) {
+        stage.extra = stage.out = first + j;
+        planner_.add_stage(stage);
+      }
+      plan_.sums.statistics.resize(count_, -1);
+      plan_.sums.statistics[factor.first_predictor] = planner_.take_sums(traits.statistics);
+      plan_.steps.emplace_back(TotalStep{first, traits.statistics, plan_.sums.statistics[factor.first_predictor]});
+    }
+  }
+
   /// These weights get lines of their own, because they are summed together with the gradient.
   void add_level_weights() {
     for (int a = 0; a < count_; ++a) {
       const std::vector<IndexedTerm>& terms = layout_.predictors[a].indexed;
-      if (terms.empty()) {
+      if (terms.empty() || planner_.component_of[a] < 0) {
         continue;
       }
       PairStage weight = row_pair(a, a).stage;

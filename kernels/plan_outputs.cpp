@@ -88,6 +88,11 @@ class OutputPlanner {
         const int factor = planner_.factor_of[output.index];
         return described_[factor] + output.index - layout_.factors[factor].first_predictor;
       }
+      case Output::Kind::predictor:
+        return output.index;
+      case Output::Kind::slot:
+        planner_.plan.steps.emplace_back(LoadStep{output.index, 1, planner_.plan.lines});
+        return planner_.take_lines(1);
       case Output::Kind::component_mean:
         return factor_moments(output.index);
       case Output::Kind::component_variance:
@@ -110,10 +115,69 @@ class OutputPlanner {
   int drawn_ = -1;
 };
 
+/// Returns a line for each column of the response. `described` is by factor: the first line of its moments' work.
+std::vector<int> add_slopes(Planner& planner, const std::vector<int>& described, int response) {
+  DistributionStep builtin{{.kind = Functional::slope, .response = response, .out = planner.take_lines(1)}};
+  std::vector<int> lines{builtin.stage.out};
+  StageStep<MomentStage> others{{}, true};
+  for (int f = 0; f < planner.layout.factors.size(); ++f) {
+    const Factor& factor = planner.layout.factors[f];
+    const FamilyTraits& traits = factor.family->traits;
+    const int posterior = planner.joint + factor.component;
+    if (factor.response == response && factor.family->builtin_index >= 0) {
+      builtin.parts.push_back({factor.family->builtin_index, factor.first_data, described[f], posterior});
+    } else if (factor.response == response) {
+      for (int j = 0; j < traits.columns; ++j) {
+        if (j == lines.size()) {
+          lines.push_back(planner.take_lines(1));
+        }
+        others.stages.push_back({posterior, described[f] + traits.parameter_count + 2 + j, lines[j]});
+      }
+    }
+  }
+  for (const int line : lines) {
+    planner.plan.steps.emplace_back(LoadStep{-1, 1, line, 0});
+  }
+  builtin.stage.components = static_cast<int>(builtin.parts.size());
+  if (!builtin.parts.empty()) {
+    planner.plan.steps.emplace_back(builtin);
+  }
+  planner.plan.steps.emplace_back(others);
+  for (const int line : lines) {
+    planner.add_stage(LikelihoodStage{line});
+  }
+  return lines;
+}
+
 }  // namespace
 
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs) {
   return OutputPlanner(layout, outputs).take();
+}
+
+PassPlan plan_slopes(const Layout& layout, std::span<const int> responses, std::span<const double> scales) {
+  Planner planner(layout, true);
+  planner.add_factors(FactorWork::moments, true);
+  const std::vector<int> described = planner.extra;
+  planner.add_factors(FactorWork::score);
+  planner.add_mixing();
+  planner.add_derivatives(-1);
+  const auto add_output = [&](int line, int response) {
+    planner.add_stage(ScaleStage{1 / scales[response], line});
+    planner.plan.output_lines.push_back(line);
+  };
+  for (std::size_t index = 0; index < responses.size();) {
+    const int response = responses[index];
+    if (const auto form = std::ranges::find(layout.forms, response, &Form::first_response); form != layout.forms.end()) {
+      for (int j = 0, first = planner.add_form_slopes(*form); j < form->shape.dimension; ++j) {
+        add_output(first + j, responses[index++]);
+      }
+    } else {
+      std::ranges::for_each(add_slopes(planner, described, response), [&](int line) { add_output(line, response); });
+      ++index;
+    }
+  }
+  return std::move(planner.plan);
 }
 
 PassPlan plan_given_predictors(const Layout& layout) {

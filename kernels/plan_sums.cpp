@@ -46,6 +46,7 @@ int add_entropy(Planner& planner) {
 
 void add_gradient(Planner& planner) {
   planner.add_derivatives(planner.layout.entropy > 0 ? add_entropy(planner) : -1);
+  planner.add_form_sums();
   planner.add_products<BackwardStep>();
   for (int predictor = 0; predictor < planner.layout.predictors.size(); ++predictor) {
     for (const IndexedTerm& term : planner.layout.predictors[predictor].indexed) {

@@ -16,10 +16,15 @@ Kind& step_for(std::vector<Kind>& steps, const IndexedTerm& term) {
   return found != steps.end() ? *found : steps.emplace_back(Kind{term.level_slot, term.levels});
 }
 
+FormShape as_diagonal(FormShape shape) {
+  shape.kind = FormShape::Kind::diagonal;
+  return shape;
+}
+
 }  // namespace
 
 Planner::Planner(const Layout& layout, bool mixes, bool given)
-    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.first_logit()), given_(given) {
+    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.predictors.size(), -1), component_of(factor_of), weight_of(factor_of), given_(given) {
   take_lines(static_cast<int>(layout.predictors.size()));
   joint = take_lines(components);
   log_density = take_lines(1);
@@ -27,12 +32,17 @@ Planner::Planner(const Layout& layout, bool mixes, bool given)
     const Factor& factor = layout.factors[f];
     for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
       factor_of[factor.first_predictor + j] = f;
+      component_of[factor.first_predictor + j] = factor.component;
       const Link own = factor.family->traits.parameters[j].link;
       if (const Link link = layout.predictors[factor.first_predictor + j].link.value_or(own); link != own) {
         links_.push_back({link, own, factor.first_predictor + j, take_lines(2)});
       }
     }
   }
+  for (int k = 0; k < components; ++k) {
+    component_of[layout.first_logit() + k] = k;
+  }
+  gate_lines_ = take_lines(layout.gate != nullptr ? 2 * components : 0);
   if (layout.grouped && mixes) {
     lead = take_lines(1);
     add_predictors();
@@ -76,28 +86,91 @@ void Planner::add_predictors() {
   if (!links_.empty()) {
     plan.steps.emplace_back(StageStep<LinkStage>{links_});
   }
+  if (!layout.softmaxes.empty()) {
+    plan.steps.emplace_back(StageStep<SoftmaxStage>{layout.softmaxes});
+  }
+  add_gate(FactorWork::score);
 }
 
-void Planner::add_factors(FactorWork work) {
-  extra.clear();
-  int previous_component = -1;
-  for (const Factor& factor : layout.factors) {
-    const int parameters = factor.family->traits.parameter_count;
-    bool constant_shape = !given_;
-    for (int j = 1; j < parameters; ++j) {
-      const int predictor = factor.first_predictor + j;
-      constant_shape =
-          constant_shape && layout.columns(predictor).empty() && layout.predictors[predictor].indexed.empty();
-    }
-    extra.push_back(take_lines(work == FactorWork::scoring   ? parameters
-                               : work == FactorWork::second  ? parameters * (parameters + 1) / 2
-                               : work == FactorWork::moments ? parameters + 2
-                                                             : 0));
-    plan.steps.emplace_back(FactorStep{factor.family,
-                                       {work, factor.component != previous_component, constant_shape, factor.first_data,
-                                        factor.first_predictor, joint + factor.component, extra.back()}});
-    previous_component = factor.component;
+void Planner::add_gate(FactorWork work) {
+  if (layout.gate != nullptr) {
+    plan.steps.emplace_back(
+        FactorStep{layout.gate, {.work = work, .eta = layout.first_logit(), .joint = components, .extra = gate_lines_}});
   }
+}
+
+void Planner::add_factors(FactorWork work, bool slopes) {
+  extra.clear();
+  std::vector<bool> started(components);
+  for (const Factor& factor : layout.factors) {
+    const FamilyTraits& traits = factor.family->traits;
+    const int parameters = traits.parameter_count;
+    extra.push_back(take_lines(work == FactorWork::scoring   ? parameters + traits.statistics
+                               : work == FactorWork::second  ? parameters * (parameters + 1) / 2
+                               : work == FactorWork::moments ? parameters + 2 + (slopes ? traits.columns : 0)
+                                                             : 0));
+    if (factor.silent && work != FactorWork::moments) {
+      continue;
+    }
+    bool constant_shape = !given_;
+    for (int j = 0; j < parameters; ++j) {
+      const int predictor = factor.first_predictor + j;
+      const bool constant = layout.columns(predictor).empty() && layout.predictors[predictor].indexed.empty();
+      constant_shape = constant_shape && (j == 0 || constant);
+      weight_of[predictor] = extra.back() + j;
+    }
+    plan.steps.emplace_back(FactorStep{factor.family,
+                                       {work, !started[factor.component], constant_shape, factor.first_data,
+                                        factor.first_predictor, joint + factor.component, extra.back(), 0, slopes}});
+    started[factor.component] = true;
+  }
+  if (work != FactorWork::moments) {
+    add_forms(work, started);
+  }
+}
+
+void Planner::add_forms(FactorWork work, std::vector<bool>& started) {
+  for (const Form& form : layout.forms) {
+    plan.steps.emplace_back(FormStep{FormStep::Task::values, form.shape, form.members});
+    const int square = form.profile == Profile::direction ? take_lines(1) : -1;
+    if (square >= 0) {
+      plan.steps.emplace_back(FormStep{FormStep::Task::values, as_diagonal(form.shape), {{square, -1, form.identity}}});
+    }
+    StageStep<ProfileStage> step;
+    for (int k = 0; k < form.members.size(); ++k) {
+      const FormMember& member = form.members[k];
+      const int weight = work == FactorWork::scoring && member.means >= 0 ? take_lines(1) : -1;
+      if (weight >= 0) {
+        weight_of[member.means] = weight;
+        component_of[member.means] = k;
+      }
+      step.stages.push_back({form.profile, !started[k], member.line, joint + k, square, weight});
+      started[k] = true;
+    }
+    plan.steps.emplace_back(std::move(step));
+  }
+}
+
+void Planner::add_form_sums() {
+  const int scratch = take_lines(layout.forms.empty() ? 0 : panel_rows);
+  for (const Form& form : layout.forms) {
+    plan.sums.forms.push_back(take_sums(std::ssize(form.members) * form.shape.sums()));
+    plan.steps.emplace_back(FormStep{FormStep::Task::sums, form.shape, form.members, plan.sums.forms.back(), scratch});
+  }
+}
+
+int Planner::add_form_slopes(const Form& form) {
+  const int out = take_lines(form.shape.dimension);
+  plan.steps.emplace_back(LoadStep{-1, form.shape.dimension, out, 0});
+  plan.steps.emplace_back(FormStep{FormStep::Task::slopes, form.shape, form.members, out});
+  if (form.profile == Profile::direction) {
+    FormStep through_length{FormStep::Task::slopes, as_diagonal(form.shape), {}, out};
+    for (const FormMember& member : form.members) {
+      through_length.members.push_back({member.line + 2, -1, form.identity});
+    }
+    plan.steps.emplace_back(std::move(through_length));
+  }
+  return out;
 }
 
 void Planner::add_chain_rule(FactorWork work) {
@@ -125,14 +198,24 @@ void Planner::add_mixing() {
 
 void Planner::add_derivatives(int penalty) {
   StageStep<GradientStage> step;
+  for (int k = 0; k < components; ++k) {
+    step.stages.push_back({0, 0, layout.first_logit() + k, joint + k, lead, penalty < 0 ? -1 : penalty + k});
+  }
+  const auto add = [&](int component, int first, int count) {
+    GradientStage& stage = step.stages[component];
+    stage.first_predictor = stage.predictors == 0 ? first : stage.first_predictor;
+    stage.predictors += count;
+  };
   for (const Factor& factor : layout.factors) {
-    if (factor.component == step.stages.size()) {
-      step.stages.push_back({factor.first_predictor, 0, layout.first_logit() + factor.component,
-                             joint + factor.component, lead, penalty < 0 ? -1 : penalty + factor.component});
+    add(factor.component, factor.first_predictor, factor.family->traits.parameter_count);
+  }
+  for (const Form& form : layout.forms) {
+    for (int k = 0; k < form.members.size(); ++k) {
+      add(k, form.members[k].line, profile_lines(form.profile));
     }
-    step.stages.back().predictors += factor.family->traits.parameter_count;
   }
   plan.steps.emplace_back(step);
+  add_gate(FactorWork::scoring);
 }
 
 int Planner::add_cluster() {

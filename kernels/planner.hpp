@@ -21,7 +21,9 @@ class Planner {
   int joint = 0;  ///< Lines. The components' log densities, and after mixing their posteriors.
   int log_density = 0;
   int lead = -1;
-  std::vector<int> factor_of;  ///< By predictor.
+  std::vector<int> factor_of;     ///< By predictor; negative if it has none.
+  std::vector<int> component_of;  ///< Likewise, if it has curvature.
+  std::vector<int> weight_of;     ///< Likewise: the line of its M-step weight, as of the latest add_factors.
   std::vector<int> extra;      ///< By factor: its first extra line, as of the latest add_factors.
 
   int take_lines(int count) { return std::exchange(plan.lines, plan.lines + count); }
@@ -49,12 +51,17 @@ class Planner {
   /// One step for all the noted sums of each slot, so that a row's level is looked for once.
   void add_level_steps();
 
-  void add_factors(FactorWork work);
+  /// Unless it is for the moments, this also adds the forms. `slopes` is as in a FactorStage.
+  void add_factors(FactorWork work, bool slopes = false);
   /// Follows add_factors, where scores are wanted by the predictors as the user has them.
   void add_chain_rule(FactorWork work);
   void add_mixing();
   /// Turns the predictors' lines into derivatives. `penalty` is the first line of the entropy's, or negative.
   void add_derivatives(int penalty);
+
+  /// These follow add_derivatives. The second writes a line for each coordinate, and returns the first.
+  void add_form_sums();
+  int add_form_slopes(const Form& form);
 
   /// These return the line that they write.
   int add_cluster();
@@ -62,8 +69,13 @@ class Planner {
 
  private:
   void add_predictors();
+  void add_forms(FactorWork work, std::vector<bool>& started);
+
+  /// Runs a user's gate forward, or with FactorWork::scoring backward.
+  void add_gate(FactorWork work);
 
   bool given_;
+  int gate_lines_ = 0;
   std::vector<LinkStage> links_;
   std::vector<LevelStep> level_steps_;
 };

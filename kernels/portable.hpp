@@ -16,6 +16,13 @@
 #define CUMIX_UNROLL
 #endif
 
+// For a short loop over values that must stay in registers, on the host too.
+#ifdef __CUDACC__
+#define CUMIX_ALWAYS_UNROLL CUMIX_UNROLL
+#else
+#define CUMIX_ALWAYS_UNROLL _Pragma("GCC unroll 10")
+#endif
+
 namespace cumix {
 
 /// A row index or a count of rows.

@@ -93,7 +93,7 @@ void set_values(std::vector<Coefficient>& coefficients, const std::vector<std::s
 Fitted given_model(const Description& description, const Problem& problem, Vector coefficients) {
   const Vector undefined(problem.components(), NAN);
   Summary summary{.k = description.k,
-                  .df = static_cast<double>(problem.map.size()),
+                  .df = static_cast<double>(problem.map.size() - problem.manifold.spheres().size()),
                   .loglik = NAN,
                   .aic = NAN,
                   .bic = NAN,
@@ -101,7 +101,8 @@ Fitted given_model(const Description& description, const Problem& problem, Vecto
                   .mixing_weights = undefined,
                   .cluster_sizes = undefined,
                   .coefficients = list_coefficients(problem, coefficients),
-                  .separation = undefined};
+                  .separation = undefined,
+ .ellipsoids = list_ellipsoids(problem, coefficients)};
   return {description, problem.structure, std::move(coefficients), std::move(summary)};
 }
 
@@ -113,7 +114,7 @@ Fitted defined_model(const Description& description, const std::vector<std::stri
   set_bounds(structure, {});
   request.reserved = {std::exchange(request.group, {})};
   CompiledDesign compiled = compile_without_responses(request, covariates);
-  structure.set_design(std::move(compiled.design));
+  adopt_design(structure, std::move(compiled.design));
   check_response_forms(structure);
   const Problem problem(structure, Scaling::none(structure.design), Storage(structure), compiled.sums,
                         Precision::float64);

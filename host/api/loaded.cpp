@@ -10,6 +10,9 @@
 #include "host/model/groups.hpp"
 #include "host/model/labels.hpp"
 #include "host/training/regimen.hpp"
+#include "host/model/degeneracy.hpp"
+#include "host/solvers/solver.hpp"
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -74,7 +77,14 @@ void store_start(const Table& table, const Description& description, const Optio
 
 /// What the terms and the options rule out together.
 void check_terms(const Structure& structure, const Options& options) {
+  const auto any_family = [&](auto condition) { return std::ranges::any_of(structure.families | std::views::join, condition); };
+  if (options.test_k > 0 && any_family([](const Family* family) { return family->traits.columns > 1; })) {
+    throw InputError("--test-k cannot serve an extension with several columns; use a range of -k");
+  }
   for (const Terms& terms : structure.design.terms) {
+    if (!Solver(options).takes_lasso() && std::ranges::any_of(terms.penalised, &PenalisedTerm::sparse)) {
+      throw InputError(fmt::format("solver {} cannot stop at the zeros of a lasso; use the default, em or lbfgs", options.solver));
+    }
     if (options.errors == "sandwich" && !terms.indexed.empty()) {
       throw InputError(
           fmt::format("--errors sandwich cannot serve a factor of over {} levels; use --bootstrap", dense_parameters));
@@ -88,11 +98,12 @@ void check_terms(const Structure& structure, const Options& options) {
 }  // namespace
 
 Loaded::Loaded(const Data& data, const Description& description, const Options& options, Watch& watch, bool traced)
-    : description_(description), hardware_(options, &watch) {
-  // The largest model has every kind of predictor that a smaller one has.
+    : description_(description), hardware_(options, &watch), sandwich_(options.errors == "sandwich") {
+  // Any larger model has every kind of predictor that the others have.
   static_cast<void>(specify(description, description.k));
   const int most = std::max(description.k, description.k_max) + (options.test_k > 0 ? 1 : 0);
-  auto [structure, request] = specify(description, most);
+  check_components(description, most);
+  auto [structure, request] = specify(description, std::min(most, description.k + 8));
   if (options.standard_errors || options.errors == "sandwich") {
     request.dense_levels = dense_parameters;
   }
@@ -107,7 +118,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   dropped_rows = compiled.dropped_rows;
   zero_weight_rows = compiled.zero_weight_rows;
   design_ = std::move(compiled.design);
-  structure.set_design(design_);
+  adopt_design(structure, design_);
   sums_ = std::move(compiled.sums);
   check_terms(structure, options);
 
@@ -120,6 +131,11 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   set_bounds(structure, ranges_);
   check_possible(structure, *table, *compiled.source, compiled.keep, threads, !description.group.empty());
   scaling_ = choose_scaling(structure, sums_, unclaimed);
+  degeneracy = traced ? "" : find_degeneracy(structure, scaling_, description.k, unclaimed);
+  if (structure.prior.wanted) {
+    const auto value = [](const ResponseColumns& response) { return response.values[0].value; };
+    response_sums_ = unclaimed.sums(structure.design.responses | std::views::transform(value) | std::ranges::to<std::vector>(), true);
+  }
   Storage& storage = storage_.emplace(structure);
   ExtendedSource source(*compiled.source);
   storage.off_masses = off_masses;
@@ -149,7 +165,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   // A fit takes some tens of gradients, and a few curvatures that are each worth one for every four parameters.
   const Layout layout = make_layout(structure, storage);
   const double passes =
-      (40.0 + row_coefficients(layout)) * (most - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
+      (40.0 + row_coefficients(layout)) * (structure.k() - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
   hardware_.automatic =
       hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, row_coefficients(layout));
   watch.announce(0.06, "storing the rows");
@@ -169,7 +185,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
 
 Posed Loaded::pose(int components) const {
   Structure structure = specify(description_, components).structure;
-  structure.set_design(design_);
+  adopt_design(structure, design_);
   set_bounds(structure, ranges_);
   return pose(std::move(structure), components == description_.k);
 }
@@ -181,6 +197,12 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
       std::make_unique<Problem>(std::move(structure), scaling_, std::move(storage), sums_, hardware_.precision)};
   posed.objective = std::make_unique<Likelihood>(*posed.problem, *engine_, hardware_.threads, weighting_);
   posed.problem->watch = hardware_.watch;
+  if (Problem& problem = *posed.problem; problem.structure.prior.wanted) {
+    problem.prior.emplace(problem.structure, problem.layout, scaling_, response_sums_);
+  }
+  if (sandwich_ && posed.problem->by_differences()) {
+    throw InputError("--errors sandwich cannot serve vectors that are fitted jointly, a prior or a gate function; use --bootstrap");
+  }
   posed.validation = validation_.get();
   return posed;
 }

@@ -24,12 +24,15 @@ Structure bare_structure(const Description& given) {
       !given.known.empty()) {
     throw InputError("a mixture kernel takes no range of -k, --entropy, --group, --weights or --known");
   }
-  Description description{.responses = given.responses, .k = given.k, .inflate = given.inflate};
+  Description description{.responses = given.responses, .k = given.k, .inflate = given.inflate, .gate_function = given.gate_function, .extensions = given.extensions};
   description.responses.resize(std::max<std::size_t>(given.responses.size(), 1));
   for (Response& response : description.responses) {
     response = {"y ~ 1", response.families, {}, response.links};
   }
   const Structure plain = specify(description, description.k).structure;
+  if (!plain.vectors.empty() || std::ranges::any_of(plain.families, [](const auto& own) { return own[0]->traits.columns > 1; })) {
+    throw InputError("a mixture kernel takes no family of vectors; give each column a family of its own");
+  }
   for (std::size_t r = 0; r < description.responses.size(); ++r) {
     const std::string y = description.responses.size() == 1 ? "y" : fmt::format("y{}", r + 1);
     const bool has_trials = plain.families[r][0]->traits.support == Support::successes;
@@ -49,10 +52,8 @@ class MixtureKernel::State {
       storage.labels.push_back(role.held ? constant_expression(*role.held)
                                          : variable_expression(structure.design.variables.size() + names.size()));
       if (!role.held) {
-        const bool prefixed = structure.families.size() > 1 && role.response != Role::gate;
-        names.push_back(fmt::format("{}{}[{}]", prefixed ? structure.response_name(role) + "." : "",
-                                    structure.parameter(role).name, role.component + 1));
-      }
+        names.push_back(fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1));
+}
     }
     recipe_ = make_recipe(structure, Scaling::none(structure.design), storage);
     plan_ = plan_given_predictors(make_layout(structure, storage));

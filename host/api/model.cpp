@@ -9,14 +9,24 @@
 #include "host/predict/simulate.hpp"
 #include "host/report/tables.hpp"
 #include "host/report/text.hpp"
+#include "host/predict/divergence.hpp"
 
 namespace cumix {
 
+namespace {
+
+std::shared_ptr<const Table> table_if_any(const Data* data, CsvOptions options, const Hardware& hardware) {
+  options.threads = hardware.threads;
+  return data != nullptr ? DataAccess::table(*data, options, hardware) : nullptr;
+}
+
+}  // namespace
+
 Model::Model(std::shared_ptr<const Fitted> fitted) : fitted_(std::move(fitted)) {}
 
-Model Model::load(const std::filesystem::path& path) {
+Model Model::load(const std::filesystem::path& path, const Extensions& extensions) {
   const Watch watch("load");
-  return Model(std::make_shared<Fitted>(load_model(path)));
+  return Model(std::make_shared<Fitted>(load_model(path, extensions)));
 }
 
 void Model::save(const std::filesystem::path& path) const {
@@ -29,10 +39,10 @@ std::string Model::serialise() const {
   return model_text(*fitted_);
 }
 
-Model Model::deserialise(std::string_view text) {
+Model Model::deserialise(std::string_view text, const Extensions& extensions) {
   const Watch watch("load");
   std::ispanstream input(text);
-  return Model(std::make_shared<Fitted>(read_model(input, "the text")));
+  return Model(std::make_shared<Fitted>(read_model(input, "the text", extensions)));
 }
 
 const Description& Model::description() const { return fitted_->description; }
@@ -87,11 +97,15 @@ Predictions Model::predict(const Data& data, const std::vector<std::string>& wha
 Frame Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed, const Resources& resources) const {
   Watch watch("simulate", resources.progress);
   const Hardware hardware(resources, &watch);
-  CsvOptions options = simulation_options(fitted_->structure);
-  options.threads = hardware.threads;
-  const std::shared_ptr<const Table> table =
-      covariates != nullptr ? DataAccess::table(*covariates, options, hardware) : nullptr;
+  const auto table = table_if_any(covariates, simulation_options(fitted_->structure), hardware);
   return cumix::simulate(*fitted_, table.get(), rows, seed, hardware);
+}
+
+Frame Model::divergences(const Data* covariates, std::uint64_t seed, const Resources& resources) const {
+  Watch watch("divergences", resources.progress);
+  const Hardware hardware(resources, &watch);
+  const auto table = table_if_any(covariates, divergence_options(fitted_->structure), hardware);
+  return cumix::divergences(*fitted_, table.get(), seed, hardware);
 }
 
 }  // namespace cumix

@@ -12,6 +12,11 @@
 #include "host/api/define.hpp"
 #include "host/api/loaded.hpp"
 #include "host/inference/coefficients.hpp"
+#include "host/model/passes.hpp"
+#include "host/search/starts.hpp"
+#include "host/solvers/em_metric.hpp"
+#include "host/solvers/m_step.hpp"
+#include <map>
 
 namespace cumix {
 
@@ -25,12 +30,53 @@ class Objective::State {
         problem(*posed.problem),
         engine(posed.objective->engine),
         held_(problem.map.to_user(Vector(problem.map.size()))),
-        sums_pass_(engine.prepare(plan_sums(problem.layout, {}))),
-        sums_(sums_pass_->plan().sums.size) {
+        size_(problem.map.size()) {
     posed.problem->watch = nullptr;
-    for (Coefficient& coefficient : list_coefficients(problem, held_)) {
-      names.push_back(std::move(coefficient.label));
+  }
+
+  const std::vector<std::string>& names() const {
+    std::call_once(named_, [&] {
+      for (Coefficient& coefficient : list_coefficients(problem, held_)) {
+        names_.push_back(std::move(coefficient.label));
+      }
+    });
+    return names_;
+  }
+
+  /// The continuous ones.
+  [[nodiscard]] std::vector<int> responses() const {
+    auto all = std::views::iota(0, static_cast<int>(problem.structure.families.size())) | std::ranges::to<std::vector>();
+    std::erase_if(all, [&](int response) { return !problem.structure.families[response][0]->traits.continuous(); });
+    return all;
+  }
+
+  Vector start(std::uint64_t seed) {
+    const Watch watch("objective's start");
+    const std::lock_guard lock(mutex_);
+    const Sample sample(*posed.objective, sample_rows(problem, engine), {seed, Purpose::subsample});
+    return reported_values(problem, problem.map.to_user(make_starts(Sketcher(sample), seed, 0, 1)[0]));
+  }
+
+  double em_step(std::span<double> given, double ridge) {
+    const Watch watch("EM step");
+    const Vector theta = problem.project(problem.map.standardised(problem.layout, coefficients(given)));
+    const std::lock_guard lock(mutex_);
+    Likelihood& likelihood = *posed.objective;
+    const Evaluation scoring = likelihood.evaluate(theta, likelihood.scoring_request());
+    if (!scoring.finite()) {
+      std::ranges::fill(given, NAN);
+      return -HUGE_VAL;
     }
+    const Vector gradient = scoring.gradient();
+    Vector direction = gradient;
+    EmMetric(problem, theta, scoring, Penaliser(problem, Vector(problem.layout.predictors.size())), {}).solve(direction);
+    Vector next = theta;
+    add_scaled(next, 1, direction);
+    if (has_closed_form(problem)) {
+      apply_closed_forms(problem, {theta, scoring, gradient, direction, {}, ridge}, next);
+    }
+    std::ranges::copy(reported_values(problem, problem.map.to_user(next)), given.begin());
+    return likelihood.user_scale(scoring.log_likelihood(), likelihood.weighting.total);
   }
 
   /// All of the layout's, on the user's scale.
@@ -39,7 +85,7 @@ class Objective::State {
     Vector all = held_;
     for (std::size_t i = 0; i < theta.size(); ++i) {
       if (!std::isfinite(theta[i])) {
-        throw InputError(fmt::format("{} is {} in theta, but must be a finite number", names[i], theta[i]));
+        throw InputError(fmt::format("{} is {} in theta, but must be a finite number", names()[i], theta[i]));
       }
       for (const int place : problem.map.reported()[i].coefficients) {
         all[place] = theta[i];
@@ -49,8 +95,8 @@ class Objective::State {
   }
 
   void check_size(std::string_view what, std::size_t size) const {
-    if (size != names.size()) {
-      throw InputError(fmt::format("{} has {} numbers, but the model has {} coefficients", what, size, names.size()));
+    if (size != size_) {
+      throw InputError(fmt::format("{} has {} numbers, but the model has {} coefficients", what, size, size_));
     }
   }
 
@@ -59,6 +105,10 @@ class Objective::State {
     const Watch watch("objective");
     const Vector standardised = problem.map.standardised(problem.layout, coefficients(theta));
     const std::lock_guard lock(mutex_);
+    if (!sums_pass_) {
+      sums_pass_ = prepare_sums(engine, problem.layout, {}, problem.epsilon());
+      sums_.resize(sums_pass_->plan().sums.size);
+    }
     sums_pass_->sum({standardised}, sums_);
     const Evaluation evaluation(problem, sums_pass_->plan(), sums_);
     if (!std::isfinite(evaluation.log_likelihood())) {
@@ -75,29 +125,21 @@ class Objective::State {
     return posed.objective->user_scale(evaluation.log_likelihood(), posed.objective->weighting.total);
   }
 
-  /// `kind` is log_density or posterior.
-  void write(Output::Kind kind, std::span<const double> theta, const OutputArray& out) {
+  enum class ByRow : std::uint8_t { log_density, posterior, cluster, slope };
+
+  void write(ByRow kind, std::span<const double> theta, const OutputArray& out) {
     const Watch watch("objective by row");
-    const bool posterior = kind == Output::Kind::posterior;
     const Vector standardised = problem.map.standardised(problem.layout, coefficients(theta));
-    Delivery delivery{targets_of("the output", out, engine.rows(), posterior ? problem.components() : 1),
-                      out.gpu != Array::host, engine.rows(), loaded.stored_rows, hardware.threads};
-    if (!posterior) {
-      delivery.targets[0].shift = posed.objective->user_scale(0, 1);
-    }
     const std::lock_guard lock(mutex_);
+    std::unique_ptr<Pass>& pass = passes_[kind];
+    pass = pass ? std::move(pass) : prepare(kind);
+    Delivery delivery{targets_of("the output", out, engine.rows(), std::ssize(pass->plan().output_lines)),
+                      out.gpu != Array::host, engine.rows(), loaded.stored_rows, hardware.threads};
+    if (kind == ByRow::log_density || kind == ByRow::cluster) {
+      delivery.targets[0].shift = kind == ByRow::cluster ? 1 : posed.objective->user_scale(0, 1);
+    }
     if (delivery.on_device) {
       await_output(readable(out));
-    }
-    std::unique_ptr<Pass>& pass = posterior ? posterior_pass_ : density_pass_;
-    if (!pass) {
-      Layout layout = problem.layout;
-      layout.grouped = layout.grouped && posterior;
-      std::vector<Output> outputs(delivery.targets.size());
-      for (int j = 0; j < outputs.size(); ++j) {
-        outputs[j] = {kind, j};
-      }
-      pass = engine.prepare(plan_outputs(layout, outputs));
     }
     pass->deliver({standardised}, delivery);
   }
@@ -108,9 +150,28 @@ class Objective::State {
   const Posed posed;
   const Problem& problem;
   const Engine& engine;
-  std::vector<std::string> names;
-
+  
  private:
+  std::unique_ptr<Pass> prepare(ByRow kind) {
+    if (kind == ByRow::slope) {
+      if (responses().empty()) {
+        throw InputError("no response is continuous, so there is no gradient by the response");
+      }
+      return prepare_slopes(engine, problem.layout, responses(),
+                            problem.scaling.responses | std::views::transform(&Standardisation::scale) | std::ranges::to<Vector>());
+    }
+    std::vector<Output> outputs(kind == ByRow::posterior ? problem.components() : 1);
+    for (int j = 0; j < outputs.size(); ++j) {
+      outputs[j] = {kind == ByRow::posterior ? Output::Kind::posterior : kind == ByRow::cluster ? Output::Kind::cluster : Output::Kind::log_density, j};
+    }
+    if (kind == ByRow::log_density && problem.layout.grouped) {
+      by_row_ = problem.layout;
+      by_row_.grouped = false;
+      return prepare_outputs(engine, by_row_, outputs);
+    }
+    return prepare_outputs(engine, problem.layout, outputs);
+  }
+
   void await_output(const Array& out) {
     if (place_of(out) != engine.device()) {
       throw InputError(fmt::format("the output is on {}, but the objective is on {}", place_of(out), engine.device()));
@@ -121,10 +182,13 @@ class Objective::State {
   }
 
   const Vector held_;  ///< Right in the coefficients that theta does not set, such as those of offsets.
+  std::size_t size_;
+  mutable std::once_flag named_;
+  mutable std::vector<std::string> names_;
   std::mutex mutex_;
+  ModelLayout by_row_;
   std::unique_ptr<Pass> sums_pass_;
-  std::unique_ptr<Pass> density_pass_;
-  std::unique_ptr<Pass> posterior_pass_;
+  std::map<ByRow, std::unique_ptr<Pass>> passes_;
   Vector sums_;
   std::shared_ptr<const cuda::DeviceSweeper> sweeper_;
 };
@@ -134,14 +198,16 @@ Objective::Objective(const Data& data, const Description& description, const Res
   if (description.k_max != 0 && description.k_max != description.k) {
     throw InputError("an objective has one number of components; give -k without a range");
   }
-  if (description.entropy != 0) {
-    throw InputError("an objective is the log-likelihood alone, so it takes no --entropy");
+  if (description.entropy != 0 || !description.prior.empty()) {
+ throw InputError("an objective is the log-likelihood alone, so it takes no --entropy or --prior");
   }
   state_ = std::make_shared<State>(data, description, Options{resources}, watch);
   watch.throw_if_stopped();
 }
 
-const std::vector<std::string>& Objective::names() const { return state_->names; }
+const std::vector<std::string>& Objective::names() const { return state_->names(); }
+
+std::size_t Objective::size() const { return state_->problem.map.size(); }
 
 int Objective::components() const { return state_->problem.components(); }
 
@@ -163,11 +229,36 @@ double Objective::value_and_gradient(std::span<const double> theta, std::span<do
 }
 
 void Objective::log_densities(std::span<const double> theta, const OutputArray& out) const {
-  state_->write(Output::Kind::log_density, theta, out);
+  state_->write(State::ByRow::log_density, theta, out);
 }
 
 void Objective::posteriors(std::span<const double> theta, const OutputArray& out) const {
-  state_->write(Output::Kind::posterior, theta, out);
+  state_->write(State::ByRow::posterior, theta, out);
+}
+
+void Objective::clusters(std::span<const double> theta, const OutputArray& out) const {
+  state_->write(State::ByRow::cluster, theta, out);
+}
+
+void Objective::response_gradient(std::span<const double> theta, const OutputArray& out) const {
+  state_->write(State::ByRow::slope, theta, out);
+}
+
+std::vector<std::string> Objective::response_names() const {
+  std::vector<std::string> names;
+  for (const int response : state_->responses()) {
+    std::ranges::transform(state_->problem.structure.design.responses[response].values, std::back_inserter(names), &DesignColumn::name);
+  }
+  return names;
+}
+
+std::vector<double> Objective::start(std::uint64_t seed) const { return state_->start(seed); }
+
+double Objective::em_step(std::span<double> theta, double ridge) const {
+  if (!(ridge >= 0 && ridge < HUGE_VAL)) {
+    throw InputError(fmt::format("the ridge is {}, but must be a finite number from 0 up", ridge));
+  }
+  return state_->em_step(theta, ridge);
 }
 
 Model Objective::model(std::span<const double> theta) const {

@@ -83,9 +83,20 @@ void read_link(Settings& settings, Text /*option*/, Text value) {
   settings.response().links.append_range(split_list(value));
 }
 
+void read_covariance(Settings& settings, Text option, Text value) {
+  if (!settings.is_first("covariance")) {
+    throw InputError("--covariance stands twice for one --formula");
+  }
+  assign(settings.response().covariance, option, value);
+}
+
 void read_k(Settings& settings, Text /*option*/, Text value) {
   const std::size_t colon = value.find(':');
-  const int k = read_number<int>("-k", value.substr(0, colon));
+  const bool automatic = value.substr(0, colon) == "auto";
+  const int k = automatic ? automatic_k : read_number<int>("-k", value.substr(0, colon));
+  if (!automatic && k < 1) {
+    throw InputError("-k is " + value + ", but must be from 1 to 1024, or auto");
+  }
   const int most = colon == std::string::npos ? 0 : read_number<int>("-k", value.substr(colon + 1));
   settings.description.k = k;
   settings.description.k_max = colon != std::string::npos && most == 0 ? -1 : most;
@@ -141,11 +152,16 @@ std::vector<Setting> list_settings() {
         .help = "Likewise: another predictor; 'mu[1,2] ~ x' for some components. Default: ~ 1",
         .read = read_param,
         .of_response = true},
+       {.name = "covariance",
+        .value_name = "NAME",
+        .help = "Likewise, for mvnormal and mvt: full (default), diagonal, spherical or tied",
+        .read = read_covariance,
+        .of_response = true},
        {"gate", Kind::repeated, "'~ w'", "The mixing weights' predictor; 'logit[3] ~ w' for one. Default: ~ 1",
         read_gate},
        field("group", &Description::group, "COLUMN", "Rows with equal values share a component")});
   add("Model", any_model,
-      {{"k", Kind::one, "N[:M]", "The number of components; to fit, also a range to choose from. Default: 2", read_k},
+      {{"k", Kind::one, "N[:M]", "The number of components; to fit, also a range to choose from, or auto. Default: 2", read_k},
        field("inflate", &Description::inflate, "X[,...]",
              "Point masses at these values, in addition to the k components")});
   add("Model", with_data,
@@ -153,19 +169,21 @@ std::vector<Setting> list_settings() {
        field("known", &Description::known, "COLUMN", "Each row's component, missing where it is not known")});
   add("Model", Setting::fit,
       {field("entropy", &Description::entropy, "X",
-             "Penalty on the weights' entropy; 0.05 empties surplus components")});
+             "Penalty on the weights' entropy; 0.05 empties surplus components"),
+       field("prior", &Description::prior, "default", "Or some of mean=0.01,covariance=0.01,scale=0.01,weights=2")});
 
   add("Search", Setting::fit,
       {field("solver", &Options::solver, "NAME",
-             "auto (default), em, plain_em, cem, sem, lbfgs, or one for mini-batches"),
+             "auto (default), em, plain_em, smem, cem, sem, lbfgs, cg, descent, trust_region, or one for mini-batches"),
        field("starts", &Options::starts, "N", "Default: as many as suit the data"),
        field("start-labels", &Options::start_labels, "COLUMN", "Start from these components"),
        field("start-posteriors", &Options::start_posteriors, "A,B,...", "Start from these columns of posteriors"),
        field("start-model", &Options::start_model, "MODEL", "Start from a saved model"),
+       field("freeze", &Options::freeze, "N[,...]", "Keep these components of --start-model as they are"),
        field("max-iterations", &Options::max_iterations, "N", "For each start. Default: 2000"),
        field("tolerance", &Options::tolerance, "X", "Log-likelihood that may be left to gain. Default: 1e-8"),
        field("min-weight", &Options::min_weight, "X", "Remove components under this weight. Default: none"),
-       field("criterion", &Options::criterion, "NAME", "For a range of -k: bic (default), aic, icl or cv"),
+       field("criterion", &Options::criterion, "NAME", "To choose -k: bic (default), aic, icl or cv"),
        field("folds", &Options::folds, "N", "Of --criterion cv. Default: 5"),
        field("trace", &Options::trace, "", "Report the log-likelihood of each iteration")});
 
@@ -186,7 +204,7 @@ std::vector<Setting> list_settings() {
        field("bootstrap", &Options::bootstrap, "N", "Take errors and intervals from so many replicates"),
        field("level", &Options::level, "X", "Of the confidence intervals. Default: 0.95"),
        field("test-k", &Options::test_k, "N", "Test k against k + 1 with so many parametric replicates"),
-       field("standard-errors", &Options::standard_errors, "", "Compute them also past 1,500 parameters")});
+       field("standard-errors", &Options::standard_errors, "", "Compute them also where that is slow")});
 
   add("Resources", Setting::fit | Setting::predict,
       {field("seed", &Options::seed, "N", "For all random draws. Default: 1")});
@@ -226,6 +244,7 @@ Response& Settings::response() {
 void Settings::begin_response() {
   description.responses.emplace_back();
   seen_.erase("family");
+  seen_.erase("covariance");
 }
 
 std::vector<std::string> split_list(std::string_view list) {

@@ -132,4 +132,12 @@ cumix_status cumix_model_simulate(const cumix_model* model, const cumix_data* co
   });
 }
 
+cumix_status cumix_model_divergences(const cumix_model* model, const cumix_data* covariates,
+                                     const cumix_settings* settings, cumix_table** table) {
+  return produce(table, [&] {
+    const Options& options = settings_of(settings).options;
+    return new cumix_table(model_of(model).divergences(data_if_any(covariates), options.seed, options));
+  });
+}
+
 void cumix_model_free(cumix_model* model) { delete model; }

@@ -6,14 +6,16 @@ using namespace cumix::c;
 struct cumix_objective {  // NOLINT(readability-identifier-naming)
   Objective objective;
   std::string device = objective.device();
+  std::vector<std::string> responses = objective.response_names();
 };
 
 namespace {
 
 const Objective& objective_of(const cumix_objective* objective) { return given(objective, "objective")->objective; }
 
-std::span<const double> theta_of(const double* theta, int64_t size) {
-  return size > 0 ? std::span(given(theta, "theta"), size) : std::span<const double>();
+template <class Number>
+std::span<Number> theta_of(Number* theta, int64_t size) {
+  return size > 0 ? std::span(given(theta, "theta"), size) : std::span<Number>();
 }
 
 }  // namespace
@@ -69,6 +71,36 @@ cumix_status cumix_objective_posteriors(const cumix_objective* objective, const 
                                         const cumix_array* out) {
   return guarded(
       [&] { objective_of(objective).posteriors(theta_of(theta, size), view_of<OutputArray>(*given(out, "out"))); });
+}
+
+cumix_status cumix_objective_clusters(const cumix_objective* objective, const double* theta, int64_t size,
+                                      const cumix_array* out) {
+  return guarded(
+      [&] { objective_of(objective).clusters(theta_of(theta, size), view_of<OutputArray>(*given(out, "out"))); });
+}
+
+cumix_status cumix_objective_response_gradient(const cumix_objective* objective, const double* theta, int64_t size,
+                                               const cumix_array* out) {
+  return guarded(
+      [&] { objective_of(objective).response_gradient(theta_of(theta, size), view_of<OutputArray>(*given(out, "out"))); });
+}
+
+const char* cumix_objective_response_name(const cumix_objective* objective, int64_t index) {
+  return objective != nullptr ? entry_of(objective->responses, index) : nullptr;
+}
+
+cumix_status cumix_objective_start(const cumix_objective* objective, uint64_t seed, double* theta, int64_t size) {
+  return guarded([&] {
+    if (size != std::ssize(objective_of(objective))) {
+      throw InputError("theta must have room for cumix_objective_size numbers");
+    }
+    std::ranges::copy(objective_of(objective).start(seed), theta_of(theta, size).begin());
+  });
+}
+
+cumix_status cumix_objective_em_step(const cumix_objective* objective, double* theta, int64_t size, double ridge,
+                                     double* value) {
+  return guarded([&] { *given(value, "value") = objective_of(objective).em_step(theta_of(theta, size), ridge); });
 }
 
 cumix_status cumix_objective_model(const cumix_objective* objective, const double* theta, int64_t size,

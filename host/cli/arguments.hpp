@@ -9,7 +9,7 @@
 
 namespace cumix::cli {
 
-enum class Command : std::uint8_t { fit, predict, summary, test, simulate, define, devices };
+enum class Command : std::uint8_t { fit, predict, summary, test, simulate, divergence, define, devices };
 
 struct Arguments {
   Command command = Command::fit;

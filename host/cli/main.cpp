@@ -88,6 +88,9 @@ void run(const Arguments& arguments) {
       print_table(Model::load(arguments.model).simulate(data_if_any, arguments.rows, options.seed, options),
                   options.threads);
       break;
+    case Command::divergence:
+      print_table(Model::load(arguments.model).divergences(data_if_any, options.seed, options), 1);
+      break;
     case Command::summary:
       if (arguments.covariance) {
         print_table(Model::load(arguments.model).covariance_table(), 1);

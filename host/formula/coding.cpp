@@ -260,12 +260,15 @@ std::optional<DesignColumn> code_offset(const Evaluator& evaluator, const Expans
 
 ResponseColumns code_response(const Evaluator& evaluator, const Node& response) {
   ResponseColumns result;
+  const auto add = [&](const Node& node) {
+    result.values.push_back(response_column(evaluator, node));
+    const Value& value = evaluator.atom(node);
+    result.column_levels.push_back(value.kind == Value::Kind::factor ? value.labels : std::vector<std::string>());
+  };
   if (response.calls("cbind")) {
-    for (const Node& operand : response.operands) {
-      result.values.push_back(response_column(evaluator, operand));
-    }
+    std::ranges::for_each(response.operands, add);
   } else {
-    result.values.push_back(response_column(evaluator, response));
+    add(response);
     result.text = evaluator.atom(response).kind == Value::Kind::factor;
     result.levels = evaluator.atom(response).labels;
   }

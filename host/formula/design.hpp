@@ -102,6 +102,9 @@ struct Terms {
   /// All that a predictor reads: the columns, the offset, and those of indexed factors.
   [[nodiscard]] std::vector<int> columns_read() const;
   [[nodiscard]] bool shares_any() const;
+
+  /// Whether it is an intercept and nothing else.
+  [[nodiscard]] bool constant() const { return intercept && columns.empty() && indexed.empty() && !offset; }
 };
 
 /// The left-hand side of one formula.
@@ -110,6 +113,8 @@ struct ResponseColumns {
   std::vector<DesignColumn> values;  ///< One, or the arguments of `cbind`. Text gives its level index.
   bool text = false;                 ///< Whether the response is a bare text variable or `factor(...)`.
   std::vector<std::string> levels;   ///< If it is: the labels of the values 0, 1, ...
+  /// Likewise for each of the values that is a factor. Only fitting needs them.
+  std::vector<std::vector<std::string>> column_levels = {};
 };
 
 struct Design {

@@ -10,6 +10,8 @@
 #include <tuple>
 
 #include "host/inference/distributions.hpp"
+#include "host/model/joint_forms.hpp"
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -42,9 +44,9 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
     for (const int predictor : entry.predictors) {
       added.components.push_back(structure.roles[predictor].component + 1);
     }
-    const bool prefixed = structure.families.size() > 1 && role.response != Role::gate;
+    added.components.erase(std::ranges::unique(added.components).begin(), added.components.end());
     const bool everywhere = entry.shared && role.response != Role::gate && added.components.size() == structure.k();
-    added.label = fmt::format("{}{}[{}]:{}", prefixed ? added.response + "." : "", added.parameter,
+    added.label = fmt::format("{}[{}]:{}", structure.qualified_name(role),
                               everywhere ? "shared" : fmt::format("{}", fmt::join(added.components, ",")), added.term);
     added.block = entry.factor != nullptr ? entry.factor->name : "";
   }
@@ -68,13 +70,52 @@ Vector match_coefficients(const Problem& problem, std::span<const Coefficient> l
     }
   }
   for (const Reported& entry : problem.map.reported()) {
+    double estimate = 0;  // A component that the list lacks has what it shares with the one before it.
     for (std::size_t i = 0; i < entry.predictors.size(); ++i) {
       const Role& role = structure.roles[entry.predictors[i]];
-      values[entry.coefficients[i]] = estimates[{role.component + 1, structure.response_name(role),
-                                                 structure.parameter(role).name, term_of(structure, entry)}];
+      const auto found = estimates.find(
+          {role.component + 1, structure.response_name(role), structure.parameter(role).name, term_of(structure, entry)});
+      values[entry.coefficients[i]] = estimate = found != estimates.end() ? found->second : estimate;
     }
   }
   return values;
+}
+
+Vector coefficient_gradient(const Problem& problem, const Vector& theta, int parameter) {
+  Vector gradient(theta.size());
+  for (const Affine::Term& term : problem.map.user()[problem.map.reported()[parameter].coefficients[0]].terms) {
+    gradient[term.parameter] += term.weight;
+  }
+  problem.manifold.to_frame(theta, gradient);
+  return gradient;
+}
+
+std::vector<Ellipsoid> list_ellipsoids(const Problem& problem, std::span<const double> values) {
+  const ModelLayout& layout = problem.layout;
+  const auto at = [&](int predictor) { return values[layout.intercept(predictor)]; };
+  std::vector<Ellipsoid> ellipsoids;
+  for (const auto& [k, vector] : std::views::cartesian_product(std::views::iota(0, problem.k()), problem.structure.vectors)) {
+    const Members members = layout.members(k, vector);
+    if (vector.kind == VectorKind::direction && !std::isfinite(natural_locations(layout, vector.kind, members, values)[0])) {
+      throw InputError(fmt::format("the mean direction of component {} is zero; give it some mu", k + 1));
+    }
+    if (!vector.elliptical() || layout.joint_of(vector.first) == nullptr) {
+      continue;
+    }
+    if (vector.correlated() && std::isnan(Ellipse(layout, members, values).log_volume())) {
+      throw InputError(fmt::format("the correlations of component {} are not those of a positive definite matrix", k + 1));
+    }
+    Ellipsoid& own = ellipsoids.emplace_back(Ellipsoid{k + 1});
+    for (int j = 0; j < vector.dimension; ++j) {
+      own.responses.push_back(problem.structure.design.responses[vector.first + j].name);
+      own.mean.insert(own.mean.end(), layout.is_constant(members.first) ? 1 : 0, at(members.location(j)));
+      own.sd.push_back(std::exp(at(members.scale(j))));
+      for (int i = 0; i < vector.dimension && vector.correlated(); ++i) {
+        own.correlation.push_back(i == j ? 1 : std::tanh(at(members.rho(std::max(i, j), std::min(i, j)))));
+      }
+    }
+  }
+  return ellipsoids;
 }
 
 void set_error(Coefficient& coefficient, double std_error, double level) {

@@ -16,11 +16,21 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
 Vector reported_values(const Problem& problem, std::span<const double> values);
 
 /// The user's coefficients, in the Layout's order, with the estimates of those in the list that have the same
-/// component, response, parameter and term. All others are 0.
+/// component, response, parameter and term. All others are 0, unless they are shared with one of those.
 Vector match_coefficients(const Problem& problem, std::span<const Coefficient> list);
 
 /// Whether a lasso has chosen it or left it out, after which the information says little of its error.
 inline bool is_selected(const Coefficient& coefficient) { return coefficient.penalty.ends_with("lasso"); }
+
+inline bool is_frozen(const Problem& problem, std::size_t parameter) {
+  return !problem.movable().empty() && !problem.movable()[parameter];
+}
+
+/// Of a reported coefficient, in the frame of the problem's Manifold.
+Vector coefficient_gradient(const Problem& problem, const Vector& theta, int parameter);
+
+/// From the user's coefficients. Throws InputError if they describe no distribution.
+std::vector<Ellipsoid> list_ellipsoids(const Problem& problem, std::span<const double> values);
 
 /// The part of its label before the term, such as `mu[2]`.
 inline std::string predictor_label(const Coefficient& coefficient) {

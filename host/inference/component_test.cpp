@@ -74,7 +74,7 @@ class Replicates {
     const Structure& null = data_.problem.structure;
     const bool exclusive = null.exclusive();
     double* slots = values.data();
-    for (const auto& [response, family, mass] : larger_.storage.observations) {
+    for (const auto& [response, family, mass, column] : larger_.storage.observations) {
       for (Row row = 0; row < rows && !responses.empty(); ++row) {
         const double y = responses[response * rows + row];
         const int drawn_mass = static_cast<int>(responses[responses.size() - rows + row]) - null.k();

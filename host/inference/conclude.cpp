@@ -53,6 +53,12 @@ void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<c
   scale(summary.mixing_weights, 1 / std::accumulate(summary.mixing_weights.begin(), summary.mixing_weights.end(), 0.0));
 }
 
+/// Whether they would take over about a second of a core.
+bool are_differences_slow(const Likelihood& data) {
+  return 2.0 * data.problem.map.size() * static_cast<double>(data.engine.rows()) *
+             (row_coefficients(data.problem.layout) + 20.0 * data.problem.components()) > 4e9;
+}
+
 void warn_of_aliasing(const Structure& structure, Summary& summary) {
   std::set<int> seen;
   for (const Role& role : structure.roles) {
@@ -119,7 +125,7 @@ Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Option
   warn_of_aliasing(problem.structure, summary);
   warn_of_search(problem.structure, found, order, summary);
   return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
-          std::move(summary), order};
+          std::move(summary), order, found.best.health.penalty};
 }
 
 Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options) {
@@ -127,6 +133,7 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
   Fitted fitted{{}, problem.structure, problem.map.to_user(maximum.theta), maximum.summary};
   Summary& summary = fitted.summary;
   summary.coefficients = list_coefficients(problem, fitted.coefficients);
+  summary.ellipsoids = list_ellipsoids(problem, fitted.coefficients);
   summary.errors = options.errors;
   summary.level = options.level;
   for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
@@ -137,6 +144,11 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
   const bool halfway = problem.stopped() && !summary.converged;
   if (halfway) {
     summary.warnings.emplace_back("a fit that was stopped short of a maximum has no standard errors");
+  } else if (!options.standard_errors && problem.by_differences() && are_differences_slow(data)) {
+    if (options.bootstrap == 0) {
+      summary.warnings.emplace_back("standard errors of this model take two passes for each parameter, so on data this large "
+                                    "they need --standard-errors");
+    }
   } else if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
     problem.announce(0.9, "standard errors");
     add_standard_errors(data, maximum.theta, options, fitted);

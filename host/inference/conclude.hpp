@@ -11,6 +11,7 @@ struct Maximum {
   Vector theta;
   Summary summary;         ///< Without coefficients.
   std::vector<int> order;  ///< What each component was in the search.
+  double charge = 0;       ///< Health::penalty.
 };
 
 /// Works out what one pass tells of a maximum: criteria, weights and sizes.

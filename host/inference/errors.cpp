@@ -19,8 +19,7 @@ namespace {
 /// Towards a maximum at infinity it does not fall, and off a curved ridge it plunges.
 bool falls_both_ways(Likelihood& data, const Vector& theta, const Health& health, double peak, const Vector& step) {
   return std::ranges::all_of(std::array{-1.0, 1.0}, [&](double sign) {
-    Vector moved = theta;
-    add_scaled(moved, sign, step);
+    const Vector moved = data.problem.manifold.move(theta, step, sign);
     const double noise = 16 * data.problem.epsilon() * (std::fabs(peak) + data.weighting.total);
     const double fall =
         (peak - penalised_value(data.problem, moved, health, data.evaluate(moved, {})) - noise) / data.weighting.unit();
@@ -44,7 +43,7 @@ void warn_of_undetermined(const Problem& problem, Fitted& fitted) {
   std::vector<std::string> labels;
   for (const int index : fitted.covered) {
     if (const Coefficient& coefficient = summary.coefficients[index];
-        !coefficient.std_error && !is_selected(coefficient)) {
+        !coefficient.std_error && !is_selected(coefficient) && !is_frozen(problem, index)) {
       labels.push_back(coefficient.label);
     }
   }
@@ -71,10 +70,10 @@ void add_dense_errors(Likelihood& data, const Vector& theta, const Options& opti
     const std::vector<bool> free = penaliser.support(theta);
     const Information information = factored_information(data, theta, health, sandwich, Solver(options).maximises());
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
-      if (!is_selected(fitted.summary.coefficients[i])) {
-        Affine value = problem.map.user()[problem.map.reported()[i].coefficients.front()];
-        std::erase_if(value.terms, [&](const Affine::Term& term) { return !free[term.parameter]; });
-        roots[i] = information.covariance_root(value);
+      if (!is_selected(fitted.summary.coefficients[i]) && !is_frozen(problem, i)) {
+        Vector gradient = coefficient_gradient(problem, theta, static_cast<int>(i));
+        std::ranges::transform(gradient, free, gradient.begin(), [](double entry, bool moves) { return moves ? entry : 0; });
+        roots[i] = information.covariance_root(std::move(gradient));
       }
     });
     if (sandwich) {

@@ -5,6 +5,7 @@
 
 #include "host/inference/coefficients.hpp"
 #include "host/solvers/local_model.hpp"
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -58,11 +59,10 @@ class ConjugateGradients {
     const std::vector<Reported>& reported = data_.problem.map.reported();
     for (int parameter = 0; parameter < reported.size(); ++parameter) {
       const int predictor = reported[parameter].predictors[0];
-      if (reported[parameter].column != Reported::intercept || data_.problem.has_units(predictor)) {
+      if (reported[parameter].column != Reported::intercept || data_.problem.structure.roles[predictor].extra == Role::Extra::rho || data_.problem.has_units(predictor)) {
         continue;
       }
-      Vector moved = theta_;
-      moved[parameter] += 0.1;
+      const Vector moved = data_.problem.manifold.move_along(theta_, parameter, 0.1);
       const double fall = gradient_[parameter] - data_.evaluate(moved, {}, smoothing_).gradient()[parameter];
       for (int other = 0; other < reported.size() && fall < 1e-4 * data_.weighting.unit(); ++other) {
         if (reported[other].predictors[0] == predictor) {
@@ -97,7 +97,7 @@ class ConjugateGradients {
       if (!system.solved && !system.failed) {
         running.push_back(&system);
         lengths.push_back(10 * std::sqrt(data_.problem.epsilon()) / reach(system.direction));
-        add_scaled(moved.emplace_back(theta_), lengths.back(), system.direction);
+        moved.push_back(data_.problem.manifold.move(theta_, system.direction, lengths.back()));
       }
     }
     std::vector<Point> points(moved.size());
@@ -162,13 +162,11 @@ void add_indexed_errors(Likelihood& data, const Vector& theta, const Options& op
   add_level_errors(problem, estimate, options.level, fitted.summary);
 
   const std::vector<int>& covered = fitted.covered;
-  const auto value_of = [&](std::size_t i) -> const Affine& {
-    return problem.map.user()[problem.map.reported()[covered[i]].coefficients[0]];
-  };
+  const auto gradient_of = [&](std::size_t i) { return coefficient_gradient(problem, theta, covered[i]); };
   fitted.covariance.assign(covered.size() * (covered.size() + 1) / 2, NAN);
   std::vector<std::size_t> wanted;
   for (std::size_t i = 0; i < covered.size(); ++i) {
-    if (!is_selected(fitted.summary.coefficients[covered[i]])) {
+    if (!is_selected(fitted.summary.coefficients[covered[i]]) && !is_frozen(problem, covered[i])) {
       wanted.push_back(i);
     }
   }
@@ -176,20 +174,16 @@ void add_indexed_errors(Likelihood& data, const Vector& theta, const Options& op
   std::vector<std::size_t> found;
   constexpr std::size_t batch = 16;
   for (std::size_t first = 0; first < wanted.size(); first += batch) {
-    std::vector<Vector> sides(std::min(batch, wanted.size() - first), Vector(theta.size()));
-    for (std::size_t s = 0; s < sides.size(); ++s) {
-      for (const Affine::Term& term : value_of(wanted[first + s]).terms) {
-        sides[s][term.parameter] = term.weight;
-      }
-    }
+    auto sides = wanted | std::views::drop(first) | std::views::take(batch) | std::views::transform(gradient_of) |
+                 std::ranges::to<std::vector>();
     const std::vector<std::optional<Vector>> solutions = solver.solve(std::move(sides));
     for (std::size_t s = 0; s < solutions.size(); ++s) {
       if (const std::optional<Vector>& x = solutions[s]) {
         const std::size_t i = found.emplace_back(wanted[first + s]);
         for (const std::size_t j : found) {
-          fitted.covariance[i * (i + 1) / 2 + j] = value_of(j).linear_part(*x);
+          fitted.covariance[i * (i + 1) / 2 + j] = dot(gradient_of(j), *x);
         }
-        set_error(fitted.summary.coefficients[covered[i]], std::sqrt(value_of(i).linear_part(*x)), options.level);
+        set_error(fitted.summary.coefficients[covered[i]], std::sqrt(dot(gradient_of(i), *x)), options.level);
       }
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <array>
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -43,6 +45,13 @@ BlockMatrix::BlockMatrix(const Problem& problem, std::shared_ptr<const BlockPatt
   for (const ParameterCluster& cluster : pattern_->clusters()) {
     blocks_.push_back({of_cluster(problem, *pattern_, cluster, fill), Vector(cluster.levels.size()),
                        std::vector<Vector>(cluster.levels.empty() ? 0 : cluster.parameters.size())});
+    Matrix entry(cluster.lone ? 1 : 0);
+    for (const int predictor : cluster.predictors | std::views::take(cluster.lone ? cluster.predictors.size() : 0)) {
+      const int parameter = problem.map.engine()[problem.layout.intercept(predictor)].terms[0].parameter;
+      entry(0, 0) = 0;
+      fill(predictor, std::array{0}, entry);
+      add(parameter, parameter, entry(0, 0));
+    }
   }
 }
 
@@ -81,6 +90,9 @@ Matrix BlockMatrix::of_cluster(const Problem& problem, const BlockPattern& patte
     double weight;
   };
   Matrix total(static_cast<int>(cluster.parameters.size()));
+  if (cluster.lone) {
+    return total;
+  }
   for (const int predictor : cluster.predictors) {
     const std::span<const Affine> rows = problem.layout.coefficients_of(predictor, std::span(problem.map.engine()));
     std::vector<int> entries;

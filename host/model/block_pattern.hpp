@@ -9,6 +9,7 @@ struct ParameterCluster {
   std::vector<int> parameters;  ///< Ascending
   std::vector<int> levels;      ///< Those of indexed factors, which are not among `parameters`.
   std::vector<int> predictors;
+  bool lone = false;  ///< Its predictors are all constant, and their parameters count as levels.
 };
 
 /// Which free parameters a BlockMatrix couples: those of one cluster, though never two levels.

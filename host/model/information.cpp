@@ -97,12 +97,8 @@ double Information::to_root_coordinates(std::span<double> gradient) const {
   return left_out;
 }
 
-std::optional<Vector> Information::covariance_root(const Affine& function) const {
-  Vector root(factor_.size());
-  for (const Affine::Term& term : function.terms) {
-    root[term.parameter] += term.weight;
-  }
-  return to_root_coordinates(root) > 1e-6 ? std::nullopt : std::optional(root);
+std::optional<Vector> Information::covariance_root(Vector gradient) const {
+  return to_root_coordinates(gradient) > 1e-6 ? std::nullopt : std::optional(std::move(gradient));
 }
 
 Matrix Information::in_root_coordinates(Matrix matrix) const {

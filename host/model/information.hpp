@@ -40,9 +40,9 @@ class Information {
   /// The matrix in the coordinates of covariance_root, where the information is the identity.
   [[nodiscard]] Matrix in_root_coordinates(Matrix matrix) const;
 
-  /// For a linear function of theta: a vector whose products with those of others are their covariances. None if the
+  /// For a function with this gradient: a vector whose products with those of others are their covariances. None if the
   /// function changes along a direction under the floor.
-  [[nodiscard]] std::optional<Vector> covariance_root(const Affine& function) const;
+  [[nodiscard]] std::optional<Vector> covariance_root(Vector gradient) const;
 
  private:
   /// Returns the squared length of what lies in directions that do not count, as a share of the whole.

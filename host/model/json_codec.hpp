@@ -39,7 +39,7 @@ Json encode(const T& value) {
     step.erase(step.begin() + (value.b != 0 ? 3 : has_a ? 2 : 1), step.end());
     return step;
   } else if constexpr (std::same_as<T, ComponentNumber>) {
-    return *value.number == 0 ? Json("shared") : Json(*value.number);
+    return *value.number == value.special ? Json(value.word) : Json(*value.number);
   } else if constexpr (std::same_as<T, double>) {
     const bool whole = std::fabs(value) < 1e15 && value == std::trunc(value);
     return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
@@ -91,7 +91,10 @@ void decode(const Json& json, const std::string& place, T& value) {
     require(json.is_number() || json.is_null(), place, "a number");
     value = json.is_null() ? NAN : json.get<double>();
   } else if constexpr (std::same_as<T, ComponentNumber>) {
-    decode(json == "shared" ? Json(0U) : json, place, *value.number);
+    *value.number = value.special;
+    if (json != value.word) {
+      decode(json, place, *value.number);
+    }
   } else if constexpr (std::same_as<T, std::string>) {
     require(json.is_string(), place, "text");
     json.get_to(value);

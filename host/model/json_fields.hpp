@@ -17,6 +17,13 @@ inline constexpr std::array<std::string_view, static_cast<std::size_t>(Op::recur
     "less_equal",  "equal",    "both",     "either",   "last",     "recurrence"};
 static_assert(op_names.back() == "recurrence");
 
+/// A number from 1, or a word for one special value.
+struct ComponentNumber {
+  int* number;
+  int special = 0;
+  const char* word = "shared";
+};
+
 void fields(Variable& x, auto&& field) {
   field("name", x.name);
   field("text", x.text);
@@ -72,11 +79,13 @@ void fields(Response& x, auto&& field) {
   field("families", x.families);
   field("params", x.params);
   field("links", x.links);
+  field("covariance", x.covariance);
 }
 
 void fields(Description& x, auto&& field) {
   field("responses", x.responses);
-  field("k", x.k);
+  ComponentNumber k{&x.k, automatic_k, "auto"};
+  field("k", k);
   field("gate", x.gate);
   field("weights", x.weights);
   field("group", x.group);
@@ -85,12 +94,11 @@ void fields(Description& x, auto&& field) {
   field("k_max", x.k_max);
   field("entropy", x.entropy);
   field("inflate", x.inflate);
+  field("prior", x.prior);
+  field("gate_function", x.gate_function);
 }
 
-/// A number from 1, or "shared" for 0.
-struct ComponentNumber {
-  int* number;
-};
+
 
 void fields(SelectionRow& x, auto&& field) {
   field("k", x.k);
@@ -148,6 +156,14 @@ void fields(PartialEffect& x, auto&& field) {
   field("levels", x.levels);
   field("estimate", x.estimate);
   field("std_error", x.std_error);
+}
+
+void fields(Ellipsoid& x, auto&& field) {
+  field("component", x.component);
+  field("responses", x.responses);
+  field("mean", x.mean);
+  field("sd", x.sd);
+  field("correlation", x.correlation);
 }
 
 void fields(PathRow& x, auto&& field) {
@@ -226,6 +242,7 @@ void fields(Summary& x, auto&& field) {
   field("trace", x.trace);
   field("penalties", x.penalties);
   field("path", x.path);
+  field("ellipsoids", x.ellipsoids);
   field("errors", x.errors);
   field("level", x.level);
   field("bootstrap_replicates", x.bootstrap_replicates);
@@ -245,6 +262,25 @@ void fields(StoredPredictor& x, auto&& field) {
   field("coefficients", x.coefficients);
 }
 
+/// A VectorResponse as the file holds it.
+struct StoredVector {
+  std::string family;
+  std::string covariance;
+  int first = 0;
+  int dimension = 0;
+  std::string name;
+  std::vector<std::string> levels;
+};
+
+void fields(StoredVector& x, auto&& field) {
+  field("family", x.family);
+  field("covariance", x.covariance);
+  field("first", x.first);
+  field("dimension", x.dimension);
+  field("name", x.name);
+  field("levels", x.levels);
+}
+
 /// A Fitted as the file holds it.
 struct StoredModel {
   std::string format;
@@ -253,6 +289,7 @@ struct StoredModel {
   Summary summary;
   Design design;
   std::vector<std::vector<std::string>> families;
+  std::vector<StoredVector> vectors;
   std::vector<StoredPredictor> predictors;
   Vector covariance;
   std::vector<int> covered;
@@ -266,6 +303,7 @@ void fields(StoredModel& x, auto&& field) {
   field("summary", x.summary);
   field("design", x.design);
   field("families", x.families);
+  field("vectors", x.vectors);
   field("predictors", x.predictors);
   field("covariance", x.covariance);
   field("covered", x.covered);

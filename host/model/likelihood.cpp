@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include "host/model/passes.hpp"
+#include "host/model/host_draws.hpp"
 
 namespace cumix {
 namespace {
@@ -26,7 +28,16 @@ void each_entry(const double* entry, bool symmetric, int rows, int columns, Visi
 }  // namespace
 
 bool Evaluation::finite() const {
-  return std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
+  return std::isfinite(log_prior_) && std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
+}
+
+Vector Evaluation::gradient() const {
+  Vector result = problem_->map.pull_back(engine_gradient());
+  problem_->manifold.to_frame(*theta_, result);
+  for (std::size_t parameter = 0; parameter < problem_->movable().size(); ++parameter) {
+    result[parameter] = problem_->movable()[parameter] ? result[parameter] : 0;
+  }
+  return result;
 }
 
 void Evaluation::add_scoring_block(int predictor, int column_block, std::span<const int> entries, double factor,
@@ -73,7 +84,7 @@ Matrix Evaluation::information() const {
 Pass& Likelihood::pass(SumRequest request) {
   std::unique_ptr<Pass>& known = passes_[request];
   if (!known) {
-    known = engine.prepare(plan_sums(problem.layout, request));
+    known = prepare_sums(engine, problem.layout, request, problem.epsilon());
   }
   return *known;
 }
@@ -108,15 +119,40 @@ void Likelihood::evaluate(std::span<const Point> points, SumRequest request, dou
     const std::size_t count = std::min(batch, points.size() - first);
     const PassPlan& plan = run(points.subspan(first, count), request, smoothing).plan();
     for_each_index(count, 5000 + 50.0 * static_cast<double>(size), threads, [&](std::size_t set) {
-      visit(first + set, {problem, plan, std::span(sums_).subspan(set * size, size)});
+      visit(first + set, with_prior(plan, set, *points[first + set].theta, 1));
     });
   }
 }
 
 Evaluation Likelihood::evaluate(const Vector& theta, SumRequest request, double smoothing) {
-  const Point only{&theta};
-  const PassPlan& plan = run({&only, 1}, request, smoothing).plan();
-  return {problem, plan, sums_};
+  theta_ = theta;
+  const Point only{&theta_};
+  return with_prior(run({&only, 1}, request, smoothing).plan(), 0, theta_, 1);
+}
+
+Evaluation Likelihood::evaluate_rows(const Vector& theta, Row first, Row end, double prior_share) {
+  Pass& chosen = pass({});
+  theta_ = theta;
+  coefficients_ = problem.map.to_engine(theta);
+  sums_.resize(chosen.plan().sums.size);
+  chosen.sum_rows({coefficients_}, first, end, sums_);
+  return with_prior(chosen.plan(), 0, theta_, prior_share);
+}
+
+Evaluation Likelihood::with_prior(const PassPlan& plan, std::size_t set, const Vector& theta, double share) {
+  const std::span<double> sums = std::span(sums_).subspan(set * plan.sums.size, plan.sums.size);
+  if (!problem.prior) {
+    return {problem, plan, sums, &theta};
+  }
+  Vector gradient(problem.layout.coefficients);
+  Vector weights(problem.layout.predictors.size());
+  const double value =
+      problem.prior->add(std::span(coefficients_).subspan(set * gradient.size(), gradient.size()), gradient, weights);
+  add_scaled(sums.subspan(SumIndex::gradient, gradient.size()), share, gradient);
+  for (const CurvatureBlock& block : plan.sums.curvature) {
+    sums[block.offset] += share * weights[block.a];
+  }
+  return {problem, plan, sums, &theta, share * value};
 }
 
 double Likelihood::user_scale(double log_likelihood, double weight) const {
@@ -128,16 +164,20 @@ double Likelihood::user_scale(double log_likelihood, double weight) const {
 
 Vector Likelihood::outputs(const Vector& theta, std::span<const Output> outputs, RandomKey key) const {
   Vector values(outputs.size() * engine.rows());
-  engine.prepare(plan_outputs(problem.layout, outputs))
-      ->write({.values = problem.map.to_engine(theta), .keys = {&key, 1}}, 0, engine.rows(), values);
+  const Vector coefficients = problem.map.to_engine(theta);
+  write_with_draws(engine, problem.structure, problem.layout, coefficients, key, outputs, values, threads,
+                   [&](std::span<const Output> wanted, std::span<double> into) {
+                     prepare_outputs(engine, problem.layout, wanted)
+                         ->write({.values = coefficients, .keys = {&key, 1}}, 0, engine.rows(), into);
+                   });
   return values;
 }
 
 std::vector<Row> Likelihood::worst_rows(const Vector& theta, Row count) const {
   const Output output{Output::Kind::log_density};
-  Layout by_row = problem.layout;
+  ModelLayout by_row = problem.layout;
   by_row.grouped = false;
-  return engine.prepare(plan_outputs(by_row, {&output, 1}))->extreme_rows({problem.map.to_engine(theta)}, count, false);
+  return prepare_outputs(engine, by_row, {&output, 1})->extreme_rows({problem.map.to_engine(theta)}, count, false);
 }
 
 SumRequest Likelihood::scoring_request() const {

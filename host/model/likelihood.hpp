@@ -15,19 +15,25 @@ namespace cumix {
 /// The sums of one pass at one theta. A view, valid during the call that delivers it.
 class Evaluation {
  public:
-  Evaluation(const Problem& problem, const PassPlan& plan, std::span<const double> sums)
-      : problem_(&problem), plan_(&plan), sums_(sums) {}
+  Evaluation(const Problem& problem, const PassPlan& plan, std::span<const double> sums, const Vector* theta = nullptr,
+             double log_prior = 0)
+      : problem_(&problem), plan_(&plan), sums_(sums), theta_(theta), log_prior_(log_prior) {}
 
   [[nodiscard]] const SumRequest& request() const { return plan_->request; }
   [[nodiscard]] bool finite() const;
 
   /// Of the standardised responses.
   [[nodiscard]] double log_likelihood() const { return sums_[0]; }
-  /// Less the entropy penalty. The gradient is of this.
-  [[nodiscard]] double value() const {
-    return sums_[0] - (plan_->sums.entropy < 0 ? 0 : plan_->layout.entropy * sums_[plan_->sums.entropy]);
-  }
-  [[nodiscard]] Vector gradient() const { return problem_->map.pull_back(engine_gradient()); }
+  /// With the prior, and less the entropy penalty. The gradient is of this.
+  [[nodiscard]] double value() const { return sums_[0] + log_prior_ - plan_->layout.entropy * entropy(); }
+
+  [[nodiscard]] double log_prior() const { return log_prior_; }
+
+  /// 0 without that penalty.
+  [[nodiscard]] double entropy() const { return plan_->sums.entropy < 0 ? 0 : sums_[plan_->sums.entropy]; }
+
+  /// In the frame of the problem's Manifold, and zero where it is frozen.
+  [[nodiscard]] Vector gradient() const;
   [[nodiscard]] std::span<const double> engine_gradient() const {
     return sums_.subspan(SumIndex::gradient, problem_->layout.coefficients);
   }
@@ -45,6 +51,11 @@ class Evaluation {
   /// For scoring: one line of an indexed term's LevelSums; empty past the last.
   [[nodiscard]] std::span<const double> level_sums(int predictor, int term, int line) const;
 
+  /// For scoring: the sums of the statistics of the family that has this first predictor.
+  [[nodiscard]] std::span<const double> statistics(int predictor) const {
+    return sums_.subspan(plan_->sums.statistics[predictor]);
+  }
+
   /// For observed or outer curvature: all of it, over the free parameters.
   [[nodiscard]] Matrix information() const;
 
@@ -52,6 +63,8 @@ class Evaluation {
   const Problem* problem_;
   const PassPlan* plan_;
   std::span<const double> sums_;
+  const Vector* theta_;
+  double log_prior_;
 };
 
 /// Where, and on which variant of the rows, to evaluate.
@@ -91,6 +104,9 @@ class Likelihood {
   /// One theta. The result is valid until the next call.
   Evaluation evaluate(const Vector& theta, SumRequest request, double smoothing = 0);
 
+  /// Likewise for the rows from `first` to `end`, which are whole groups, with so much of the prior.
+  Evaluation evaluate_rows(const Vector& theta, Row first, Row end, double prior_share);
+
   /// The log-likelihood on the user's scale, from that of the standardised responses in rows of so much weight.
   [[nodiscard]] double user_scale(double log_likelihood, double weight) const;
 
@@ -109,10 +125,12 @@ class Likelihood {
 
  private:
   Pass& run(std::span<const Point> points, SumRequest request, double smoothing);
+  Evaluation with_prior(const PassPlan& plan, std::size_t set, const Vector& theta, double share);
   Pass& pass(SumRequest request);
 
   std::map<SumRequest, std::unique_ptr<Pass>> passes_;
   Vector coefficients_;
+  Vector theta_;  ///< Of the latest single evaluation.
   Vector sums_;
   double work_ = 0;
 };

@@ -62,6 +62,37 @@ Matrix inverse_from_factor(const Matrix& factor) {
   return inverse;
 }
 
+Matrix operator*(const Matrix& left, const Matrix& right) {
+  using View = Eigen::Map<const Eigen::MatrixXd>;
+  Matrix result(left.size());
+  view(result).noalias() = View(left.data(), left.size(), left.size()) * View(right.data(), left.size(), left.size());
+  return result;
+}
+
+Matrix congruence(Matrix outer, const Matrix& inner) {
+  const Matrix half = outer * inner;
+  outer.transpose();
+  return half * outer;
+}
+
+Matrix lower_factor(Matrix matrix) {
+  if (cholesky(matrix)) {
+    view(matrix).triangularView<Eigen::StrictlyUpper>().setZero();
+  } else {
+    view(matrix).setConstant(NAN);
+  }
+  return matrix;
+}
+
+Matrix lower_inverse(const Matrix& factor) {
+  Matrix inverse(factor.size());
+  for (int j = 0; j < factor.size(); ++j) {
+    inverse(j, j) = 1;
+    solve_lower(factor, inverse.column(j));
+  }
+  return inverse;
+}
+
 Vector eigen_decompose(Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(view(matrix));
   view(matrix) = solver.eigenvectors();

@@ -65,6 +65,22 @@ void solve_lower_transposed(const Matrix& factor, std::span<double> x);
 /// (L L')^-1, for the lower triangle L.
 Matrix inverse_from_factor(const Matrix& factor);
 
+Matrix operator*(const Matrix& left, const Matrix& right);
+
+/// A B A'
+Matrix congruence(Matrix outer, const Matrix& inner);
+
+inline Matrix transposed(Matrix matrix) {
+  matrix.transpose();
+  return matrix;
+}
+
+/// The lower triangle L with L L' = matrix, and zeros above it. All is NaN if there is none.
+Matrix lower_factor(Matrix matrix);
+
+/// L^-1, for such a triangle.
+Matrix lower_inverse(const Matrix& factor);
+
 /// Replaces a symmetric matrix by its eigenvectors, as columns, and returns its eigenvalues in ascending order.
 Vector eigen_decompose(Matrix& matrix);
 

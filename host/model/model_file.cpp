@@ -24,6 +24,10 @@ StoredModel store(const Fitted& fitted) {
     std::ranges::transform(std::span(families).first(structure.k()), std::back_inserter(stored.families.emplace_back()),
                            [](const Family* family) { return family->traits.name; });
   }
+  for (const VectorResponse& vector : structure.vectors) {
+    stored.vectors.push_back({std::string(name_of(vector.kind)), std::string(covariance_names[static_cast<int>(vector.covariance)]),
+                              vector.first, vector.dimension, vector.name, vector.levels});
+  }
   const Layout layout = make_layout(structure);
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
     const int terms = structure.roles[predictor].terms;
@@ -52,11 +56,52 @@ void check_inference(const StoredModel& stored) {
                 effect.estimate.size() == effect.size() && effect.std_error.size() == effect.size(),
             "effects", "an estimate and an error for each point");
   }
+  for (const Ellipsoid& own : stored.summary.ellipsoids) {
+    require(own.sd.size() == own.responses.size() && (own.correlation.empty() || own.correlation.size() == own.sd.size() * own.sd.size()),
+            "summary.ellipsoids", "a number for each column, or pair of columns");
+  }
   require(stored.effects.empty() || (stored.summary.level > 0 && stored.summary.level < 1), "summary.level",
           "between 0 and 1");
 }
 
-Fitted restore(StoredModel stored) {
+void restore_vectors(const StoredModel& stored, Structure& structure) {
+  const auto responses = std::ssize(structure.design.responses);
+  std::size_t correlations = 0;
+  for (const StoredVector& own : stored.vectors) {
+    const std::optional<VectorKind> kind = find_vector_family(own.family);
+    const int earliest = structure.vectors.empty() ? 0 : structure.vectors.back().last() + 1;
+    require(kind && own.first >= earliest && own.dimension >= (*kind >= VectorKind::multinomial ? 2 : 1) &&
+                own.dimension <= responses - own.first &&
+                own.levels.size() == (*kind == VectorKind::multinomial ? own.dimension : 0) &&
+                (*kind < VectorKind::multinomial || structure.inflate.empty()),
+            "vectors", "families of vectors, over separate responses");
+    const VectorResponse& vector = structure.vectors.emplace_back(
+        VectorResponse{kind.value(), find_covariance(own.covariance), own.first, own.dimension, own.name, own.levels});
+    correlations += vector.correlated() ? static_cast<std::size_t>(own.dimension) * (own.dimension - 1) / 2 : 0;
+  }
+  require(correlations * structure.k() <= stored.predictors.size(), "predictors", "one for each parameter and logit");
+}
+
+/// A form reads the predictors of a vector as if they were alike, and most as if they were constant.
+void check_vectors(const Structure& structure) {
+  const Role* first = nullptr;
+  for (const Role& role : structure.roles) {
+    const VectorResponse* const vector = role.held ? nullptr : structure.vector_of(role.response);
+    if (vector == nullptr) {
+      continue;
+    }
+    const bool baseline = vector->kind == VectorKind::multinomial && role.response == vector->first;
+    first = role.parameter == 0 && role.response == vector->first + (vector->kind == VectorKind::multinomial ? 1 : 0) ? &role : first;
+    const bool alike = baseline ? role.terms == Role::baseline
+                       : role.extra != Role::Extra::none
+                           ? structure.terms(role).constant() && !role.link
+                           : role.terms == first[role.parameter].terms && role.link == first[role.parameter].link;
+    require(alike, "predictors", "alike for the columns of a vector");
+    check_predictor(structure, role);
+  }
+}
+
+Fitted restore(StoredModel stored, const Extensions& extensions) {
   validate(stored.design);
   const Summary& summary = stored.summary;
   const std::size_t responses = stored.design.responses.size();
@@ -68,18 +113,24 @@ Fitted restore(StoredModel stored) {
   require(summary.separation.size() == components, "summary.separation", "one number for each component");
   check_inference(stored);
   require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
-  require(stored.description.responses.size() == responses, "description.responses", "one entry for each response");
+  require(!stored.description.responses.empty() && stored.description.responses.size() <= responses,
+          "description.responses", "one entry for each formula");
+  stored.description.extensions = extensions;
 
   Structure structure{
       .design = std::move(stored.design), .components = static_cast<int>(components), .inflate = inflate};
+  restore_vectors(stored, structure);
+  structure.gate = find_gate(stored.description.gate_function, extensions);
   for (const std::vector<std::string>& names : stored.families) {
     require(names.size() == summary.k, "families", "one name for each component");
-    std::ranges::transform(names, std::back_inserter(structure.families.emplace_back()),
-                           [](const std::string& name) { return &find_family(name); });
+    const VectorResponse* const vector = structure.vector_of(static_cast<int>(structure.families.size()));
+    std::ranges::transform(names, std::back_inserter(structure.families.emplace_back()), [&](const std::string& name) {
+      return vector != nullptr ? &vector->family() : &find_family(name, extensions);
+    });
     structure.families.back().resize(components, &point_mass_family());
   }
   structure.group = stored.description.group;
-  structure.roles = blank_roles(structure.families);
+  structure.roles = blank_roles(structure);
   require(stored.predictors.size() == structure.roles.size(), "predictors", "one for each parameter and logit");
   Vector coefficients;
   for (std::size_t index = 0; index < structure.roles.size(); ++index) {
@@ -108,6 +159,8 @@ Fitted restore(StoredModel stored) {
     }
     coefficients.insert(coefficients.end(), predictor.coefficients.begin(), predictor.coefficients.end());
   }
+  check_vectors(structure);
+  check_response_forms(structure);
   return {std::move(stored.description), std::move(structure),      std::move(coefficients),  std::move(stored.summary),
           std::move(stored.covariance),  std::move(stored.covered), std::move(stored.effects)};
 }
@@ -135,17 +188,17 @@ std::string model_text(const Fitted& fitted) { return dump(encode(store(fitted))
 
 void save_model(const Fitted& fitted, const std::filesystem::path& path) { write_atomically(path, model_text(fitted)); }
 
-Fitted load_model(const std::filesystem::path& path) {
+Fitted load_model(const std::filesystem::path& path, const Extensions& extensions) {
   std::error_code ignored;
   std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path, ignored)) {
     throw InputError(
         fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(file ? EISDIR : errno)));
   }
-  return read_model(file, path.string());
+  return read_model(file, path.string(), extensions);
 }
 
-Fitted read_model(std::istream& input, const std::string& origin) {
+Fitted read_model(std::istream& input, const std::string& origin, const Extensions& extensions) {
   const Json json = parse(input, origin);
   if (!json.is_object() || !json.contains("format") || json["format"] != std::string(format_name)) {
     throw InputError(fmt::format("{} is not a cumix model file; write one with cumix fit -o", origin));
@@ -158,7 +211,9 @@ Fitted read_model(std::istream& input, const std::string& origin) {
     StoredModel stored;
     decode(json, "", stored);
     require(stored.version == model_format_version, "version", "a format version");
-    return restore(std::move(stored));
+    return restore(std::move(stored), extensions);
+  } catch (const UnknownExtension& error) {
+    throw InputError(fmt::format("{} is damaged, or needs the extensions of the program that fitted it: {}", origin, error.what()));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is damaged: {}", origin, error.what()));
   }

@@ -18,9 +18,9 @@ std::string model_text(const Fitted& fitted);
 void save_model(const Fitted& fitted, const std::filesystem::path& path);
 
 /// Throws InputError unless the file holds a whole model that is safe to run.
-Fitted load_model(const std::filesystem::path& path);
+Fitted load_model(const std::filesystem::path& path, const Extensions& extensions);
 /// Likewise. `origin` names the input in messages.
-Fitted read_model(std::istream& input, const std::string& origin);
+Fitted read_model(std::istream& input, const std::string& origin, const Extensions& extensions);
 
 /// What `--json` prints, which is also a part of the file.
 std::string summary_json(const Summary& summary);

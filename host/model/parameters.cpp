@@ -73,18 +73,18 @@ Vector evaluate(const std::vector<Affine>& rows, std::span<const double> theta) 
 
 void Affine::add(double factor, const Affine& other) {
   constant += factor * other.constant;
-  std::map<int, double> weights;
-  for (const auto& [source, scale] : {std::pair<const Affine*, double>{this, 1}, {&other, factor}}) {
-    for (const Term& term : source->terms) {
-      weights[term.parameter] += scale * term.weight;
+  for (const Term& term : other.terms) {
+    terms.push_back({term.parameter, factor * term.weight});
+  }
+  if (!std::ranges::is_sorted(terms, {}, &Term::parameter)) {
+    std::ranges::stable_sort(terms, {}, &Term::parameter);
+  }
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    if (terms[i].parameter == terms[i - 1].parameter) {
+      terms[i].weight += std::exchange(terms[i - 1].weight, 0);
     }
   }
-  terms.clear();
-  for (const auto& [parameter, weight] : weights) {
-    if (weight != 0) {
-      terms.push_back({parameter, weight});
-    }
-  }
+  std::erase_if(terms, [](const Term& term) { return term.weight == 0; });
 }
 
 // With column j stored as (x - m_j) / s_j and the predictor as (eta - c) / f, the user's slope is b_j = f e_j / s_j and
@@ -100,11 +100,12 @@ void Affine::add(double factor, const Affine& other) {
 class ParameterMap::Builder {
  public:
   Builder(ParameterMap& map, const Structure& structure, const Scaling& scaling, const ColumnSums& sums)
-      : map_(map), structure_(structure), scaling_(scaling), sums_(sums) {}
+      : map_(map), structure_(structure), scaling_(scaling), sums_(sums), leaders_(structure.leaders()), parameters_(map.engine_.size()) {}
 
   void add_predictor(const Layout& layout, int predictor) {
     predictor_ = predictor;
     first_ = layout.predictors[predictor].first_coefficient;
+    leader_ = leaders_[predictor] < 0 ? -1 : layout.predictors[leaders_[predictor]].first_coefficient;
     engine_ = all_coefficients_of(layout, predictor, std::span(map_.engine_));
     user_ = all_coefficients_of(layout, predictor, std::span(map_.user_));
     own_ = map_.predictors_.emplace_back(predictor_scale(role(), scaling_));
@@ -126,7 +127,11 @@ class ParameterMap::Builder {
   /// The parameter of the predictor's coefficient `index`.
   Affine parameter_for(Reported entry, int index) {
     int parameter = map_.size();
-    if (entry.shared) {
+    if (leader_ >= 0) {
+      parameter = parameters_[leader_ + index];
+      Reported& tied = map_.reported_[parameter];
+      tied.shared = tied.shared || structure_.roles[tied.predictors[0]].component != role().component;
+    } else if (entry.shared) {
       const std::tuple key{role().response, std::string(structure_.parameter(role()).name), role().pool, entry.column,
                            entry.level};
       parameter = shared_.try_emplace(key, parameter).first->second;
@@ -134,6 +139,7 @@ class ParameterMap::Builder {
     if (parameter == map_.size()) {
       map_.reported_.push_back(std::move(entry));
     }
+    parameters_[first_ + index] = parameter;
     map_.reported_[parameter].predictors.push_back(predictor_);
     map_.reported_[parameter].coefficients.push_back(first_ + index);
     return {0, {{parameter, 1}}};
@@ -223,6 +229,9 @@ class ParameterMap::Builder {
   const Structure& structure_;
   const Scaling& scaling_;
   const ColumnSums& sums_;
+  std::vector<int> leaders_;
+  std::vector<int> parameters_;  ///< By coefficient.
+  int leader_ = -1;              ///< The first coefficient of the predictor's leader.
   /// By response, parameter name, pool, column and level.
   std::map<std::tuple<int, std::string, int, int, int>, int> shared_;
   Affine baseline_;  ///< Its b_0.
@@ -233,7 +242,7 @@ class ParameterMap::Builder {
   Standardisation own_;
 };
 
-ParameterMap::ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling,
+ParameterMap::ParameterMap(const Structure& structure, const ModelLayout& layout, const Scaling& scaling,
                            const ColumnSums& sums)
     : engine_(layout.coefficients), user_(layout.coefficients), columns_(scaling.columns) {
   Builder builder(*this, structure, scaling, sums);
@@ -279,7 +288,7 @@ void ParameterMap::rescale(const Layout& layout, int predictor, std::span<double
   scale(all_coefficients_of(layout, predictor, coefficients), 1 / predictors_[predictor].scale);
 }
 
-void ParameterMap::find_clusters(const Layout& layout) {
+void ParameterMap::find_clusters(const ModelLayout& layout) {
   std::vector<int> parent(size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](int parameter) {
@@ -300,14 +309,35 @@ void ParameterMap::find_clusters(const Layout& layout) {
       }
     }
   }
+  // The constants of joints are many, and each meets no other. They go first, as the diagonal of one cluster.
+  std::vector<bool> lone(size());
+  for (const Joint& joint : layout.joints) {
+    for (int k = 0; k < joint.components.size(); ++k) {
+      for (int predictor = joint.components[k].first; predictor < joint.end(k); ++predictor) {
+        if (member[predictor] >= 0) {
+          lone[root(member[predictor])] = true;
+        }
+      }
+    }
+  }
+  for (int predictor = 0; predictor < member.size(); ++predictor) {
+    if (member[predictor] >= 0 && !layout.is_constant(predictor)) {
+      lone[root(member[predictor])] = false;
+    }
+  }
   std::map<int, ParameterCluster> by_root;
+  const auto cluster_of = [&](int parameter) -> ParameterCluster& {
+    ParameterCluster& cluster = by_root[lone[root(parameter)] ? -1 : root(parameter)];
+    cluster.lone = lone[root(parameter)];
+    return cluster;
+  };
   for (int parameter = 0; parameter < size(); ++parameter) {
-    ParameterCluster& cluster = by_root[root(parameter)];
-    (level[parameter] ? cluster.levels : cluster.parameters).push_back(parameter);
+    ParameterCluster& cluster = cluster_of(parameter);
+    (level[parameter] || cluster.lone ? cluster.levels : cluster.parameters).push_back(parameter);
   }
   for (int predictor = 0; predictor < member.size(); ++predictor) {
     if (member[predictor] >= 0) {
-      by_root[root(member[predictor])].predictors.push_back(predictor);
+      cluster_of(member[predictor]).predictors.push_back(predictor);
     }
   }
   std::vector<ParameterCluster> clusters;

@@ -46,11 +46,11 @@ struct Reported {
 
 /// The map from the free parameters, theta, to the coefficients that an engine multiplies and to those that users see.
 ///
-/// Theta is on the standardised scale. Offsets, shared terms, a missing intercept, fixed families and the gate's
+/// Theta is on the standardised scale. Offsets, shared terms, tied covariances, a missing intercept, fixed families and the gate's
 /// baseline are all constraints that this map imposes, so no engine or solver knows of them.
 class ParameterMap {
  public:
-  ParameterMap(const Structure& structure, const Layout& layout, const Scaling& scaling, const ColumnSums& sums);
+  ParameterMap(const Structure& structure, const ModelLayout& layout, const Scaling& scaling, const ColumnSums& sums);
 
   [[nodiscard]] int size() const { return static_cast<int>(reported_.size()); }
 
@@ -82,7 +82,7 @@ class ParameterMap {
  private:
   class Builder;
 
-  void find_clusters(const Layout& layout);
+  void find_clusters(const ModelLayout& layout);
   /// The part of `standardised` that is its own transpose: the scales of the levels and of the whole predictor.
   void rescale(const Layout& layout, int predictor, std::span<double> coefficients) const;
 

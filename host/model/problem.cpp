@@ -21,7 +21,7 @@ Problem::Problem(Structure model, Scaling chosen_scaling, Storage stored, const 
       scaling(std::move(chosen_scaling)),
       storage(std::move(stored)),
       layout(make_layout(structure, storage)),
-      map(structure, layout, scaling, sums),
+      map(structure, layout, scaling, sums), manifold(structure, layout, map),
       precision(precision),
       penalties(find_penalties(structure, layout, map)) {
   std::vector<bool> penalised(sums.mean.size());
@@ -53,6 +53,26 @@ void Problem::add_gram(int block, std::span<const int> entries, double factor, M
   }
 }
 
+void Problem::freeze(std::span<const int> components, Vector theta) {
+  movable_ = parameters_outside(components);
+  frozen_.assign_range(components);
+  frozen_theta_ = std::move(theta);
+}
+
+std::vector<bool> Problem::parameters_outside(std::span<const int> components) const {
+  std::vector<bool> listed(this->components());
+  std::ranges::for_each(components, [&](int k) { listed[k] = true; });
+  const auto inside = [&](int predictor) {
+    return predictor < layout.first_logit() && listed[structure.roles[predictor].component];
+  };
+  std::vector<bool> outside(map.size());
+  for (int parameter = 0; parameter < map.size(); ++parameter) {
+    outside[parameter] =
+        (movable_.empty() || movable_[parameter]) && std::ranges::none_of(map.reported()[parameter].predictors, inside);
+  }
+  return outside;
+}
+
 bool Problem::indexed() const {
   return std::ranges::any_of(layout.predictors, [](const Predictor& predictor) { return !predictor.indexed.empty(); });
 }
@@ -62,7 +82,10 @@ bool Problem::sparse() const {
 }
 
 double Problem::df() const {
-  double total = map.size();
+  auto total = static_cast<double>(map.size() - std::ranges::count(movable_, false));
+  for (const std::vector<int>& sphere : manifold.spheres()) {
+    total -= movable_.empty() || movable_[sphere[0]] ? 1 : 0;
+  }
   for (std::size_t index = 0; index < penalties.size(); ++index) {
     total += strengths.of[index].df - static_cast<double>(penalties[index].parameters.size());
   }
@@ -144,10 +167,10 @@ bool Problem::interchangeable(int a, int b) const {
     return x.held == y.held && x.link == y.link && (x.pool == y.pool || !terms.shares_any()) &&
            same_terms(terms, structure.terms(y));
   };
-  const auto labelled = [&](int k) { return k < storage.labelled.size() && storage.labelled[k]; };
+  const auto labelled = [&](int k) { return is_frozen(k) || (k < storage.labelled.size() && storage.labelled[k]); };
   const bool gates_alike =
       a == 0 || b == 0 ? can_be_baseline(std::max(a, b)) : alike(structure.logit(a), structure.logit(b));
-  return a == b || (gates_alike && !labelled(a) && !labelled(b) &&
+  return a == b || (gates_alike && layout.gate == nullptr && !labelled(a) && !labelled(b) &&
                     std::ranges::equal(roles_of(a), roles_of(b), [&](const Role& x, const Role& y) {
                       return &structure.family(x) == &structure.family(y) && alike(x, y);
                     }));
@@ -168,6 +191,10 @@ Vector Problem::project(Vector coefficients) const {
   if (!plain || map.pull_back(Vector(coefficients.size(), 1)) != Vector(theta.size(), 1)) {
     BlockMetric::of_coefficients(*this).solve(theta);
   }
+  manifold.settle(theta);
+  for (std::size_t parameter = 0; parameter < movable_.size(); ++parameter) {
+    theta[parameter] = movable_[parameter] ? theta[parameter] : frozen_theta_[parameter];
+  }
   return theta;
 }
 
@@ -186,8 +213,10 @@ Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const 
     }
   };
   for (int k = 0; k < components(); ++k) {
-    for (int j = 0; j < roles_of(k).size(); ++j) {
-      add(first_predictor(k) + j, 1, from.first_predictor(order[k]) + j);
+    const int first = first_predictor(k);
+    const int old_first = from.first_predictor(order[k]);
+    for (int j = 0, count = static_cast<int>(roles_of(k).size()); j < count; ++j) {
+      add(first + j, 1, old_first + j);
     }
     add(layout.first_logit() + k, 1, from.layout.first_logit() + order[k]);
     add(layout.first_logit() + k, -1, from.layout.first_logit() + order[0]);

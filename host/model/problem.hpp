@@ -4,6 +4,9 @@
 
 #include "host/model/penalties.hpp"
 #include "host/model/watch.hpp"
+#include "host/model/manifold.hpp"
+#include "host/model/prior.hpp"
+#include <algorithm>
 
 namespace cumix {
 
@@ -19,12 +22,24 @@ class Problem {
   const Structure structure;
   const Scaling scaling;
   const Storage storage;
-  const Layout layout;
+  const ModelLayout layout;
   const ParameterMap map;
+  const Manifold manifold;
   const Precision precision;
   const std::vector<Penalty> penalties;
   Strengths strengths;     ///< Of those. They start at zero.
   Watch* watch = nullptr;  ///< Of the fit that it is a part of, if any.
+  std::optional<LogPrior> prior;
+
+  /// Keeps the parameters of some components, though not their logits, as they are in theta.
+  void freeze(std::span<const int> components, Vector theta);
+
+  /// By parameter: false if it is frozen. Empty if none is.
+  [[nodiscard]] const std::vector<bool>& movable() const { return movable_; }
+  [[nodiscard]] bool is_frozen(int component) const { return std::ranges::contains(frozen_, component); }
+
+  /// By parameter: whether it is neither frozen nor in one of these components.
+  [[nodiscard]] std::vector<bool> parameters_outside(std::span<const int> components) const;
 
   void announce(double fraction, std::string stage) const {
     if (watch != nullptr) {
@@ -54,8 +69,15 @@ class Problem {
   [[nodiscard]] bool sparse() const;
   /// Whether the observed information is formed as a matrix.
   [[nodiscard]] bool dense() const { return map.size() <= dense_parameters && !indexed(); }
-  /// Whether it is also the curvature of the objective, once the quadratic penalties are added.
-  [[nodiscard]] bool has_newton() const { return dense() && !sparse() && layout.entropy == 0; }
+  /// Whether the engine's own sums are those of the objective, over a flat theta. Otherwise it has no second
+  /// derivatives, and the host takes every step.
+  [[nodiscard]] bool plain() const { return layout.joints.empty() && manifold.flat() && !prior && movable_.empty(); }
+
+  /// Whether the observed information comes from differences of the gradient.
+  [[nodiscard]] bool by_differences() const { return !plain() || !layout.softmaxes.empty() || layout.gate != nullptr; }
+
+  /// Whether a pass gives the curvature of the objective, once the quadratic penalties are added.
+  [[nodiscard]] bool has_newton() const { return dense() && !sparse() && layout.entropy == 0 && !by_differences(); }
 
   /// The parameters, with the effective number of the penalised ones.
   [[nodiscard]] double df() const;
@@ -68,7 +90,7 @@ class Problem {
   /// is a large one.
   [[nodiscard]] bool has_units(int predictor) const {
     const Link link = structure.parameter(structure.roles[predictor]).link;
-    return link != Link::log && !is_for_probabilities(link);
+    return link != Link::log && link != Link::atanh && !is_for_probabilities(link);
   }
 
   /// The root mean square over the rows of a predictor with these coefficients, which are all of the engine's.
@@ -80,7 +102,7 @@ class Problem {
   /// Whether the two components could change places without changing the model.
   [[nodiscard]] bool interchangeable(int a, int b) const;
 
-  /// The free parameters whose engine coefficients are closest to these. Logits may have any baseline.
+  /// The theta whose engine coefficients are closest to these, but for what is frozen. Logits may have any baseline.
   [[nodiscard]] Vector project(Vector coefficients) const;
 
   /// A theta of this problem made from one of another, or of this one: component k is what `order[k]` was there, and
@@ -104,6 +126,9 @@ class Problem {
   [[nodiscard]] bool can_be_baseline(int component) const;
 
   std::vector<Matrix> grams_;  ///< By block.
+  std::vector<int> frozen_;
+  std::vector<bool> movable_;
+  Vector frozen_theta_;
 };
 
 }  // namespace cumix

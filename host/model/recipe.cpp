@@ -7,6 +7,7 @@
 
 #include "cumix/error.hpp"
 #include "host/model/fixed.hpp"
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -51,12 +52,16 @@ std::pair<Expression, std::string_view> support_of(Support support, const Expres
           "whole numbers from 0 up"};
 }
 
-void check_form(const Design& design, const ResponseColumns& response, const FamilyTraits& family) {
+void check_form(const Design& design, const ResponseColumns& response, FamilyTraits family, const VectorResponse* vector) {
+  family.name = vector != nullptr ? name_of(vector->kind).data() : family.name;
   const bool two_outcomes = family.support == Support::binary || family.support == Support::successes;
-  if (response.values.size() > (family.support == Support::successes ? 2 : 1)) {
-    throw InputError(fmt::format("the response has {} columns, but family {} needs {}", response.values.size(),
+  const std::size_t columns = response.values.size();
+  if (vector == nullptr && (family.support == Support::successes ? columns > 2 : columns != family.columns)) {
+    throw InputError(fmt::format("the response has {} column{}, but family {} needs {}", columns, columns == 1 ? "" : "s",
                                  family.name,
-                                 family.support == Support::successes ? "cbind(successes, failures)" : "one"));
+                                 family.support == Support::successes ? "cbind(successes, failures)"
+                                 : family.columns > 1 ? std::to_string(family.columns)
+                                     : "one; for a vector, use a family such as mvnormal"));
   }
   for (const DesignColumn& column : response.values) {
     const Instruction& last = column.value.back();
@@ -67,7 +72,7 @@ void check_form(const Design& design, const ResponseColumns& response, const Fam
   if (response.text && !two_outcomes) {
     throw InputError(fmt::format("the response {} is text (such as '{}'), but family {} needs numbers{}", response.name,
                                  response.levels.front(), family.name,
-                                 response.levels.size() == 2 ? "; for two outcomes, use --family bernoulli" : ""));
+                                 response.levels.size() == 2 ? "; for two outcomes, use --family bernoulli" : "; use --family multinomial"));
   }
   if (response.text && response.levels.size() != 2) {
     throw InputError(fmt::format("the response {} has {} level{}, but family {} needs 2", response.name,
@@ -88,8 +93,60 @@ std::string inflation_advice(const Structure& structure, double value) {
                                                : fmt::format("{} to --inflate", value + 0.0));
 }
 
+void check_lengths(const Structure& structure, const VectorResponse& vector, const Scanner& scanner, const Table& table) {
+  Expression total = constant_expression(0);
+  for (int response = vector.first; response <= vector.last(); ++response) {
+    total = binary(std::move(total), unary(structure.design.responses[response].values[0].value, {Op::abs}), Op::add);
+  }
+  // Within these bounds a float holds the square of the length.
+  const Expression sound = binary(binary(constant_expression(1e-15), total, Op::less),
+                                  binary(total, constant_expression(1e15), Op::less), Op::both);
+  if (const std::optional<Offence> offence = scanner.first_failing(sound, total)) {
+    throw InputError(fmt::format("{}: the response has a length of about {:.0g}, but family vmf needs a direction, with a "
+                                 "length from 1e-15 to 1e15", table.place(offence->row), offence->value));
+  }
+}
+
 Observed observed_by(const Structure& structure, int component, int response) {
-  return {response, structure.families[response][component], std::max(-1, component - structure.k())};
+  const Family* const family = structure.families[response][component];
+  return {response, family, std::max(-1, component - structure.k()), family->traits.columns > 1 ? 0 : -1};
+}
+
+/// Whether a form can give the vector's density.
+bool is_joint(const Structure& structure, const ModelLayout& layout, const VectorResponse& vector) {
+  if (vector.kind == VectorKind::poisson || (vector.kind == VectorKind::bernoulli && !structure.inflate.empty())) {
+    return false;
+  }
+  for (int k = 0; k < structure.k(); ++k) {
+    const Members members = layout.members(k, vector);
+    const int last = members.location(vector.dimension) - 1;
+    if (!layout.is_constant(last) || layout.predictors[last].link || layout.predictors[members.first].link) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void add_vector(const Structure& structure, const VectorResponse& vector, ModelLayout& layout) {
+  for (int k = 0; k < structure.k() && vector.kind == VectorKind::multinomial; ++k) {
+    layout.softmaxes.push_back({layout.members(k, vector).first, vector.dimension});
+  }
+  if (!is_joint(structure, layout, vector)) {
+    return;
+  }
+  using Kind = FormShape::Kind;
+  const int first_data = layout.factor(0, vector.first).first_data;
+  const int stride = layout.factor(0, vector.last()).first_data - layout.factor(0, std::max(vector.first, vector.last() - 1)).first_data;
+  // With counts, the form also adds up the constant that each level stores.
+  const bool whole = structure.has_trials(vector.first);
+  Joint joint{vector.kind, vector.first,
+              {vector.correlated() ? Kind::triangular : vector.elliptical() ? Kind::diagonal : Kind::linear,
+               vector.dimension * (whole ? stride : 1), first_data, whole ? 1 : stride}};
+  for (int k = 0; k < structure.k(); ++k) {
+    joint.components.push_back(layout.members(k, vector));
+    joint.moving = joint.moving || !layout.is_constant(joint.components.back().first);
+  }
+  layout.joints.push_back(std::move(joint));
 }
 
 }  // namespace
@@ -101,8 +158,10 @@ std::optional<double> stand_in_response(const FamilyTraits& family) {
 Storage::Storage(const Structure& structure) {
   for (int response = 0; response < structure.families.size(); ++response) {
     for (int k = 0; k < structure.families[response].size(); ++k) {
-      if (const Observed own = observed_by(structure, k, response); std::ranges::count(observations, own) == 0) {
-        observations.push_back(own);
+      if (Observed own = observed_by(structure, k, response); !std::ranges::contains(observations | std::views::reverse, own)) {
+        for (int j = 0; j < own.family->traits.columns; ++j, ++own.column) {
+          observations.push_back(own);
+        }
       }
     }
   }
@@ -136,15 +195,16 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
   return scaling;
 }
 
-Layout make_layout(const Structure& structure, const Storage& storage) {
+ModelLayout make_layout(const Structure& structure, const Storage& storage) {
   const auto& observations = storage.observations;
   const RowRecipe recipe = make_recipe(structure, Scaling::none(structure.design), storage);
-  Layout layout{.components = structure.components,
+  ModelLayout layout{{.components = structure.components,
+.gate = structure.gate,
                 .exclusive = structure.exclusive() ? structure.components - structure.k() : 0,
                 .grouped = !structure.group.empty(),
                 .known_slot = storage.known_slot,
                 .given_slots = storage.given_slots,
-                .entropy = structure.components > 1 ? structure.entropy : 0};
+                .entropy = structure.components > 1 ? structure.entropy : 0}};
   for (const Role& role : structure.roles) {
     const Terms& terms = structure.terms(role);
     std::vector<int> columns = terms.columns;
@@ -163,6 +223,9 @@ Layout make_layout(const Structure& structure, const Storage& storage) {
       layout.factors.push_back(
           {family, role.component, role.response, recipe.first_data(observation - observations.begin()), predictor});
     }
+  }
+  for (const VectorResponse& vector : structure.vectors) {
+    add_vector(structure, vector, layout);
   }
   return layout;
 }
@@ -194,8 +257,12 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const 
     recipe.columns.push_back(standardised(design.columns[j].value, scaling.columns[j]));
   }
   recipe.columns.insert(recipe.columns.end(), storage.labels.begin(), storage.labels.end());
-  for (const auto& [response, family, mass] : storage.observations) {
+  for (const auto& [response, family, mass, column] : storage.observations) {
     const std::vector<DesignColumn>& values = design.responses[response].values;
+    if (column >= 0) {
+      recipe.observations.push_back({&coordinate_family(), values[column].value});
+      continue;
+    }
     Observation& observation = recipe.observations.emplace_back(
         Observation{family, standardised(values[0].value, scaling.responses[response])});
     if (mass >= 0) {
@@ -218,9 +285,9 @@ RowRecipe make_recipe(const Structure& structure, const Scaling& scaling, const 
 
 void check_response_forms(const Structure& structure) {
   const Storage storage(structure);
-  for (const auto& [index, family, mass] : storage.observations) {
+  for (const auto& [index, family, mass, column] : storage.observations) {
     if (mass < 0) {
-      check_form(structure.design, structure.design.responses[index], family->traits);
+      check_form(structure.design, structure.design.responses[index], family->traits, structure.vector_of(index));
     }
   }
 }
@@ -228,21 +295,26 @@ void check_response_forms(const Structure& structure) {
 void check_responses(const Structure& structure, const Scanner& scanner, const Table& table, bool fitting) {
   check_response_forms(structure);
   const Storage storage(structure);
-  for (const auto& [index, family, mass] : storage.observations) {
+  for (const auto& [index, family, mass, column] : storage.observations) {
     const ResponseColumns& response = structure.design.responses[index];
     const FamilyTraits& traits = family->traits;
-    if (traits.support == Support::real) {
+    const VectorResponse* const vector = structure.vector_of(index);
+    if (vector != nullptr && vector->kind == VectorKind::direction && index == vector->first) {
+      check_lengths(structure, *vector, scanner, table);
+    }
+    // The levels of a factor cannot be wrong, and the other counts are checked in their turn.
+    const bool level = family == &category_family();
+    if (traits.support == Support::real || column > 0 || (level && response.values.size() == 1)) {
       continue;
     }
     const bool lacks_failures = traits.support == Support::successes && response.values.size() == 1;
-    for (const DesignColumn& y : response.values) {
-      const auto [condition, words] = support_of(lacks_failures ? Support::binary : traits.support, y.value);
+    for (const DesignColumn& y : response.values | std::views::take(level ? 1 : max_family_data)) {
+ const auto [condition, words] = support_of(lacks_failures ? Support::binary : traits.support, y.value);
       if (const std::optional<Offence> offence = scanner.first_failing(condition, y.value)) {
         const std::string advice = lacks_failures                   ? ", or the response cbind(successes, failures)"
                                    : fitting && traits.continuous() ? inflation_advice(structure, offence->value)
                                                                     : "";
-        throw InputError(fmt::format("{}: {} is {}, but family {} needs {}{}", table.place(offence->row), y.name,
-                                     offence->value, traits.name, words, advice));
+        throw InputError(fmt::format("{}: {} is {}, but family {} needs {}{}", table.place(offence->row), y.name, offence->value, vector != nullptr ? name_of(vector->kind) : traits.name, words, advice));
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "host/model/structure.hpp"
+#include "host/model/joint.hpp"
 
 // A Structure in an engine's terms.
 
@@ -35,6 +36,7 @@ struct Observed {
   int response = 0;
   const Family* family = nullptr;
   int mass = -1;  ///< For a point mass: its place in Structure::inflate.
+  int column = -1;  ///< For a family that takes several, which are stored one after the other.
 
   bool operator==(const Observed&) const = default;
 };
@@ -56,8 +58,8 @@ struct Storage {
 };
 
 /// A predictor's columns are those of its terms, and then its offset.
-Layout make_layout(const Structure& structure, const Storage& storage);
-inline Layout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
+ModelLayout make_layout(const Structure& structure, const Storage& storage);
+inline ModelLayout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
 
 /// The coefficients that one row reads, with a level counting as the several columns that it costs.
 double row_coefficients(const Layout& layout);

@@ -11,6 +11,9 @@
 #include "cumix/error.hpp"
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
+#include <map>
+#include <ranges>
+#include <utility>
 
 namespace cumix {
 namespace {
@@ -32,25 +35,32 @@ std::pair<double, double> parse_bounds(std::string text) {
   return {lower, upper};
 }
 
-const Family& parse_family(const std::string& text) {
+const Family& parse_family(const std::string& text, const Extensions& extensions) {
   const std::size_t open = text.find('(');
-  const Family& family = find_family(std::string_view(text).substr(0, open));
+  if (find_vector_family(text)) {
+    throw InputError(fmt::format("family {} describes every component, so it cannot stand in a list", text));
+  }
+  const Family& family = find_family(std::string_view(text).substr(0, open), extensions);
   if (open != std::string::npos && !family.traits.fixed) {
     throw InputError(fmt::format("--family '{}': only uniform takes bounds; write {}", text, family.traits.name));
   }
   return family;
 }
 
-std::vector<const Family*> families_of(const Response& response, int components) {
+std::vector<const Family*> families_of(const Response& response, int components, const Extensions& extensions) {
   if (response.families.size() != 1 && response.families.size() != components) {
     throw InputError(fmt::format("--family names {} families for {} component{}; give one for all, or one for each",
                                  response.families.size(), components, components == 1 ? "" : "s"));
   }
   std::vector<const Family*> families;
   for (int k = 0; k < components; ++k) {
-    families.push_back(&parse_family(response.families[k % response.families.size()]));
+    families.push_back(&parse_family(response.families[k % response.families.size()], extensions));
     const FamilyTraits& first = families.front()->traits;
     const FamilyTraits& latest = families.back()->traits;
+    if (first.columns != latest.columns) {
+      throw InputError(fmt::format("families {} and {} cannot be mixed: their responses have {} and {} columns",
+                                   first.name, latest.name, first.columns, latest.columns));
+    }
     if (first.continuous() != latest.continuous()) {
       throw InputError(fmt::format(
           "families {} and {} cannot be mixed: one gives a density and the other a probability, and these do not add",
@@ -58,6 +68,51 @@ std::vector<const Family*> families_of(const Response& response, int components)
     }
   }
   return families;
+}
+
+/// A family of vectors has one response for now; see adopt_design.
+void add_response(const Description& description, const Response& response, Structure& structure) {
+  const std::optional<VectorKind> kind =
+      response.families.size() == 1 ? find_vector_family(response.families[0]) : std::nullopt;
+  if (!response.covariance.empty() && !(kind && *kind <= VectorKind::student)) {
+    throw InputError("--covariance is for the families mvnormal and mvt; add --family mvnormal");
+  }
+  if (kind) {
+    const Covariance covariance = response.covariance.empty() ? Covariance::full : find_covariance(response.covariance);
+    structure.vectors.push_back({*kind, covariance, static_cast<int>(structure.families.size())});
+    structure.families.emplace_back(structure.components, &structure.vectors.back().family());
+  } else {
+    structure.families.push_back(families_of(response, structure.components, description.extensions));
+  }
+  if (!description.inflate.empty() &&
+      ((kind && *kind >= VectorKind::multinomial) || structure.families.back()[0]->traits.columns > 1)) {
+    throw InputError(fmt::format("family {} takes no --inflate", response.families[0]));
+  }
+}
+
+Prior parse_prior(const std::string& text) {
+  if (text.empty() || text == "default") {
+    return text.empty() ? Prior{} : Prior{0.01, 0.01, 0.01, 1, true};
+  }
+  Prior prior{.wanted = true};
+  const std::map<std::string_view, double*> fields{
+      {"mean", &prior.mean}, {"covariance", &prior.covariance}, {"scale", &prior.scale}, {"weights", &prior.weights}};
+  for (const auto part : text | std::views::split(',')) {
+    const std::string_view entry(part);
+    const std::size_t equals = std::min(entry.find('='), entry.size());
+    const auto field = fields.find(trimmed(entry.substr(0, equals)));
+    const double value = parse_number(trimmed(entry.substr(std::min(equals + 1, entry.size())))).value_or(NAN);
+    if (field == fields.end() || !std::isfinite(value)) {
+      throw InputError(fmt::format(
+          "--prior '{}': expected default, or some of mean=0.01,covariance=0.01,scale=0.01,weights=2", text));
+    }
+    const double none = field->first == "weights" ? 1 : 0;
+    if (value < none) {
+      throw InputError(fmt::format("--prior has {}={}, but it must be at least {}", field->first, value, none));
+    }
+    *field->second = value - none;
+  }
+  return prior;
 }
 
 void check_mass(double value, const FamilyTraits& family) {
@@ -224,12 +279,22 @@ void assign_links(const Description& description, Structure& structure) {
 
 }  // namespace
 
+void check_components(const Description& description, int components) {
+  if (description.k == automatic_k) {
+    throw InputError("only a fit can choose the number of components; give -k a number");
+  }
+  if (const auto most = max_components - std::ssize(description.inflate); components < 1 || components > most) {
+    throw InputError(fmt::format("-k is {}, but must be from 1 to {}", components, most));
+  }
+}
+
 Specification specify(const Description& description, int components) {
   if (description.responses.empty()) {
     throw InputError("the model has no response; give a formula such as 'y ~ x'");
   }
-  if (const auto most = max_components - std::ssize(description.inflate); components < 1 || components > most) {
-    throw InputError(fmt::format("-k is {}, but must be from 1 to {}", components, most));
+  check_components(description, components);
+  if (std::ranges::contains(description.extensions, nullptr)) {
+    throw InputError("one of the description's extensions is null");
   }
   const std::size_t first = description.gate.find_first_not_of(" \t");
   if (first == std::string::npos || description.gate[first] != '~') {
@@ -243,11 +308,14 @@ Specification specify(const Description& description, int components) {
     throw InputError(fmt::format("--entropy is {}, but must be at least 0 and under 1, as in 0.1", structure.entropy));
   }
   for (const Response& response : description.responses) {
-    structure.families.push_back(families_of(response, components));
+    add_response(description, response, structure);
     result.request.formulas.push_back(response.formula);
   }
   add_masses(description.inflate, structure);
-  structure.roles = blank_roles(structure.families);
+  structure.gate = find_gate(description.gate_function, description.extensions);
+  structure.prior = parse_prior(description.prior);
+  std::vector<VectorResponse> vectors = std::exchange(structure.vectors, {});
+  structure.roles = blank_roles(structure);
   const int constant = add_predictor(result.request, "~ 1");
   const int gate = add_predictor(result.request, description.gate);
   for (Role& role : structure.roles) {
@@ -261,6 +329,7 @@ Specification specify(const Description& description, int components) {
   }
   assign_predictors(description, result);
   assign_links(description, structure);
+  structure.vectors = std::move(vectors);
   return result;
 }
 

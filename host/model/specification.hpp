@@ -13,6 +13,9 @@ struct Specification {
   DesignRequest request;
 };
 
+/// Throws InputError unless a model can have so many.
+void check_components(const Description& description, int components);
+
 /// With so many components before the point masses, whatever the description's `k`. The request is the same for any
 /// number, and a point mass keeps the logit that it has at `k`.
 Specification specify(const Description& description, int components);

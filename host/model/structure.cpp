@@ -16,35 +16,129 @@ const Terms& Structure::terms(const Role& role) const {
   return role.terms == Role::baseline ? none : design.terms[role.terms];
 }
 
-const Family& find_family(std::string_view name) {
+const Family& find_family(std::string_view name, const Extensions& extensions) {
+  std::vector<const Family*> all;
+  std::ranges::transform(builtin_families(), std::back_inserter(all), [](const Family& family) { return &family; });
+  all.push_back(&uniform_family());
+  std::ranges::copy_if(extensions, std::back_inserter(all), [](const Family* own) { return !own->is_gate(); });
   std::vector<std::string> known;
-  for (const Family& family : builtin_families()) {
-    if (family.traits.name == name) {
-      return family;
-    }
-    known.emplace_back(family.traits.name);
+  std::ranges::transform(all, std::back_inserter(known), [](const Family* family) { return family->traits.name; });
+  known.insert(known.end(), std::begin(vector_family_names), std::end(vector_family_names));
+  if (std::ranges::count(known, name) > 1) {
+    throw InputError(fmt::format("two families have the name '{}'; give the extension another", name));
   }
-  if (known.emplace_back(uniform_family().traits.name) == name) {
-    return uniform_family();
+  if (const std::size_t index = std::ranges::find(known, name) - known.begin(); index < all.size()) {
+    return *all[index];
   }
-  throw InputError(fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "),
-                               did_you_mean(name, known)));
+  throw UnknownExtension(
+      fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "), did_you_mean(name, known)));
 }
 
-std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& families) {
-  const auto components = static_cast<int>(families.front().size());
+const Family* find_gate(std::string_view name, const Extensions& extensions) {
+  const auto found =
+      std::ranges::find_if(extensions, [&](const Family* own) { return own->is_gate() && own->traits.name == name; });
+  if (found == extensions.end() && !name.empty()) {
+    throw UnknownExtension(fmt::format("unknown gate function '{}'", name));
+  }
+  return name.empty() ? nullptr : *found;
+}
+
+std::vector<Role> blank_roles(const Structure& structure) {
   std::vector<Role> roles;
-  for (int k = 0; k < components; ++k) {
-    for (int response = 0; response < families.size(); ++response) {
-      for (int parameter = 0; parameter < families[response][k]->traits.parameter_count; ++parameter) {
+  for (int k = 0; k < structure.components; ++k) {
+    const auto add_extra = [&](Role::Extra extra, int response, int partner = 0) {
+      roles.push_back(
+          {.component = k, .response = response, .parameter = Role::extra_parameter, .extra = extra, .partner = partner});
+    };
+    for (int response = 0; response < structure.families.size(); ++response) {
+      for (int parameter = 0; parameter < structure.families[response][k]->traits.parameter_count; ++parameter) {
         roles.push_back({k, response, parameter});
+      }
+      const VectorResponse* const vector = structure.vector_of(response);
+      if (vector == nullptr || response != vector->last() || k >= structure.k()) {
+        continue;
+      }
+      for (int later = vector->first; later <= response && vector->correlated(); ++later) {
+        for (int earlier = vector->first; earlier < later; ++earlier) {
+          add_extra(Role::Extra::rho, later, earlier);
+        }
+      }
+      if (vector->kind == VectorKind::student || vector->kind == VectorKind::direction) {
+        add_extra(vector->kind == VectorKind::student ? Role::Extra::df : Role::Extra::kappa, response);
       }
     }
   }
-  for (int k = 0; k < components; ++k) {
+  for (int k = 0; k < structure.components; ++k) {
     roles.push_back({k});
   }
   return roles;
+}
+
+const VectorResponse* Structure::vector_of(int response) const {
+  const auto found = std::ranges::lower_bound(vectors, response, {}, &VectorResponse::last);
+  return found != vectors.end() && found->first <= response ? &*found : nullptr;
+}
+
+std::vector<int> Structure::leaders() const {
+  std::vector<int> result(roles.size(), -1);
+  std::vector<int> start(vectors.size());  // In component 0.
+  for (int index = 0, own_start = 0; index < roles.size(); ++index) {
+    const Role& role = roles[index];
+    const VectorResponse* const vector = role.held ? nullptr : vector_of(role.response);
+    if (vector == nullptr || !vector->elliptical()) {
+      continue;
+    }
+    own_start = role.response == vector->first && role.parameter == 0 ? index : own_start;
+    int& first_start = start[vector - vectors.data()];
+    first_start = role.component == 0 ? own_start : first_start;
+    if (vector->covariance == Covariance::spherical && role.parameter == 1 && role.response > vector->first) {
+      result[index] = own_start + 1;
+    } else if (vector->covariance == Covariance::tied && role.component > 0 &&
+               (role.parameter == 1 || role.extra == Role::Extra::rho)) {
+      result[index] = index - own_start + first_start;
+    }
+  }
+  return result;
+}
+
+Parameter Structure::parameter(const Role& role) const {
+  constexpr Parameter extras[] = {{}, {"rho", Link::atanh}, {"df", Link::log}, {"kappa", Link::log}};
+  if (role.response == Role::gate) {
+    return {"logit", Link::logit};
+  }
+  if (role.extra != Role::Extra::none) {
+    return extras[static_cast<int>(role.extra)];
+  }
+  if (const VectorResponse* vector = vector_of(role.response); vector != nullptr && !vector->levels.empty()) {
+    return {vector->levels[role.response - vector->first].c_str(), Link::logit};
+  }
+  const Parameter& own = family(role).traits.parameters[role.parameter];
+  return {own.name, role.link.value_or(own.link)};
+}
+
+std::string Structure::response_name(const Role& role) const {
+  if (role.response == Role::gate) {
+    return "gate";
+  }
+  const std::string& own = design.responses[role.response].name;
+  if (role.extra == Role::Extra::rho) {
+    return design.responses[role.partner].name + "," + own;
+  }
+  const VectorResponse* const vector = vector_of(role.response);
+  const bool of_all = vector != nullptr && (role.extra != Role::Extra::none || vector->kind == VectorKind::multinomial ||
+                                            (vector->covariance == Covariance::spherical && role.parameter == 1));
+  return of_all ? vector->name : own;
+}
+
+std::string Structure::qualified_name(const Role& role) const {
+  const std::string response = response_name(role);
+  const bool bare = families.size() == 1 || role.response == Role::gate || response == "*";
+  return (bare ? "" : response + ".") + parameter(role).name;
+}
+
+bool Structure::has_trials(int response) const {
+  return design.responses[response].values.size() == 2 &&
+         (families[response].empty() || families[response][0]->traits.columns == 1);
 }
 
 void Structure::set_design(Design compiled) {
@@ -92,7 +186,7 @@ Structure Structure::without(int component) const {
 }
 
 std::string_view link_name(Link link) {
-  constexpr std::string_view names[] = {"identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt"};
+  constexpr std::string_view names[] = {"identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt", "atanh"};
   return names[static_cast<int>(link)];
 }
 

@@ -8,6 +8,9 @@
 
 #include "host/formula/compile.hpp"
 #include "kernels/engine.hpp"
+#include "cumix/description.hpp"
+#include "host/model/vector_response.hpp"
+#include "cumix/error.hpp"
 
 namespace cumix {
 
@@ -18,6 +21,11 @@ struct Role {
   static constexpr int gate = -1;      ///< As a response.
   static constexpr int baseline = -1;  ///< As terms: the logit that is held at zero.
 
+  /// The parameters that join the columns of a vector. They follow those of its last column: the correlations as a
+  /// lower triangle, row by row, and then any other.
+  enum class Extra : std::uint8_t { none, rho, df, kappa };
+  static constexpr int extra_parameter = max_family_parameters;
+
   int component = 0;
   int response = gate;
   int parameter = 0;
@@ -25,6 +33,17 @@ struct Role {
   std::optional<Link> link;    ///< If it is not the family's own.
   int pool = 0;                ///< Predictors of one pool have the same coefficient for a shared term.
   std::optional<double> held;  ///< For a fixed family: the value, on the user's scale. Its terms are then the baseline.
+  Extra extra = Extra::none;
+  int partner = 0;  ///< The earlier of the two responses of a correlation.
+};
+
+/// The strengths of a prior, each as so many imagined rows; docs/multivariate.md defines them. All zero is none.
+struct Prior {
+  double mean = 0;
+  double covariance = 0;
+  double scale = 0;
+  double weights = 0;  ///< The Dirichlet's concentration less 1.
+  bool wanted = false;
 };
 
 /// A model without its numbers.
@@ -36,6 +55,15 @@ struct Structure {
   std::string group;                                 ///< The column of groups, or empty.
   std::vector<double> inflate;                       ///< Where the point masses are. They are the last components.
   double entropy = 0;                                ///< As in the Description.
+  std::vector<VectorResponse> vectors = {};          ///< In the order of their responses.
+  const Family* gate = nullptr;                      ///< Null for the softmax.
+  Prior prior = {};
+
+  /// Null if the response is in none.
+  [[nodiscard]] const VectorResponse* vector_of(int response) const;
+
+  /// By predictor: the earlier one whose coefficients a spherical or tied covariance gives it, or else -1.
+  [[nodiscard]] std::vector<int> leaders() const;
 
   /// Takes the design that the formulas compiled to.
   void set_design(Design compiled);
@@ -50,15 +78,16 @@ struct Structure {
   [[nodiscard]] std::pair<double, double> bounds(int component, int response) const;
 
   [[nodiscard]] const Family& family(const Role& role) const { return *families[role.response][role.component]; }
-  [[nodiscard]] Parameter parameter(const Role& role) const {
-    Parameter result =
-        role.response == Role::gate ? Parameter{"logit", Link::logit} : family(role).traits.parameters[role.parameter];
-    result.link = role.link.value_or(result.link);
-    return result;
-  }
-  [[nodiscard]] std::string response_name(const Role& role) const {
-    return role.response == Role::gate ? "gate" : design.responses[role.response].name;
-  }
+  /// These two name its coefficients.
+  [[nodiscard]] Parameter parameter(const Role& role) const;
+  [[nodiscard]] std::string response_name(const Role& role) const;
+
+  /// As `mu`, or where there are several responses `y.mu`.
+  [[nodiscard]] std::string qualified_name(const Role& role) const;
+
+  /// Whether the response is cbind(successes, failures), or a level of counts.
+  [[nodiscard]] bool has_trials(int response) const;
+
   [[nodiscard]] const Terms& terms(const Role& role) const;
   [[nodiscard]] const Role& logit(int component) const { return roles[roles.size() - components + component]; }
 
@@ -69,11 +98,20 @@ struct Structure {
   [[nodiscard]] Structure without(int component) const;
 };
 
-/// Throws an InputError that lists the known names.
-const Family& find_family(std::string_view name);
+/// A name that is neither built in nor among the extensions.
+class UnknownExtension : public InputError {
+ public:
+  using InputError::InputError;
+};
 
-/// The roles of a model with these families, in order, all with baseline terms.
-std::vector<Role> blank_roles(const std::vector<std::vector<const Family*>>& families);
+/// Throws an InputError that lists the known names.
+const Family& find_family(std::string_view name, const Extensions& extensions = {});
+
+/// Null for an empty name.
+const Family* find_gate(std::string_view name, const Extensions& extensions);
+
+/// The roles that the structure's families and vectors call for, in order, all with baseline terms.
+std::vector<Role> blank_roles(const Structure& structure);
 
 std::string_view link_name(Link link);
 

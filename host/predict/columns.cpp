@@ -92,16 +92,33 @@ Request parse_request(const Structure& structure, const std::string& text) {
   return request;
 }
 
+/// Throws InputError unless every family of the response has what the request needs.
+void check_available(const Structure& structure, const Request& request, int response) {
+  for (const Family* family : structure.families[response]) {
+    const bool functional = request.word.kind == Kind::functional;
+    if (functional ? family->builtin_index < 0 : request.word.kind != Kind::parameter && !family->traits.has_moments) {
+      throw InputError(fmt::format("--what {}: family {} has no {}; {}", request.word.name, family->traits.name,
+                                   functional ? "distribution function" : "function moments",
+                                   family == &category_family() ? "mean gives the probability of each level"
+                                                                : "parameters, posterior and log_density are there"));
+    }
+  }
+}
+
 void add_response_columns(const Structure& structure, const Request& request, int response,
                           std::vector<PredictedColumn>& columns) {
   const auto responses = static_cast<int>(structure.design.responses.size());
   const std::string prefix = responses > 1 ? structure.design.responses[response].name + "." : "";
   const auto [name, kind, functional] = request.word;
+  check_available(structure, request, response);
   if (kind == Kind::parameter) {
+    const VectorResponse* const vector = structure.vector_of(response);
+    // Only the first column lists a spherical scale, unless another is asked for alone.
+    const bool listed = vector != nullptr && vector->covariance == Covariance::spherical && response > vector->first && !request.response;
     for (int predictor = 0; predictor < std::ssize(structure.roles); ++predictor) {
-      if (const Role& role = structure.roles[predictor]; role.response == response && role.component < structure.k()) {
-        columns.push_back(
-            {fmt::format("{}{}[{}]", prefix, structure.parameter(role).name, role.component + 1), {kind, predictor}});
+      if (const Role& role = structure.roles[predictor];
+          role.response == response && role.component < structure.k() && !(listed && role.parameter == 1)) {
+        columns.push_back({fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1), {kind, predictor}});
       }
     }
   } else if (kind == Kind::component_mean || kind == Kind::component_variance) {

@@ -6,6 +6,8 @@
 
 #include "cumix/error.hpp"
 #include "host/model/recipe.hpp"
+#include <array>
+#include <fmt/ranges.h>
 
 namespace cumix {
 namespace {
@@ -54,9 +56,17 @@ Needs::Needs(const Structure& structure, std::span<const PredictedColumn> column
     for (int response = 0; response < std::ssize(responses_); ++response) {
       if (describes(output, response, layout)) {
         described[response] = true;
-        const bool has_trials = structure.design.responses[response].values.size() == 2;
+        const bool has_trials = structure.has_trials(response);
         const OfResponse least = has_trials ? OfResponse::trials : OfResponse::nothing;
         responses_[response] = std::max(responses_[response], output.needs_response() ? OfResponse::value : least);
+      }
+    }
+  }
+  // The probability of any level depends on the logits of all.
+  for (const SoftmaxStage& levels : layout.softmaxes) {
+    for (int predictor = levels.first; predictor < levels.first + levels.count; ++predictor) {
+      if (predictors[predictor] || described[structure.roles[predictor].response]) {
+        predictors[levels.first + 1] = true;
       }
     }
   }
@@ -75,16 +85,18 @@ std::vector<std::string> Needs::adapt_to(const Table& table) {
   const auto absent = [&](const std::string& name) { return !table.find(name); };
   for (std::size_t index = 0; index < responses_.size(); ++index) {
     const ResponseColumns& response = structure_->design.responses[index];
-    const std::vector<Expression> counts{trials_of(response)};
     if (responses_[index] == OfResponse::trials &&
-        std::ranges::any_of(variables_of(structure_->design, counts), absent)) {
+        std::ranges::any_of(variables_of(structure_->design, std::array{trials_of(response)}), absent)) {
       if (std::ranges::any_of(structure_->inflate, [](double value) { return value > 1; })) {
         throw InputError(fmt::format(
             "the data must give the trials of {}, since the model has a point mass above 1 success", response.name));
       }
       responses_[index] = OfResponse::nothing;
-      warnings.push_back(
-          fmt::format("the data does not give the trials of {}, so predictions are for one trial", response.name));
+      const VectorResponse* const vector = structure_->vector_of(static_cast<int>(index));
+      if (vector == nullptr || index == vector->first) {
+        warnings.push_back(
+            fmt::format("the data does not give the trials of {}, so predictions are for one trial", response.name));
+      }
     }
   }
   if (groups_ && absent(structure_->group)) {
@@ -115,6 +127,15 @@ std::vector<Expression> Needs::expressions() const {
     }
   }
   return result;
+}
+
+const Table& Needs::table_or_blank(const Table* table, std::string_view purpose) const {
+  const std::vector<std::string> read = variables_of(structure_->design, covariates());
+  if (table == nullptr && !read.empty()) {
+    throw InputError(fmt::format("the model reads {}, so it needs data {}", fmt::join(read, ", "), purpose));
+  }
+  static const Table blank(Table::Contents{.chunks = std::vector<std::vector<Table::Cells>>(1), .chunk_ends = {1}});
+  return table != nullptr ? *table : blank;
 }
 
 CsvOptions Needs::csv_options() const {

@@ -29,6 +29,9 @@ class Needs {
   /// Those, and the responses' columns.
   [[nodiscard]] std::vector<Expression> expressions() const;
 
+  /// Without a table, one row with no column. Throws InputError if covariates are needed for that `purpose`.
+  [[nodiscard]] const Table& table_or_blank(const Table* table, std::string_view purpose) const;
+
   /// Only the variables that are needed, each with the type that it had in the fit.
   [[nodiscard]] CsvOptions csv_options() const;
 

@@ -10,6 +10,7 @@
 #include "host/model/recipe.hpp"
 #include "host/predict/undefined.hpp"
 #include "kernels/parallel.hpp"
+#include "host/model/passes.hpp"
 
 namespace cumix {
 namespace {
@@ -93,12 +94,12 @@ GroupOrder NewRows::groups() const {
 
 std::vector<Row> NewRows::write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
                                 std::span<double> values) const {
-  Layout layout = make_layout(fitted_->structure);
+  ModelLayout layout = make_layout(fitted_->structure);
   layout.grouped = order != nullptr && !order->starts.empty();
   const std::unique_ptr<Engine> ordered = order != nullptr ? engine_->gather(order->rows, {}, order->starts) : nullptr;
   const Engine& engine = ordered ? *ordered : *engine_;
   const OutputWriter run = [&](std::span<const Output> wanted, std::span<double> into) {
-    const std::unique_ptr<Pass> pass = engine.prepare(plan_outputs(layout, wanted));
+    const std::unique_ptr<Pass> pass = prepare_outputs(engine, layout, wanted);
     const Coefficients coefficients{.values = fitted_->coefficients, .keys = {&key, 1}};
     if (watch_ == nullptr || !std::ranges::contains(wanted, Kind::functional, &Output::kind)) {
       pass->write(coefficients, 0, engine.rows(), into);
@@ -114,7 +115,7 @@ std::vector<Row> NewRows::write(std::span<const Output> outputs, const GroupOrde
     }
     pass->deliver(coefficients, delivery);
   };
-  run(outputs, values);
+  write_with_draws(engine, fitted_->structure, layout, fitted_->coefficients, key, outputs, values, threads_, run);
   std::vector<RowMarks> undefined;
   std::vector<Row> counts;
   for (std::size_t j = 0; j < outputs.size(); ++j) {

@@ -20,6 +20,9 @@ class NewRows {
 
   [[nodiscard]] Row count() const { return bound_.rows; }
 
+  /// If there are any.
+  [[nodiscard]] const Engine& engine() const { return *engine_; }
+
   /// Where each is in the table.
   [[nodiscard]] std::vector<Row> table_rows() const;
 

@@ -15,13 +15,15 @@
 namespace cumix {
 namespace {
 
-/// A draw of each response, and then the component.
+/// A draw of each column of each response, and then the component.
 std::vector<PredictedColumn> drawn_columns(const Structure& structure) {
-  std::vector<PredictedColumn> columns(structure.design.responses.size() + 1);
-  for (int response = 0; response + 1 < std::ssize(columns); ++response) {
-    columns[response].output = {Output::Kind::functional, response, Functional::draw};
+  std::vector<PredictedColumn> columns;
+  for (int response = 0; response < std::ssize(structure.families); ++response) {
+    for (int column = 0; column < structure.families[response][0]->traits.columns; ++column) {
+      columns.push_back({"", {Output::Kind::functional, response, Functional::draw, 0, column}});
+    }
   }
-  columns.back() = {"", {Output::Kind::drawn_cluster}, !structure.group.empty()};
+  columns.push_back({"", {Output::Kind::drawn_cluster}, !structure.group.empty()});
   return columns;
 }
 
@@ -85,8 +87,20 @@ class Simulator {
       copy_column(name);
     }
     add_groups();
-    for (std::size_t response = 0; response + 1 < outputs.size(); ++response) {
-      add_response(response, std::span(draws).subspan(response * count_, count_), originals);
+    for (std::size_t j = 0; j + 1 < outputs.size(); ++j) {
+      const int response = outputs[j].index;
+      const std::span<const double> drawn = std::span(draws).subspan(j * count_);
+      const VectorResponse* const vector = structure_.vector_of(response);
+      const ResponseColumns& own = structure_.design.responses[response];
+      if (vector != nullptr && !vector->levels.empty() && !structure_.has_trials(response)) {
+        add_factor(*vector, drawn);
+        j += vector->dimension - 1;
+      } else {
+        add_drawn(name_of(own.values[outputs[j].column]), drawn.first(count_), own.text ? own.levels : std::vector<std::string>());
+      }
+      if (vector == nullptr && structure_.has_trials(response)) {
+        add_failures(response, drawn, originals);
+      }
     }
     result_.columns.push_back({free_name("component"), arranged(std::span(draws).last(count_))});
     return std::move(result_);
@@ -155,13 +169,18 @@ class Simulator {
     return bare ? structure_.design.variables[column.value[0].index].name : column.name;
   }
 
-  void add_response(std::size_t index, std::span<const double> drawn, const GroupOrder& originals) {
+  /// `drawn` has the indicator of one level after another.
+  void add_factor(const VectorResponse& vector, std::span<const double> drawn) {
+    std::vector<double> levels(count_);
+    for (int level = 1; level < vector.dimension; ++level) {
+      add_scaled(levels, level, drawn.subspan(level * count_));
+    }
+    add_drawn(vector.name, levels, vector.levels);
+  }
+
+  void add_failures(std::size_t index, std::span<const double> drawn, const GroupOrder& originals) {
     const ResponseColumns& response = structure_.design.responses[index];
     const DesignColumn& first = response.values.front();
-    add_drawn(name_of(first), drawn, response.text ? response.levels : std::vector<std::string>());
-    if (response.values.size() != 2) {
-      return;
-    }
     const DesignColumn& second = response.values.back();
     const bool has_trials = needs_.of_response(index) != Needs::OfResponse::nothing;
     const std::vector<double> trials = complete_.evaluate(has_trials ? trials_of(response) : constant_expression(1));
@@ -197,15 +216,10 @@ CsvOptions simulation_options(const Structure& structure) {
 Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware) {
   const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure);
   Needs needs(fitted.structure, columns);
-  const std::vector<std::string> read = variables_of(fitted.structure.design, needs.covariates());
-  if (covariates == nullptr && !read.empty()) {
-    throw InputError(fmt::format("the model reads {}, so it needs data to simulate from", fmt::join(read, ", ")));
-  }
+  const Table& table = needs.table_or_blank(covariates, "to simulate from");
   if (rows < 0 || (rows == 0 && covariates == nullptr)) {
     throw InputError("give the number of rows to simulate, as in -n 1000, or data to simulate from");
   }
-  const Table one_row(Table::Contents{.chunks = std::vector<std::vector<Table::Cells>>(1), .chunk_ends = {1}});
-  const Table& table = covariates != nullptr ? *covariates : one_row;
   const std::vector<std::string> warnings = needs.adapt_to(table);
   Frame simulation = Simulator(fitted, needs, table, rows, hardware).run(columns, seed);
   simulation.warnings.insert(simulation.warnings.begin(), warnings.begin(), warnings.end());

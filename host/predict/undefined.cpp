@@ -32,17 +32,27 @@ Quantity quantity_of(const Output& output) {
   return {};
 }
 
+struct Suspect {
+  const FamilyTraits* traits = nullptr;
+  int last = 0;  ///< The predictor of its last parameter.
+};
+
 /// The factors that the output depends on, and whose tail may be too heavy for it.
-std::vector<const Factor*> suspects(const Layout& layout, const Output& output) {
+std::vector<Suspect> suspects(const ModelLayout& layout, const Output& output) {
   const double order = quantity_of(output).order;
   const bool of_factor = output.kind == Kind::component_mean || output.kind == Kind::component_variance;
-  std::vector<const Factor*> found;
+  std::vector<Suspect> found;
   for (int index = 0; order > 0 && index < layout.factors.size(); ++index) {
     const Factor& factor = layout.factors[index];
-    const PowerTail tail = factor.family->traits.power_tail;
+    Suspect own{&factor.family->traits, factor.first_predictor + factor.family->traits.parameter_count - 1};
+    if (const Joint* joint = layout.joint_of(factor.response);
+        joint != nullptr && joint->kind == VectorKind::student && factor.component < joint->components.size()) {
+      own = {&find_family("student_t").traits, joint->components[factor.component].last()};
+    }
+    const PowerTail tail = own.traits->power_tail;
     if (output.index == (of_factor ? index : factor.response) &&
         (tail == PowerTail::shaped || (tail == PowerTail::first && order >= 1))) {
-      found.push_back(&factor);
+      found.push_back(own);
     }
   }
   return found;
@@ -50,19 +60,18 @@ std::vector<const Factor*> suspects(const Layout& layout, const Output& output) 
 
 }  // namespace
 
-RowMarks find_undefined(const Layout& layout, const Output& output, std::span<const double> values,
+RowMarks find_undefined(const ModelLayout& layout, const Output& output, std::span<const double> values,
                         const OutputWriter& write) {
-  const std::vector<const Factor*> factors = suspects(layout, output);
-  if (factors.empty() || std::ranges::none_of(values, [](double value) { return std::isnan(value); })) {
+  if (quantity_of(output).order == 0 || std::ranges::none_of(values, [](double value) { return std::isnan(value); })) {
     return {};
   }
   const double order = quantity_of(output).order;
   RowMarks marks(values.size());
-  for (const Factor* factor : factors) {
-    const FamilyTraits& traits = factor->family->traits;
+  for (const Suspect& suspect : suspects(layout, output)) {
+ const FamilyTraits& traits = *suspect.traits;
     std::vector<double> index(values.size(), 1);
     if (traits.power_tail == PowerTail::shaped) {
-      const Output last{Kind::parameter, factor->first_predictor + traits.parameter_count - 1};
+      const Output last{Kind::parameter, suspect.last};
       write({&last, 1}, index);
     }
     for (std::size_t row = 0; row < values.size(); ++row) {
@@ -72,11 +81,11 @@ RowMarks find_undefined(const Layout& layout, const Output& output, std::span<co
   return marks;
 }
 
-std::string why_undefined(const Layout& layout, const Output& output) {
+std::string why_undefined(const ModelLayout& layout, const Output& output) {
   const Quantity quantity = quantity_of(output);
   std::set<std::string> reasons;
-  for (const Factor* factor : suspects(layout, output)) {
-    const FamilyTraits& traits = factor->family->traits;
+  for (const Suspect& suspect : suspects(layout, output)) {
+ const FamilyTraits& traits = *suspect.traits;
     const std::string condition =
         traits.power_tail == PowerTail::shaped
             ? fmt::format(" when {} is {} or less", traits.parameters[traits.parameter_count - 1].name, quantity.order)

@@ -9,6 +9,9 @@
 
 #include "host/report/grid.hpp"
 #include "host/report/penalties.hpp"
+#include <map>
+#include <set>
+#include <ranges>
 
 namespace cumix {
 namespace {
@@ -43,10 +46,13 @@ std::string heading(const Fitted& fitted) {
     add("family", {fmt::format("{}", fmt::join(response.families, ", "))});
     add("param", response.params);
     add("link", response.links);
+    add("covariance", {response.covariance});
   }
   add("inflate", {fmt::format("{}", fmt::join(description.inflate, ", "))});
   add("gate", {fitted.structure.components > 1 ? description.gate : ""});
   add("gate", description.logits);
+  add("gate function", {description.gate_function});
+  add("prior", {description.prior});
   add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
                                : description.group});
   add("entropy", {description.entropy > 0 ? fmt::format("{}", description.entropy) : ""});
@@ -80,35 +86,75 @@ std::string selection_table(const Summary& summary) {
                      cv ? "cross-validated log-likelihood" : printable(summary.criterion), grid(rows, 0));
 }
 
-std::string linked_name(const Structure& structure, const Coefficient& coefficient) {
+/// By component from 1, response and parameter.
+using Links = std::map<std::tuple<int, std::string, std::string>, Link>;
+
+std::string linked_name(const Structure& structure, const Links& links, const Coefficient& coefficient) {
   const std::string components = fmt::format("{}", fmt::join(coefficient.components, ","));
-  for (const Role& role : structure.roles) {
-    const Parameter parameter = structure.parameter(role);
-    if (role.response != Role::gate && std::ranges::count(coefficient.components, role.component + 1) > 0 &&
-        parameter.name == coefficient.parameter && structure.response_name(role) == coefficient.response) {
-      const bool some = coefficient.component == 0 && coefficient.components.size() < structure.k();
-      return fmt::format("{}{}{}{}", structure.families.size() > 1 ? coefficient.response + ": " : "",
-                         parameter.link == Link::identity ? "" : std::string(link_name(parameter.link)) + " ",
-                         parameter.name, some ? "[" + components + "]" : "");
-    }
+  const auto link = links.find({coefficient.components.empty() ? 0 : coefficient.components[0], coefficient.response, coefficient.parameter});
+  if (link == links.end()) {
+    return "logit[" + components + "]";
   }
-  return "logit[" + components + "]";
+  const bool some = coefficient.component == 0 && coefficient.components.size() < structure.k();
+  return fmt::format("{}{}{}{}", structure.families.size() > 1 && coefficient.response != "*" ? coefficient.response + ": " : "",
+                     link->second == Link::identity ? "" : std::string(link_name(link->second)) + " ",
+                     coefficient.parameter, some ? "[" + components + "]" : "");
 }
 
-/// The coefficients of one component; with 0 the shared ones, and with none the gate's.
-std::string coefficient_table(const Fitted& fitted, std::optional<int> component) {
+/// The coefficients that are listed: the shared ones, each component's, and then the gate's. Those of a constant
+/// covariance give way to its Ellipsoid.
+std::vector<std::vector<const Coefficient*>> sections_of(const Fitted& fitted, Links& links) {
+  const Structure& structure = fitted.structure;
+  std::set<std::string> in_ellipsoids;
+  for (const Ellipsoid& ellipsoid : fitted.summary.ellipsoids) {
+    in_ellipsoids.insert_range(ellipsoid.responses);
+  }
+  std::set<std::pair<std::string, std::string>> replaced;
+  for (const Role& role : structure.roles | std::views::take(structure.roles.size() - structure.components)) {
+    const Parameter parameter = structure.parameter(role);
+    if ((role.parameter == 1 || role.extra == Role::Extra::rho) && in_ellipsoids.contains(structure.design.responses[role.response].name)) {
+      replaced.emplace(structure.response_name(role), parameter.name);
+    } else {
+      links[{role.component + 1, structure.response_name(role), parameter.name}] = parameter.link;
+    }
+  }
+  std::vector<std::vector<const Coefficient*>> sections(structure.components + 2);
+  for (const Coefficient& c : fitted.summary.coefficients) {
+    if (c.block.empty() && !(c.penalty.ends_with("lasso") && c.estimate == 0) && !replaced.contains({c.response, c.parameter})) {
+      const bool of_gate = c.response == "gate" && c.parameter == "logit";
+      sections[of_gate ? structure.components + 1 : std::min(c.component, structure.components)].push_back(&c);
+    }
+  }
+  return sections;
+}
+
+/// Correlations are shown as long as they fit on a line.
+std::string ellipsoid_table(const Ellipsoid& ellipsoid) {
+  const std::size_t dimension = ellipsoid.responses.size();
+  const bool correlations = dimension > 1 && dimension <= 12 && !ellipsoid.correlation.empty();
+  Rows rows{{"", "sigma"}};
+  for (std::size_t j = 0; j < dimension; ++j) {
+    rows.push_back({ellipsoid.responses[j], number(ellipsoid.sd[j], "{:#.6g}")});
+    if (correlations && j + 1 < dimension) {
+      rows[0].push_back("rho " + ellipsoid.responses[j]);
+    }
+    for (std::size_t i = 0; correlations && i + 1 < dimension; ++i) {
+      rows.back().push_back(i < j ? number(ellipsoid.correlation[j * dimension + i], "{:.4f}") : "");
+    }
+  }
+  return grid(rows, 1);
+}
+
+std::string coefficient_table(const Fitted& fitted, const Links& links, std::span<const Coefficient* const> section) {
   const double tail = 50 * (1 - fitted.summary.level);
   Rows rows{{"", "", "estimate", "std. error", "z", "p", fmt::format("{:g}%", tail), fmt::format("{:g}%", 100 - tail)}};
   std::string previous;
-  for (const Coefficient& c : fitted.summary.coefficients) {
-    const bool shown = c.block.empty() && !(c.penalty.ends_with("lasso") && c.estimate == 0);
-    if (shown && (c.parameter == "logit" ? !component : c.component == component)) {
-      const std::string name = linked_name(fitted.structure, c);
-      rows.push_back({name == previous ? "" : name, c.term, number(c.estimate, "{:#.6g}"),
-                      number(c.std_error, "{:#.4g}"), number(c.z, "{:.2f}"), p_value(c.p_value),
-                      number(c.lower, "{:#.4g}"), number(c.upper, "{:#.4g}")});
-      previous = name;
-    }
+  for (const Coefficient* const own : section) {
+    const Coefficient& c = *own;
+    const std::string name = linked_name(fitted.structure, links, c);
+    rows.push_back({name == previous ? "" : name, c.term, number(c.estimate, "{:#.6g}"), number(c.std_error, "{:#.4g}"),
+                    number(c.z, "{:.2f}"), p_value(c.p_value), number(c.lower, "{:#.4g}"), number(c.upper, "{:#.4g}")});
+    previous = name;
   }
   for (std::vector<std::string>& row : rows) {
     row.resize(fitted.summary.n > 0 ? row.size() : 3);
@@ -200,13 +246,18 @@ std::string summary_text(const Fitted& fitted) {
   std::string text = heading(fitted);
   text += summary.trace.empty() ? "" : trace_table(summary);
   text += summary.selection.empty() ? "" : selection_table(summary);
+  Links links;
+  const std::vector<std::vector<const Coefficient*>> sections = sections_of(fitted, links);
   for (int k = 0; k < fitted.structure.components; ++k) {
-    text += component_heading(fitted, k) + coefficient_table(fitted, k + 1);
+    text += component_heading(fitted, k) + coefficient_table(fitted, links, sections[k + 1]);
+    for (const Ellipsoid& ellipsoid : summary.ellipsoids) {
+      text += ellipsoid.component == k + 1 ? ellipsoid_table(ellipsoid) : "";
+    }
   }
-  if (const std::string table = coefficient_table(fitted, 0); !table.empty()) {
+  if (const std::string table = coefficient_table(fitted, links, sections.front()); !table.empty()) {
     text += "\nShared between components\n" + table;
   }
-  if (const std::string table = coefficient_table(fitted, std::nullopt); !table.empty()) {
+  if (const std::string table = coefficient_table(fitted, links, sections.back()); !table.empty()) {
     text +=
         fmt::format("\nGate: log odds against component 1{}\n{}",
                     fitted.structure.symmetric_gate() ? ", but each component has its own penalised terms" : "", table);

@@ -11,6 +11,8 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
   for (const ResponseColumns& response : problem.structure.design.responses) {
     names += (names.empty() ? "" : " and ") + response.name;
   }
+  const bool vectors = !problem.structure.vectors.empty();
+  names = problem.structure.design.responses.size() > 3 ? problem.structure.design.responses[0].name + " and the other columns" : names;
   const std::string_view single = problem.precision == Precision::float32 ? ", or try --precision double" : "";
   if (!failure) {
     return fmt::format(
@@ -37,13 +39,13 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
         names, single);
   }
   const std::string cause = failure->health.collapse == Collapse::few_rows
-                                ? fmt::format("too few distinct rows for its {} parameters",
+                                ? fmt::format(fmt::runtime(vectors ? "fewer than the {} distinct rows that it needs" : "too few distinct rows for its {} parameters"),
                                               own_parameters(problem, failure->health.suspect, failure->theta))
                                 : "rows that it fits exactly";
   return fmt::format(
       "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
-      "outliers or too little data cause this; use a smaller -k, another family or more --starts{}",
-      problem.k(), names, starts, cause, single);
+      "outliers or too little data cause this; use a smaller -k, another family or more --starts{}{}",
+      problem.k(), names, starts, cause, vectors ? ", a simpler --covariance or --prior default" : "", single);
 }
 
 }  // namespace cumix

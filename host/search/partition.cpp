@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "host/solvers/health.hpp"
+#include "host/search/k_means.hpp"
 
 namespace cumix {
 namespace {
@@ -17,8 +18,7 @@ class Partitioner {
               Draws& draws)
       : sketcher_(sketcher),
         rows_(rows),
-        components_(components),
-        draws_(draws),
+        whole_(whole), components_(components), draws_(draws),
         residuals_(sketcher.residuals(whole, draws.below(whole.parts.size()))) {
     if (!sketcher.sample.group_starts().empty() && draws.chance(0.7)) {
       sketcher.average_groups(residuals_);
@@ -27,6 +27,10 @@ class Partitioner {
 
   Groups divide(int kind) {
     const bool covariates = !sketcher_.covariates().empty();
+    // One column says little of a vector, so half the ways, and the first, look at all of them.
+    if (whole_.parts.size() > 1 && !sketcher_.problem.structure.vectors.empty() && kind % 2 == 0) {
+      return around_means(kind);
+    }
     switch (kind) {
       case 0:
         return cut(residuals_, draws_.chance(0.5));
@@ -55,9 +59,12 @@ class Partitioner {
       const std::size_t needed = fewest_rows(sketcher_, components_[g]);
       if (groups[g].size() < needed) {
         const RowList& from = groups[g].empty() ? sketcher_.open_rows() : groups[g];
-        const double centre = residuals_[from[draws_.below(from.size())]];
+        const int centre = from[draws_.below(from.size())];
         Vector gaps(residuals_.size());
-        std::ranges::transform(residuals_, gaps.begin(), [&](double residual) { return std::fabs(residual - centre); });
+        std::ranges::transform(residuals_, gaps.begin(), [&](double residual) { return std::fabs(residual - residuals_[centre]); });
+        if (!sketcher_.problem.structure.vectors.empty()) {
+          gaps = sketcher_.distances(sketcher_.fit(components_[g], {&centre, 1}), false);
+        }
         for (const int row : groups[g]) {
           gaps[row] = -1;
         }
@@ -157,6 +164,37 @@ class Partitioner {
     });
   }
 
+  /// k-means on the residuals of all responses. The kinds differ in the units of the columns, and in their care.
+  Groups around_means(int kind) {
+    const auto dimension = static_cast<int>(whole_.parts.size());
+    Cloud cloud{dimension, std::vector<float>(rows_.size() * dimension)};
+    std::ranges::transform(rows_, std::back_inserter(cloud.weights), [&](int row) { return sketcher_.sample.weight(row); });
+    const Problem& problem = sketcher_.problem;
+    const double widest = std::ranges::max(problem.scaling.responses, {}, &Standardisation::scale).scale;
+    for (int response = 0; response < dimension; ++response) {
+      Vector residuals = sketcher_.residuals(whole_, response);
+      sketcher_.average_groups(residuals);
+      const VectorResponse* const vector = problem.structure.vector_of(response);
+      double unit = problem.scaling.responses[response].scale / widest;
+      if (kind % 8 != 0 && (vector == nullptr || vector->elliptical())) {
+        unit = 1 / std::sqrt(whole_.parts[response].variance);
+      }
+      unit *= kind == 6 ? draws_.log_between(0.1, 1) : 1;
+      for (std::size_t i = 0; i < rows_.size(); ++i) {
+        cloud.coordinates[i * dimension + response] = static_cast<float>(std::clamp(unit * residuals[rows_[i]], -1e15, 1e15));
+      }
+    }
+    const auto centres = static_cast<int>(components_.size());
+    const double sweeps = 4e9 / (static_cast<double>(cloud.coordinates.size()) * centres + 1);
+    const int trials = kind < 4 ? static_cast<int>(std::clamp(sweeps, 1.0, 2 + 2 * std::log(centres))) : 1;
+    const std::vector<int> labels = k_means(cloud, centres, trials, static_cast<int>(std::fmin(sweeps, kind < 4 ? 10 : 2)), draws_);
+    Groups groups(centres);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      groups[labels[i]].push_back(rows_[i]);
+    }
+    return groups;
+  }
+
   RowList subset(const RowList& from, int component, double most) {
     const auto count = static_cast<std::size_t>(std::llround(sketcher_.width(component) * draws_.log_between(1, most)));
     RowList rows = draws_.some_of(from, count);
@@ -210,6 +248,7 @@ class Partitioner {
 
   const Sketcher& sketcher_;
   const RowList& rows_;
+  const Sketch& whole_;
   std::span<const int> components_;
   Draws& draws_;
   Vector residuals_;

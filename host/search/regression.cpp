@@ -57,6 +57,10 @@ void Regression::add_penalties(std::span<const double> coefficients, double vari
 void Regression::move(std::span<double> coefficients, std::span<const double> residuals, double variance) const {
   const std::vector<int>& columns = problem_.layout.columns(predictor_);
   const auto width = static_cast<int>(entries_.size());
+  if (width == 1) {
+    coefficients[0] += dot(weights_, residuals) / (mean_weight_ * static_cast<double>(rows_.size()));
+    return;
+  }
   Matrix normal(width);
   problem_.add_gram(problem_.layout.predictors[predictor_].block, entries_, ridge_, normal);
   normal(0, 0) = 0;

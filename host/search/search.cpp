@@ -12,12 +12,18 @@
 #include "host/search/starts.hpp"
 #include "host/solvers/finish.hpp"
 #include "host/solvers/solver.hpp"
+#include "host/search/split_merge.hpp"
 
 namespace cumix {
 namespace {
 
 /// Some seconds of a core, in the units of Likelihood::work. Past this, a search does only what is likely to pay.
 constexpr double ample_work = 2e10;
+
+/// That of one pass, in the same units.
+double pass_work(const Problem& problem, int rows) {
+  return (rows + 100.0) * (row_coefficients(problem.layout) + 10.0 * problem.components());
+}
 
 class Search {
  public:
@@ -36,18 +42,26 @@ class Search {
     if (problem_.layout.given_slots >= 0 && !hints_.start) {
       hints_.start = m_step_of_given_shares();
     }
-    if (hints_.start && options_.starts <= 1) {
+    const bool lone_start = hints_.start && options_.starts <= 1;
+    if (lone_start && (solver_.moves != Solver::Moves::ranked || hints_.rough)) {
       return climb_from(*hints_.start);
     }
     starts_ = options_.starts > 0 ? options_.starts : default_starts(problem_, sample_->rows());
-    race_first_starts();
+    if (lone_start) {
+      report_.starts = 1;
+      race_against_pool({*hints_.start}, 1);
+    } else {
+      race_first_starts();
+    }
     for (int attempt = 0; attempt < 4; ++attempt) {
       if (!problem_.stopped() && !sample_->whole() && (problem_.components() > 1 || pool_.empty())) {
         add_worst_rows();
       }
-      if (solver_.moves && problem_.k() > 1) {
+      if (solver_.moves == Solver::Moves::random && problem_.k() > 1) {
         try_moves();
         try_nudges();
+      } else if (solver_.moves == Solver::Moves::ranked) {
+        try_ranked_moves();
       }
       if (std::optional<Candidate> best = finish_best()) {
         return result_of(std::move(*best));
@@ -83,12 +97,17 @@ class Search {
   SearchResult climb_from(const Vector& start) {
     Likelihood& objective = sample_->whole() ? sample_->objective() : data_;
     Candidate only{Ascent(start)};
-    if (solver_.finishing.method == Method::newton) {
+    if (hints_.rough) {
+      AscentSettings settings = solver_.racing;
+      settings.tolerance = sample_->whole() ? 0.01 : 0.1;
+      settings.max_iterations = std::min(settings.max_iterations, 50);
+      complete(only.ascent, objective, settings);
+    } else if (solver_.finishing.method == Method::newton) {
       complete(only.ascent, objective, solver_.racing);
       only.ascent = only.ascent.alive() ? only.ascent.resumed() : only.ascent;
     }
-    if (only.ascent.alive()) {
-      finish(only.ascent, objective, solver_.finishing);
+    if (only.ascent.alive() && !hints_.rough) {
+ finish(only.ascent, objective, solver_.finishing);
     }
     if (!only.ascent.alive()) {
       throw NoFitError(fmt::format(
@@ -204,7 +223,8 @@ class Search {
 
   /// Goes on while moves from the best fit find a better one, and for longer if few starts agreed on it.
   void try_moves() {
-    const int count = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
+    const int wanted = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
+    const auto count = static_cast<int>(std::fmin(wanted, ample_work * std::fmax(1, options_.starts / 10.0) / (8 * pass_work(problem_, sample_->rows()))));
     const bool agreed = !pool_.empty() && 5 * pool_[0].starts >= starts_;
     int patience = (agreed ? 1 : 2) + problem_.components() / 4;
     const double work_limit = sample_->objective().work() + ample_work * std::fmax(1, options_.starts / 10.0);
@@ -224,11 +244,30 @@ class Search {
       }
       report_.moves += static_cast<int>(thetas.size());
       race_against_pool(std::move(thetas), 0);
-      // On a subsample, a gain of a few units is as likely to be noise.
       const Weighting& weighting = sample_->objective().weighting;
-      const double worthwhile = weighting.stands_for > 1 ? 3 * weighting.unit() : same_maximum(sample_->objective());
       const bool nearer = worth_rescuing() && failure_.value().value > failure_before + weighting.unit() * 20;
-      patience -= best_score() > before + worthwhile || nearer ? 0 : 1;
+      patience -= best_score() > before + worthwhile() || nearer ? 0 : 1;
+    }
+  }
+
+  /// On a subsample, a gain of a few units is as likely to be noise.
+  [[nodiscard]] double worthwhile() const {
+    const Weighting& weighting = sample_->objective().weighting;
+    return weighting.stands_for > 1 ? 3 * weighting.unit() : same_maximum(sample_->objective());
+  }
+
+  /// Split-and-merge EM: goes on until none of the best moves finds a higher maximum.
+  void try_ranked_moves() {
+    for (int round = 0; round < 10 * problem_.k() && !pool_.empty(); ++round) {
+      problem_.announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
+      const double before = best_score();
+      if (!try_exchanges(*sketcher_, Vector(pool_[0].ascent.theta), options_.seed + round, [&](std::vector<Vector> starts) {
+            ++report_.moves;
+            race_against_pool(std::move(starts), 0);
+            return best_score() > before + worthwhile();
+          })) {
+        return;
+      }
     }
   }
 
@@ -296,7 +335,7 @@ class Search {
       candidate.ascent.information = std::exchange(metric, nullptr);
       candidate.ascent.iterations =
           subsampled ? 0 : std::min(candidate.ascent.iterations, solver_.finishing.max_iterations - 1);
-      finish(candidate.ascent, objective, solver_.finishing);
+      hints_.rough ? complete(candidate.ascent, objective, solver_.finishing) : finish(candidate.ascent, objective, solver_.finishing);
       if (!candidate.ascent.alive()) {
         note_failure(std::move(candidate));
         continue;
@@ -335,9 +374,9 @@ int default_starts(const Problem& problem, int rows) {
     // All that is open is how many of their counts the point masses take.
     return problem.components() == 1 || problem.structure.exclusive() ? 1 : 4;
   }
-  const double work = (rows + 100.0) * (row_coefficients(problem.layout) + 10.0 * problem.components());
+  const double work = pass_work(problem, rows);
   const double wanted = 1.5e7 / work;
-  return static_cast<int>(std::clamp(wanted, work > 2e7 ? 10.0 : 20.0, 40.0 * problem.components()));
+  return static_cast<int>(std::clamp(wanted, work > 2e7 ? std::clamp(ample_work / work, 2.0, 10.0) : 20.0, 40.0 * problem.components()));
 }
 
 SearchResult search(Likelihood& data, const Options& options, Hints hints) {

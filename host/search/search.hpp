@@ -19,6 +19,7 @@ struct Hints {
   std::optional<Vector> start;
   const Problem* smaller = nullptr;  ///< The same model with one component less, and its maximum.
   Vector smaller_theta;
+  bool rough = false;  ///< The fit need climb no further than a comparison of models can tell.
 };
 
 /// How many starts suit a sample of so many rows.

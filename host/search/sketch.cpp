@@ -12,6 +12,7 @@
 #include "host/search/screening.hpp"
 
 #include "kernels/families/point_mass.hpp"
+#include "host/search/joint_sketch.hpp"
 
 namespace cumix {
 
@@ -35,6 +36,7 @@ double relinked(double eta, Link own, std::optional<Link> link) {
     case Link::sqrt:
       return std::sqrt(positive);
     case Link::logit:
+    case Link::atanh:
       break;
   }
   return eta;
@@ -75,6 +77,7 @@ Sketcher::Sketcher(const Sample& sample)
       }
     }
   }
+  normalise_directions();
   for (int k = 0; k < problem.k(); ++k) {
     Sketch sketch{k};
     if (k > 0 && problem.interchangeable(k - 1, k)) {
@@ -93,6 +96,22 @@ Sketcher::Sketcher(const Sample& sample)
     pooled_.push_back(std::move(sketch));
   }
   find_covariates();
+}
+
+void Sketcher::normalise_directions() {
+  for (const VectorResponse& vector : problem.structure.vectors) {
+    if (vector.kind != VectorKind::direction) {
+      continue;
+    }
+    Vector squares(all_rows_.size());
+    for (int response = vector.first; response <= vector.last(); ++response) {
+      std::ranges::transform(squares, targets_[target_of_[response]], squares.begin(), [](double sum, double y) { return sum + y * y; });
+    }
+    for (int response = vector.first; response <= vector.last(); ++response) {
+      Vector& target = targets_[target_of_[response]];
+      std::ranges::transform(target, squares, target.begin(), [](double y, double square) { return y / std::sqrt(square); });
+    }
+  }
 }
 
 bool Sketcher::varies(const Factor& factor) const {
@@ -161,7 +180,7 @@ void Sketcher::find_masses() {
 }
 
 const Factor& Sketcher::factor(int component, int response) const {
-  return problem.layout.factors[component * problem.scaling.responses.size() + response];
+  return problem.layout.factor(component, response);
 }
 
 int Sketcher::width(int component) const {
@@ -219,8 +238,10 @@ Vector Sketcher::residuals(const Factor& factor, const Vector& coefficients, std
   return result;
 }
 
-Vector Sketcher::residuals(const Sketch& sketch, int response) const {
-  return residuals(factor(sketch.component, response), sketch.parts[response].coefficients, all_rows_);
+Vector Sketcher::residuals(const Sketch& sketch, int response) const { return residuals(sketch, response, all_rows_); }
+
+Vector Sketcher::residuals(const Sketch& sketch, int response, std::span<const int> rows) const {
+  return residuals(factor(sketch.component, response), sketch.parts[response].coefficients, rows);
 }
 
 /// `used` degrees of freedom went into the fit.
@@ -328,13 +349,14 @@ void Sketcher::write(int component, std::span<const int> rows, std::span<double>
     for (int j = 1; j < own.family->traits.parameter_count; ++j) {
       const std::span<double> shape = all_coefficients_of(problem.layout, own.first_predictor + j, coefficients);
       std::ranges::fill(shape, 0);
-      shape[0] = relinked(start.shapes[j - 1], own.family->traits.parameters[j].link,
+      shape[0] = relinked(j < max_law_parameters ? start.shapes[j - 1] : 0, own.family->traits.parameters[j].link,
                           problem.layout.predictors[own.first_predictor + j].link);
       if (j == 1 && varies(own) && std::ssize(rows) > 4 * width(component)) {
         add_scale_slopes(own, sketch.parts[response], rows, shape);
       }
     }
   }
+  sketch_jointly(*this, sketch, rows, coefficients);
 }
 
 void Sketcher::soften(int component, double factor, double lift, std::span<double> coefficients) const {

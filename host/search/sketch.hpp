@@ -65,6 +65,7 @@ class Sketcher {
 
   /// For every row of the sample.
   [[nodiscard]] Vector residuals(const Sketch& sketch, int response) const;
+  [[nodiscard]] Vector residuals(const Sketch& sketch, int response, std::span<const int> rows) const;
 
   /// For every row: squared residuals over their variances, and if `scaled` the logarithms of those, summed over the
   /// responses and averaged over its group.
@@ -87,6 +88,7 @@ class Sketcher {
 
  private:
   void find_masses();
+  void normalise_directions();
   [[nodiscard]] const Factor& factor(int component, int response) const;
   /// Under the family's own links.
   [[nodiscard]] Start start_of(const Factor& factor, const Sketch::Part& part) const;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/search/partition.hpp"
+#include "host/search/posteriors.hpp"
 
 namespace cumix {
 namespace {
@@ -88,18 +89,7 @@ class Mover {
       : sketcher_(sketcher),
         problem_(sketcher.problem),
         components_(problem_.k()),
-        coefficients_(problem_.map.to_engine(theta)) {
-    std::vector<Output> outputs{{Output::Kind::log_density}};
-    for (int k = 0; k < problem_.components(); ++k) {
-      outputs.push_back({Output::Kind::posterior, k});
-    }
-    values_ = sketcher.sample.objective().outputs(theta, outputs);
-    // A group's log density becomes that of its mean row.
-    const std::span<const Row> starts = sketcher.sample.group_starts();
-    for (std::size_t group = 1; group < starts.size(); ++group) {
-      const Row size = starts[group] - starts[group - 1];
-      scale(std::span(values_).subspan(starts[group - 1], size), 1 / static_cast<double>(size));
-    }
+        coefficients_(problem_.map.to_engine(theta)), posteriors_(sketcher, theta) {
     // A component is the more dispensable, the less the likelihood would fall without it.
     Vector loss(components_);
     for (int k = 0; k < components_; ++k) {
@@ -114,7 +104,7 @@ class Mover {
   /// Frees the `spare` component, if there is one.
   [[nodiscard]] Vector make(int number, Draws& draws, std::optional<int> spare = std::nullopt) const {
     Vector coefficients = coefficients_;
-    std::vector<RowList> groups = draw_groups(draws);
+    std::vector<RowList> groups = posteriors_.draw_groups(draws);
     const auto refit = [&](int k) { sketcher_.write(k, groups[k], coefficients); };
     const bool varying = sketcher_.scales_vary();
     if (varying && !spare && number % 5 >= 3) {
@@ -159,13 +149,13 @@ class Mover {
   [[nodiscard]] Vector nudge(Draws& draws) const {
     Vector coefficients = draws.chance(0.3) ? softened(draws) : coefficients_;
     const int k = by_loss_[static_cast<int>(components_ * std::pow(draws.uniform(), 2))];
-    const auto rows = static_cast<double>(draw_groups(draws)[k].size());
+    const auto rows = static_cast<double>(posteriors_.draw_groups(draws)[k].size());
     sketcher_.shake(k, draws.log_between(1, 5) / std::sqrt(rows + 1), draws, coefficients);
     return coefficients;
   }
 
  private:
-  [[nodiscard]] double posterior(int k, int row) const { return values_[(k + 1) * sketcher_.sample.rows() + row]; }
+  [[nodiscard]] double posterior(int k, int row) const { return posteriors_.of(k)[row]; }
 
   /// Rows with a tiny scale pin a component, and keep out others that it misses by a hair. Flatter scales free it.
   [[nodiscard]] Vector softened(Draws& draws) const {
@@ -180,31 +170,17 @@ class Mover {
     return coefficients;
   }
 
-  /// Each row goes to a component drawn from its posterior.
-  [[nodiscard]] std::vector<RowList> draw_groups(Draws& draws) const {
-    std::vector<RowList> groups(problem_.components());
-    for (const int row : sketcher_.all_rows()) {
-      double left = draws.uniform();
-      int k = 0;
-      while (k + 1 < groups.size() && (left -= posterior(k, row)) > 0) {
-        ++k;
-      }
-      groups[k].push_back(row);
-    }
-    return groups;
-  }
-
   /// A component to split: the more rows it has and the worse it fits them, the likelier.
   [[nodiscard]] int draw_other(const std::vector<RowList>& groups, int freed, Draws& draws) const {
     const RowList& rows = sketcher_.open_rows();
     const double overall =
-        std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + values_[row]; }) /
+        std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + posteriors_.log_densities()[row]; }) /
         static_cast<double>(rows.size());
     Vector odds(components_);
     for (int k = 0; k < components_; ++k) {
       double misfit = 0;
       for (const int row : groups[k]) {
-        misfit += (overall - values_[row]) / static_cast<double>(groups[k].size());
+        misfit += (overall - posteriors_.log_densities()[row]) / static_cast<double>(groups[k].size());
       }
       odds[k] =
           k == freed ? 0 : (static_cast<double>(groups[k].size()) + 1) * std::exp(std::fmin(std::fmax(misfit, -2), 2));
@@ -243,7 +219,7 @@ class Mover {
     const auto fewest = static_cast<double>(fewest_rows(sketcher_, component));
     const RowList& rows = sketcher_.open_rows();
     const double count = draws.log_between(fewest, std::fmax(2 * fewest, 0.15 * static_cast<double>(rows.size())));
-    RowList worst = lowest_of(rows, values_, std::llround(count));
+    RowList worst = lowest_of(rows, posteriors_.log_densities(), std::llround(count));
     if (draws.chance(0.3)) {
       return worst;
     }
@@ -256,7 +232,7 @@ class Mover {
   const Problem& problem_;
   int components_;
   Vector coefficients_;
-  Vector values_;  ///< The rows' log densities, and then each component's posteriors.
+  Posteriors posteriors_;
   std::vector<int> by_loss_;
 };
 
@@ -296,16 +272,19 @@ Vector start_from_shares(const Sketcher& sketcher) {
   return sketcher.problem.project(sketch_all(sketcher, groups));
 }
 
-std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
-                                std::uint64_t seed, int count) {
-  // The new component starts as a copy of the last, with no weight.
-  const Problem& problem = sketcher.problem;
+Vector with_spare_component(const Problem& problem, const Problem& smaller, const Vector& theta) {
   const int added = smaller.k();
   std::vector<int> order = first_numbers(smaller.components());
   order.insert(order.begin() + added, added - 1);
   Vector coefficients = problem.map.to_engine(problem.adopt(smaller, theta, order));
-  coefficients[problem.layout.predictors[problem.layout.first_logit() + added].first_coefficient] -= 30;
-  const Mover mover(sketcher, problem.project(coefficients));
+  coefficients[problem.layout.intercept(problem.layout.first_logit() + added)] -= 30;
+  return problem.project(std::move(coefficients));
+}
+
+std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
+                                std::uint64_t seed, int count) {
+  const int added = smaller.k();
+  const Mover mover(sketcher, with_spare_component(sketcher.problem, smaller, theta));
   return make_all(sketcher, {seed, Purpose::move}, 1 << 24, count,
                   [&](int number, Draws& draws) { return mover.make(number + 1, draws, added); });
 }

@@ -20,6 +20,9 @@ std::vector<Vector> make_moves(const Sketcher& sketcher, const Vector& theta, st
 std::vector<Vector> make_nudges(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, int first,
                                 int count);
 
+/// A fit with one component less, as a theta of the problem. The last before the point masses has no weight.
+Vector with_spare_component(const Problem& problem, const Problem& smaller, const Vector& theta);
+
 /// Starts made from a fit with one component less, by splitting one of its components or taking its worst rows.
 std::vector<Vector> make_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta,
                                 std::uint64_t seed, int count);

@@ -45,7 +45,7 @@ SumRequest next_request(const Ascent& ascent, const Likelihood& objective, const
   if (settings.method == Method::newton) {
     return {ascent.information ? Curvature::none : Curvature::observed};
   }
-  SumRequest request = settings.method == Method::lbfgs ? health_request : objective.scoring_request();
+  SumRequest request = settings.method >= Method::lbfgs ? health_request : objective.scoring_request();
   request.assignment = settings.assignment;
   return request;
 }

@@ -11,16 +11,21 @@
 #include "host/model/information.hpp"
 #include "host/solvers/health.hpp"
 #include "host/solvers/proximal.hpp"
+#include "host/solvers/conjugation.hpp"
+#include "host/solvers/trust_region.hpp"
 
-// Every solver is one quasi-Newton ascent with a backtracking line search. They differ in the metric that turns a
-// gradient into a step, and in whether earlier steps correct it as in L-BFGS.
+// Every solver is one ascent on the problem's Manifold. They differ in the metric that turns a gradient into a step, and
+// in how earlier steps correct it: as in L-BFGS, unless the method says otherwise.
 
 namespace cumix {
 
 enum class Method : std::uint8_t {
   em,              ///< The complete-data information, uncorrected.
   accelerated_em,  ///< The same, corrected.
-  lbfgs,           ///< A multiple of the identity, corrected.
+  lbfgs,           ///< A multiple of the identity, corrected. In a model that is not plain, the next one's metric.
+  descent,         ///< Each predictor's total weight times X'X, and each cone's mass times its own metric; uncorrected.
+  conjugate,       ///< The same, with conjugate directions.
+  trust_region,    ///< The same, as the measure of a region in which Newton's method is trusted.
   newton,          ///< The observed information at an earlier point, corrected, and renewed now and then.
 };
 
@@ -79,12 +84,15 @@ struct Ascent {
   Heading heading;
   std::optional<Heading> uncorrected;  ///< The one to fall back on, unless it is in use.
   std::vector<bool> free;              ///< The parameters that it may move; empty if they are all.
+  std::shared_ptr<const std::vector<bool>> movable;  ///< If there is one, it limits those further than the problem does.
   double length = 1;
   double boost = 1;  ///< Grows while the likelihood is convex along the steps.
   int failures = 0;  ///< Of the current line search.
   int idle = 0;      ///< Iterations since the value or the promise last set a record.
   double least_promise = std::numeric_limits<double>::infinity();
   std::vector<Secant> secants;
+  Conjugation conjugation;
+  TrustRegion region;
 
   std::shared_ptr<const Information> information;  ///< For newton. If null, the next evaluation supplies it.
   int information_age = 0;

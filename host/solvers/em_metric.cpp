@@ -13,7 +13,11 @@ Vector damping_at(const Problem& problem, const Vector& theta, const Evaluation&
   for (int predictor = 0; predictor < damping.size(); ++predictor) {
     // A lasso may have more free slopes than rows.
     damping[predictor] = (problem.sparse() ? 1e-4 : 1e-11) * scoring.scoring_weight(predictor);
-    if (!problem.has_units(predictor)) {
+    // The engine's gradient by a correlation says nothing of the step in the frame, which the limit on length bounds.
+    const Role& role = problem.structure.roles[predictor];
+    const Joint* const joint = problem.layout.joint_of(role.response);
+    const bool in_cone = joint != nullptr && joint->shape.kind == FormShape::Kind::triangular && role.extra != Role::Extra::df;
+    if (!in_cone && !problem.has_units(predictor)) {
       const bool penalised = !problem.structure.terms(problem.structure.roles[predictor]).penalised.empty();
       const auto rows = problem.layout.coefficients_of(predictor, std::span(problem.map.engine()));
       const auto gradient = problem.layout.coefficients_of(predictor, scoring.engine_gradient());
@@ -79,12 +83,12 @@ EmMetric::EmMetric(const Problem& problem, const Vector& theta, const Evaluation
 EmMetric::EmMetric(const Problem& problem, const Evaluation& scoring, const Penaliser& penaliser,
                    const std::vector<bool>& free, const Vector& damping)
     : components_(problem.components()),
-      free_(&free),
+      free_(free),
       blocks_(penalised_metric(problem, scoring, penaliser, free, damping)) {
   const Layout& layout = problem.layout;
   const Terms& gate = problem.structure.terms(problem.structure.roles.back());
   const std::vector<ParameterCluster>& clusters = problem.map.pattern()->clusters();
-  if (!problem.uniform_gate() || !gate.penalised.empty() || !gate.indexed.empty() || clusters.empty() ||
+  if (layout.gate != nullptr || !problem.uniform_gate() || !gate.penalised.empty() || !gate.indexed.empty() || clusters.empty() ||
       clusters.back().predictors.back() <= layout.first_logit() || is_emptied(problem, scoring, 0)) {
     return;
   }
@@ -110,7 +114,7 @@ void EmMetric::solve(std::span<double> gradient) const {
   solve_lower_transposed(baseline_, baseline);
   blocks_.solve(gradient);
   for (std::size_t first = 0; first < gate.size(); first += width) {
-    add_scaled(gate.subspan(first, width), free_->empty() || (*free_)[gradient.size() - gate.size() + first] ? 1 : 0,
+    add_scaled(gate.subspan(first, width), free_.empty() || free_[gradient.size() - gate.size() + first] ? 1 : 0,
                baseline);
   }
   scale(gate, 1 - 1.0 / components_);

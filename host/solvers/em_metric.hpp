@@ -20,7 +20,7 @@ BlockMatrix scoring_matrix(const Problem& problem, const Evaluation& scoring, co
 /// constant scale or rate.
 class EmMetric {
  public:
-  /// `free` is as for scoring_matrix, and must outlive this.
+  /// `free` is as for scoring_matrix.
   EmMetric(const Problem& problem, const Vector& theta, const Evaluation& scoring, const Penaliser& penaliser,
            const std::vector<bool>& free);
 
@@ -31,7 +31,7 @@ class EmMetric {
            const Vector& damping);
 
   int components_;
-  const std::vector<bool>* free_;
+  std::vector<bool> free_;
   BlockMetric blocks_;
   Matrix baseline_;  ///< The factor of the gate's baseline logit.
 };

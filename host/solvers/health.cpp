@@ -48,12 +48,54 @@ double chance_penalty(double rows, double copies, int parameters, int coefficien
          smallness(4) * std::fmin(copies, 4 * rows) * std::fmax(0, log_ratio - std::log(30));
 }
 
+/// Each row brings a number for every column, so in many dimensions far fewer rows than parameters make a real
+/// component. The count therefore ends at three times that of the last column's regression on the others.
+double parameters_of_vector(const Problem& problem, const VectorResponse& vector, const Members& members,
+                            std::span<const double> theta) {
+  const int last = vector.dimension - 1;
+  const double mean = problem.width(members.location(last), theta, true);
+  const bool own_scales = vector.elliptical() && vector.covariance != Covariance::tied;
+  const double scale = own_scales ? problem.width(members.scale(last), theta, true) : vector.kind == VectorKind::direction ? 1 : 0;
+  const double correlations = own_scales && vector.correlated() ? last : 0;
+  const double scales = own_scales && vector.covariance != Covariance::spherical ? vector.dimension * scale : scale;
+  return std::fmin(vector.dimension * (mean + correlations / 2) + scales, 3 * (mean + correlations + scale));
+}
+
+/// Whether the factor's scale is its component's own, and free to shrink.
+bool has_own_scale(const Problem& problem, const Factor& factor, const VectorResponse* vector) {
+  const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
+  const Prior& prior = problem.structure.prior;
+  const bool held = vector != nullptr ? prior.covariance > 0 || vector->covariance == Covariance::tied
+                                      : prior.scale > 0 && factor.family->traits.location_scale && scale.constant();
+  return problem.k() > 1 && !held && !problem.is_frozen(factor.component) &&
+         ((scale.intercept && !scale.shared_intercept) || std::ranges::count(scale.shared, false) > 0);
+}
+
+/// The share of a variance below which what the other columns leave of it is rounding error. Likewise for the variance
+/// of a direction.
+double least_share(const Problem& problem) { return problem.precision == Precision::float32 ? 1e-6 : 1e-11; }
+
+Collapse collapse_of_direction(const Problem& problem, const Factor& factor, double rows, int parameters, double precision) {
+  const bool guarded = problem.k() == 1 || problem.structure.prior.covariance > 0 || problem.is_frozen(factor.component);
+  return !guarded && rows < parameters + 0.5      ? Collapse::few_rows
+         : precision * least_share(problem) > 1 ? Collapse::no_scatter
+                                                : Collapse::none;
+}
+
 }  // namespace
 
 int own_parameters(const Problem& problem, int component, std::span<const double> theta) {
   double count = 0;
-  for (int j = 0; j < problem.roles_of(component).size(); ++j) {
-    count += problem.width(problem.first_predictor(component) + j, theta, true);
+  for (int response = 0; response < problem.scaling.responses.size(); ++response) {
+    const Factor& factor = problem.layout.factor(component, response);
+    const VectorResponse* const vector = component < problem.k() ? problem.structure.vector_of(response) : nullptr;
+    for (int j = 0; j < factor.family->traits.parameter_count && vector == nullptr; ++j) {
+      count += problem.width(factor.first_predictor + j, theta, true);
+    }
+    if (vector != nullptr) {
+      count += parameters_of_vector(problem, *vector, problem.layout.members(component, *vector), theta);
+      response = vector->last();
+    }
   }
   return static_cast<int>(std::lround(count));
 }
@@ -104,7 +146,18 @@ Health assess_health(const Likelihood& objective, const Vector& theta, const Eva
     }
   }
   double largest_penalty = 0;
+  int parameters = 0;
   for (const Factor& factor : factors) {
+    const VectorResponse* const vector = problem.structure.vector_of(factor.response);
+    const double rows = scoring.tally(factor.component, Tally::rows);
+    parameters = factor.response == 0 ? own_parameters(problem, factor.component, theta) : parameters;
+    if (factor.family == &coordinate_family()) {
+      health.collapse = collapse_of_direction(problem, factor, rows, parameters, precision(factor));
+      if (health.collapse != Collapse::none) {
+        health.suspect = factor.component;
+        return health;
+      }
+    }
     if (shrinks_on_zeros(problem, factor, theta, scoring)) {
       health.collapse = Collapse::zeros;
       health.suspect = factor.component;
@@ -115,19 +168,17 @@ Health assess_health(const Likelihood& objective, const Vector& theta, const Eva
         !traits.continuous() || traits.fixed || traits.parameter_count == 1) {
       continue;
     }
-    const double rows = scoring.tally(factor.component, Tally::rows);
-    const int parameters = own_parameters(problem, factor.component, theta);
-    // A component cannot shrink on its own if it shares its scale.
-    const Terms& scale = problem.structure.terms(problem.structure.roles[factor.first_predictor + 1]);
-    const bool own_scale = problem.k() > 1 && ((scale.intercept && !scale.shared_intercept) ||
-                                               std::ranges::count(scale.shared, false) > 0);
+    const bool own_scale = has_own_scale(problem, factor, vector);
     // A lone lasso with that many slopes is on its way to an exact fit.
     const bool saturates =
         problem.k() == 1 && problem.sparse() && problem.map.size() > rows && parameters > 0.75 * rows;
     const bool few_rows = saturates || (own_scale && rows < parameters + 0.5);
     // A row far out in a tail like Gumbel's inflates the weights of both parameters, which is no sign of a small scale.
     const double misfit = problem.has_units(factor.first_predictor + 1) ? 1 : std::fmax(1, precision(factor, 1) / 100);
-    if (few_rows || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {
+    const bool singular = vector != nullptr && vector->correlated() &&
+                          precision(factor) * least_share(problem) >
+                              std::exp(-2 * problem.map.engine()[problem.layout.intercept(factor.first_predictor + 1)](theta));
+    if (few_rows || singular || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
       health.suspect = factor.component;
       return health;

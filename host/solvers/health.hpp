@@ -41,7 +41,8 @@ Health health_at(Likelihood& data, const Vector& theta);
 /// Whether the entropy penalty has taken all the rows of a component. It then stays as it is, and cannot collapse.
 bool is_emptied(const Problem& problem, const Evaluation& scoring, int component);
 
-/// The coefficients of one component, without the gate's and those that it shares, as Problem::width counts them.
+/// The coefficients of one component, without the gate's and those that it shares, as Problem::width counts them. Of a
+/// long vector's, only some count.
 int own_parameters(const Problem& problem, int component, std::span<const double> theta = {});
 
 }  // namespace cumix

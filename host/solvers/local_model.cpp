@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/solvers/em_metric.hpp"
+#include "host/solvers/differences.hpp"
 
 namespace cumix {
 namespace {
@@ -48,10 +49,9 @@ Vector observed_shares(Likelihood& data, const Vector& theta, const Health& heal
   Vector shares(weights.size(), 1);
   for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
     const Reported& entry = problem.map.reported()[parameter];
-    if (entry.column == Reported::intercept) {
-      Vector moved = theta;
+    if (entry.column == Reported::intercept && !problem.map.pattern()->place(parameter).level) {
       const double step = 1e-3 / std::sqrt(health.precisions[entry.predictors[0]]);
-      moved[parameter] += step;
+      const Vector moved = problem.manifold.move_along(theta, parameter, step);
       double weight = 0;
       std::ranges::for_each(entry.predictors, [&](int predictor) { weight += weights[predictor]; });
       const double fall = gradient[parameter] - data.evaluate(moved, {}, smoothing).gradient()[parameter];
@@ -81,6 +81,9 @@ double curvature_smoothing(const Likelihood& data) {
 }
 
 Matrix information_at(Likelihood& data, const Vector& theta, bool sandwich, bool at_maximum) {
+  if (data.problem.by_differences()) {
+    return information_by_differences(data, theta, curvature_smoothing(data));
+  }
   const bool outer = !data.problem.layout.grouped && ((data.problem.kinked() && !sandwich) || !at_maximum);
   return data.evaluate(theta, {outer ? Curvature::outer : Curvature::observed}, outer ? 0 : curvature_smoothing(data))
       .information();
@@ -115,7 +118,7 @@ LocalModel::Estimate LocalModel::at(const Penaliser& penaliser) const {
   Estimate estimate{.theta = gradient_, .metric = metric, .covariance = metric->inverse()};
   penaliser.subtract_gradient(theta_, estimate.theta);
   metric->solve(estimate.theta);
-  add_scaled(estimate.theta, 1, theta_);
+  estimate.theta = problem.manifold.move(theta_, estimate.theta);
 
   Vector kept(free_.begin(), free_.end());
   penaliser.each_curvature(theta_, stiffness, [&](int row, int column, double value) {

@@ -25,9 +25,13 @@ constexpr Entry solvers[] = {
     {"auto", Method::accelerated_em, Method::newton, Assignment::posterior, 200},
     {"em", Method::accelerated_em, Method::accelerated_em, Assignment::posterior, 200},
     {"plain_em", Method::em, Method::em, Assignment::posterior, 1000},
+    {"smem", Method::accelerated_em, Method::newton, Assignment::posterior, 200},
     {"cem", Method::em, Method::em, Assignment::best, 200},
     {"sem", Method::em, Method::em, Assignment::drawn, 64},
     {"lbfgs", Method::lbfgs, Method::lbfgs, Assignment::posterior, 1000},
+    {"cg", Method::conjugate, Method::conjugate, Assignment::posterior, 1000},
+    {"descent", Method::descent, Method::descent, Assignment::posterior, 1000},
+    {"trust_region", Method::trust_region, Method::trust_region, Assignment::posterior, 200},
 };
 
 // Only plain SGD has no bound on its step, so only it is clipped.
@@ -73,7 +77,7 @@ Solver::Solver(const Options& options) {
   racing.method = entry->racing;
   racing.tolerance = std::fmax(1e-4, options.tolerance);
   racing.max_iterations = std::min(options.max_iterations, entry->racing_iterations);
-  moves = entry->finishing == Method::newton;
+  moves = entry->finishing != Method::newton ? Moves::none : entry->name == "smem" ? Moves::ranked : Moves::random;
 }
 
 std::string Solver::stop_reason(const Ascent& ascent, const Problem& problem) const {

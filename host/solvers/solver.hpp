@@ -25,13 +25,16 @@ struct Solver {
 
   AscentSettings racing;
   AscentSettings finishing;
-  bool moves = false;
+  enum class Moves : std::uint8_t { none, random, ranked } moves = Moves::none;
   const MiniBatchSolver* mini_batch = nullptr;  ///< If it is one. It then makes no ascents.
 
   /// Whether its result is a maximum of the likelihood.
   [[nodiscard]] bool maximises() const {
     return mini_batch == nullptr && finishing.assignment == Assignment::posterior;
   }
+
+  /// Whether it can stop at the kinks of a lasso.
+  [[nodiscard]] bool takes_lasso() const { return finishing.method <= Method::lbfgs || finishing.method == Method::newton; }
 
   /// Why an ascent with the finishing settings ended, in words.
   [[nodiscard]] std::string stop_reason(const Ascent& ascent, const Problem& problem) const;

@@ -4,6 +4,7 @@
 
 #include "host/solvers/ascent.hpp"
 #include "host/solvers/em_metric.hpp"
+#include "host/solvers/m_step.hpp"
 
 namespace cumix {
 namespace {
@@ -26,6 +27,8 @@ class Stepper {
       retreat();
     } else if (settings_.assignment == Assignment::drawn || settings_.assignment == Assignment::given) {
       wander(evaluation);
+    } else if (!first && !a_.emptying && settings_.method == Method::trust_region) {
+      take_in_region(evaluation);
     } else if (first || (a_.emptying && evaluation.finite()) || acceptable(evaluation)) {
       accept(evaluation);
     } else if (a_.emptying) {
@@ -85,14 +88,68 @@ class Stepper {
         a_.value = value;
         a_.health = health;
       }
-      a_.gradient = evaluation.gradient();
-      penaliser.subtract_gradient(a_.trial, a_.gradient);
-      const Vector direction = em_heading(a_.trial, evaluation, penaliser).direction;
-      add_scaled(a_.trial, allowed_length(a_.trial, direction, 1), direction);
+      a_.gradient = gradient_at_trial(evaluation, penaliser);
+      const Vector from = a_.trial;
+      const Vector direction = em_heading(from, evaluation, penaliser).direction;
+      a_.trial = problem_.manifold.move(from, direction, allowed_length(from, direction, 1));
+      use_closed_forms(from, evaluation, direction);
     }
     a_.status = a_.health.collapse != Collapse::none          ? Status::collapsed
                 : ++a_.iterations >= settings_.max_iterations ? Status::converged
                                                               : Status::running;
+  }
+
+  [[nodiscard]] Vector gradient_at_trial(const Evaluation& evaluation, const Penaliser& penaliser) const {
+    Vector gradient = evaluation.gradient();
+    penaliser.subtract_gradient(a_.trial, gradient);
+    const std::vector<bool>& limit = movable();
+    for (std::size_t parameter = 0; parameter < limit.size(); ++parameter) {
+      gradient[parameter] = limit[parameter] ? gradient[parameter] : 0;
+    }
+    return gradient;
+  }
+
+  [[nodiscard]] const std::vector<bool>& movable() const { return a_.movable ? *a_.movable : problem_.movable(); }
+
+  /// A formula that fails, as on a singular scatter, leaves the trial where scoring put it.
+  void use_closed_forms(const Vector& theta, const Evaluation& scoring, const Vector& direction) {
+    if (has_closed_form(problem_)) {
+      Vector next = a_.trial;
+      apply_closed_forms(problem_, {theta, scoring, a_.gradient, direction, a_.free}, next);
+      if (std::ranges::all_of(next, [](double x) { return std::isfinite(x); })) {
+        a_.trial = std::move(next);
+      }
+    }
+  }
+
+  /// The evaluation is either a probe close by, whose gradient gives a product with the information, or a step's end.
+  void take_in_region(const Evaluation& evaluation) {
+    if (a_.region.probing()) {
+      Vector product = a_.gradient;
+      add_scaled(product, -1, gradient_at_trial(evaluation, Penaliser(problem_, a_.health.weights)));
+      scale(product, evaluation.finite() ? 1 / a_.length : 0);
+      a_.region.take_product(product);
+    } else {
+      a_.region.judge(a_.length, evaluation.finite() ? gain(evaluation) : -HUGE_VAL, noise(), a_.gradient);
+      if (acceptable(evaluation)) {
+        accept(evaluation);
+        return;
+      }
+      if (++a_.failures > most_failures) {
+        stall();
+      }
+      a_.region.restart(a_.gradient);
+    }
+    aim_in_region();
+  }
+
+  void aim_in_region() {
+    if (a_.region.probing()) {
+      a_.heading.direction = a_.region.direction();
+      move(std::sqrt(100 * problem_.epsilon() * objective_.weighting.total) / a_.region.direction_length());
+    } else {
+      aim({a_.region.step(), dot(a_.region.step(), a_.gradient), a_.promise});
+    }
   }
 
   void backtrack(const Evaluation& evaluation) {
@@ -124,9 +181,9 @@ class Stepper {
       a_.health = assess_health(objective_, a_.trial, evaluation);
     }
     const Penaliser penaliser(problem_, a_.health.weights);
-    Vector gradient = evaluation.gradient();
-    penaliser.subtract_gradient(a_.trial, gradient);
+    Vector gradient = gradient_at_trial(evaluation, penaliser);
     if (!a_.theta.empty()) {
+      follow_step();
       remember(gradient, penaliser, old_weights);
       ++a_.iterations;
     }
@@ -145,7 +202,7 @@ class Stepper {
     Heading heading;
     if (settings_.method == Method::newton) {
       heading = newton_heading(evaluation, penaliser);
-    } else if (settings_.method == Method::lbfgs && problem_.penalties.empty() && problem_.layout.entropy == 0) {
+    } else if (settings_.method == Method::lbfgs && problem_.plain() && problem_.penalties.empty() && problem_.layout.entropy == 0) {
       heading = corrected(a_.theta, penaliser, [&](Vector& x) { scale(x, identity_scale()); });
     } else {
       heading = em_heading(a_.theta, evaluation, penaliser);
@@ -153,8 +210,45 @@ class Stepper {
     a_.promise = heading.promise;
     a_.idle = gained || a_.promise < 0.9 * a_.least_promise ? 0 : a_.idle + 1;
     a_.least_promise = std::fmin(a_.least_promise, a_.promise);
-    aim(std::move(heading));
+    if (settings_.method == Method::trust_region) {
+      a_.region.start(metric_, a_.gradient, std::sqrt(objective_.weighting.total));
+      aim_in_region();
+    } else if (settings_.method == Method::descent || settings_.method == Method::conjugate) {
+      aim(a_.conjugation.next(heading, a_.gradient, step_, slope_before_, settings_.method == Method::conjugate));
+    } else {
+      aim(std::move(heading));
+    }
+    if (is_plain_em()) {
+      use_closed_forms(a_.theta, evaluation, a_.heading.direction);
+    }
     decide();
+  }
+
+  [[nodiscard]] bool is_plain_em() const {
+    return settings_.method == Method::em || (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps);
+  }
+
+  /// Notes the step to the trial, and carries what is remembered to its end. Accelerated EM lets vectors keep their
+  /// coordinates from frame to frame, which costs nothing and differs only by a small rotation.
+  void follow_step() {
+    const bool flat = problem_.manifold.flat();
+    step_ = flat ? a_.trial : Vector(a_.trial.size());
+    add_scaled(step_, flat ? -1 : a_.length, flat ? a_.theta : a_.heading.direction);
+    slope_before_ = dot(step_, a_.gradient);
+    if (flat || (settings_.method != Method::lbfgs && settings_.method != Method::conjugate)) {
+      return;
+    }
+    std::vector<Vector*> steps{&step_};
+    std::vector<Vector*> gradients{&a_.gradient};
+    for (Ascent::Secant& secant : a_.secants) {
+      steps.push_back(&secant.step);
+      gradients.push_back(&secant.fall);
+    }
+    if (!a_.conjugation.direction.empty()) {
+      steps.push_back(&a_.conjugation.direction);
+      gradients.push_back(&a_.conjugation.gradient);
+    }
+    problem_.manifold.transport(a_.theta, Vector(step_), steps, gradients);
   }
 
   [[nodiscard]] double credit(const Penaliser& penaliser) const {
@@ -187,16 +281,18 @@ class Stepper {
     a_.trial = problem_.project(std::move(coefficients));
     a_.emptying = true;
     a_.secants.clear();
+    a_.conjugation = {};
     a_.least_promise = HUGE_VAL;
   }
 
-  /// All but a lasso's lasting zeros, and the parameters of emptied components. Empty if there can be neither.
+  /// All that are movable, but a lasso's lasting zeros and the parameters of emptied components. Empty stands for all.
   [[nodiscard]] std::vector<bool> free_parameters(const Vector& theta, const Evaluation& scoring,
                                                   const Penaliser& penaliser) const {
     if (penaliser.groups().empty() && problem_.layout.entropy == 0) {
-      return {};
+      return movable();
     }
     std::vector<bool> free = working_set(penaliser, theta, a_.gradient);
+    std::ranges::transform(free, movable(), free.begin(), std::logical_and());
     const auto emptied = [&](int predictor) {
       return is_emptied(problem_, scoring, problem_.structure.roles[predictor].component);
     };
@@ -211,8 +307,8 @@ class Stepper {
       a_.free = std::move(free);
       a_.secants.clear();
     }
-    const EmMetric metric(problem_, theta, scoring, penaliser, a_.free);
-    return corrected(theta, penaliser, [&](Vector& x) { metric.solve(x); });
+    metric_ = std::make_shared<EmMetric>(problem_, theta, scoring, penaliser, a_.free);
+    return corrected(theta, penaliser, [&](Vector& x) { metric_->solve(x); });
   }
 
   void decide() {
@@ -263,12 +359,11 @@ class Stepper {
 
   /// Relative strengths follow the scales. A secant includes their change, or steps would overshoot it and oscillate.
   void remember(const Vector& gradient, const Penaliser& penaliser, const Vector& old_weights) {
-    if (std::exchange(a_.emptying, false) || settings_.method == Method::em ||
-        (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps)) {
+    const bool conjugates = settings_.method >= Method::descent && settings_.method <= Method::trust_region;
+    if (std::exchange(a_.emptying, false) || is_plain_em() || conjugates) {
       return;
     }
-    Ascent::Secant secant{a_.trial, a_.gradient};
-    add_scaled(secant.step, -1, a_.theta);
+    Ascent::Secant secant{step_, a_.gradient};
     add_scaled(secant.fall, -1, gradient);
     if (problem_.sparse()) {
       penaliser.add_lasso_slopes(a_.trial, 1, secant.fall);
@@ -330,14 +425,16 @@ class Stepper {
 
   void move(double length) {
     a_.length = length;
-    a_.trial = a_.theta;
-    add_scaled(a_.trial, length, a_.heading.direction);
+    a_.trial = problem_.manifold.move(a_.theta, a_.heading.direction, length);
   }
 
   Ascent& a_;
   const Likelihood& objective_;
   const Problem& problem_;
   const AscentSettings& settings_;
+  Vector step_;  ///< That led to the trial, once it is accepted, and its product with the gradient before it.
+  double slope_before_ = 0;
+  std::shared_ptr<const EmMetric> metric_;
 };
 
 }  // namespace

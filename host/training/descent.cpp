@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <utility>
+#include "host/training/manifold_trainer.hpp"
 
 namespace cumix {
 namespace {
@@ -69,7 +70,7 @@ Course::Course(const Likelihood& rows, TrainingRequest request, const Engine* he
   if (held_out != nullptr) {
     request.watched.push_back(held_out);
   }
-  trainer_ = rows.engine.train(request);
+  trainer_ = rows.problem.plain() ? rows.engine.train(request) : make_manifold_trainer(rows, request);
 }
 
 Epoch Course::losses(const Standing& standing, double rate) const {

@@ -190,6 +190,9 @@ CUMIX_API cumix_status cumix_model_predict(const cumix_model* model, const cumix
 /* With 0 rows, one for each of the covariates. Those may be NULL if the model has none. */
 CUMIX_API cumix_status cumix_model_simulate(const cumix_model* model, const cumix_data* covariates, int64_t rows,
                                             const cumix_settings* settings, cumix_table** table);
+/* Each component's entropy, and its divergence to each. The covariates may be NULL if the components have none. */
+CUMIX_API cumix_status cumix_model_divergences(const cumix_model* model, const cumix_data* covariates,
+                                               const cumix_settings* settings, cumix_table** table);
 CUMIX_API void cumix_model_free(cumix_model* model);
 
 /* ---- The objective: the log-likelihood as a function of the coefficients. cumix/objective.hpp has its contract. */
@@ -213,6 +216,16 @@ CUMIX_API cumix_status cumix_objective_log_densities(const cumix_objective* obje
                                                      int64_t size, const cumix_array* out);
 CUMIX_API cumix_status cumix_objective_posteriors(const cumix_objective* objective, const double* theta, int64_t size,
                                                   const cumix_array* out);
+CUMIX_API cumix_status cumix_objective_clusters(const cumix_objective* objective, const double* theta, int64_t size,
+                                                const cumix_array* out);
+/* It has a column for each name. That is NULL past the last. */
+CUMIX_API cumix_status cumix_objective_response_gradient(const cumix_objective* objective, const double* theta,
+                                                         int64_t size, const cumix_array* out);
+CUMIX_API const char* cumix_objective_response_name(const cumix_objective* objective, int64_t index);
+/* These two write theta. */
+CUMIX_API cumix_status cumix_objective_start(const cumix_objective* objective, uint64_t seed, double* theta, int64_t size);
+CUMIX_API cumix_status cumix_objective_em_step(const cumix_objective* objective, double* theta, int64_t size,
+                                               double ridge, double* value);
 CUMIX_API cumix_status cumix_objective_model(const cumix_objective* objective, const double* theta, int64_t size,
                                              cumix_model** model);
 CUMIX_API void cumix_objective_free(cumix_objective* objective);

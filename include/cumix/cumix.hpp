@@ -27,14 +27,15 @@ class CUMIX_API Model {
   explicit Model(std::shared_ptr<const Fitted> fitted);
 
   /// Throws InputError if the file is missing, damaged or from a later version of the format.
-  static Model load(const std::filesystem::path& path);
+  /// A model with families or a gate of the caller's own needs them again.
+  static Model load(const std::filesystem::path& path, const Extensions& extensions = {});
 
   /// The file is either replaced whole or left as it was.
   void save(const std::filesystem::path& path) const;
 
   /// What the file holds, and back.
   [[nodiscard]] std::string serialise() const;
-  static Model deserialise(std::string_view text);
+  static Model deserialise(std::string_view text, const Extensions& extensions = {});
 
   [[nodiscard]] const Description& description() const;
   [[nodiscard]] const Summary& summary() const;
@@ -63,6 +64,10 @@ class CUMIX_API Model {
   /// null if the model has none. The columns are the covariates that it reads, its responses, and the component.
   [[nodiscard]] Frame simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,
                                const Resources& resources = {}) const;
+
+ /// A row for each component but the point masses: its `entropy`, and as `kl[j]` its Kullback-Leibler divergence to
+  /// component j. With covariates they are means over up to 2,000 rows, spread evenly over those given.
+  [[nodiscard]] Frame divergences(const Data* covariates = nullptr, std::uint64_t seed = 1, const Resources& resources = {}) const;
 
  private:
   std::shared_ptr<const Fitted> fitted_;

@@ -24,7 +24,7 @@ class CUMIX_API Objective {
   Objective(const Data& data, const Description& description, const Resources& resources = {});
 
   /// Of theta.
-  [[nodiscard]] std::size_t size() const { return names().size(); }
+  [[nodiscard]] std::size_t size() const;
   /// Such as `mu[1]:x`.
   [[nodiscard]] const std::vector<std::string>& names() const;
   /// With the point masses.
@@ -48,6 +48,23 @@ class CUMIX_API Objective {
   /// A column for each component. With groups, they are of the row's group.
   void posteriors(std::span<const double> theta, const OutputArray& out) const;
 
+  /// One column: the most probable component, from 1.
+  void clusters(std::span<const double> theta, const OutputArray& out) const;
+
+  /// The derivatives of the value by the response, with a column for each of `response_names`. Throws InputError if no
+  /// response is continuous.
+  void response_gradient(std::span<const double> theta, const OutputArray& out) const;
+
+  /// The columns of the continuous responses.
+  [[nodiscard]] std::vector<std::string> response_names() const;
+
+  /// A rough theta to climb from. For vectors it comes from k-means on a subsample.
+  [[nodiscard]] std::vector<double> start(std::uint64_t seed = 1) const;
+
+  /// Replaces theta by the result of one step of EM, with no line search and no test for a collapse, and returns the
+  /// value before it. `ridge` is added to each variance of an `mvnormal` or `mvt`. A singular covariance gives NaN.
+  double em_step(std::span<double> theta, double ridge = 0) const;
+
   /// The model with these coefficients, to predict from or to save.
   [[nodiscard]] Model model(std::span<const double> theta) const;
 
@@ -55,5 +72,18 @@ class CUMIX_API Objective {
   class State;
   std::shared_ptr<State> state_;
 };
+
+/// The gradient at one theta beside central differences of the value.
+struct GradientCheck {
+  std::vector<double> gradient;
+  std::vector<double> differences;
+  std::size_t worst = 0;  ///< The coefficient in which they differ most,
+  double error = 0;       ///< and by how much, beyond the uncertainty of the difference and relative to their size.
+
+  [[nodiscard]] bool passed() const { return error < 1e-5; }
+};
+
+/// For an objective in double precision. Throws InputError if its value at theta is not finite.
+CUMIX_API GradientCheck check_gradient(const Objective& objective, std::span<const double> theta);
 
 }  // namespace cumix

@@ -41,15 +41,15 @@ struct CUMIX_API Resources {
 
 /// How to fit.
 struct CUMIX_API Options : Resources {
-  /// Also `em`, `plain_em`, `cem`, `sem` or `lbfgs`; or, to train on mini-batches, `sgd`, `adam`, `adamw`, `rmsprop`,
-  /// `adagrad` or `adadelta`.
+  /// Also `em`, `plain_em`, `smem`, `cem`, `sem`, `lbfgs`, `cg`, `descent` or `trust_region`; or, to train on
+  /// mini-batches, `sgd`, `adam`, `adamw`, `rmsprop`, `adagrad` or `adadelta`.
   std::string solver = "auto";
   int starts = 0;  ///< 0 chooses by the size of the problem.
   std::uint64_t seed = 1;
   int max_iterations = 2000;  ///< For one start, on the subsample and again on all rows.
   /// The fit has converged when a Newton step would raise the total log-likelihood by less than this.
   double tolerance = 1e-8;
-  /// Standard errors of models with over 1,500 parameters take much time and memory, and need this.
+  /// Standard errors of models with over 1,500 parameters, and of vectors on large data, are slow and need this.
   bool standard_errors = false;
   bool trace = false;  ///< Keeps the log-likelihood of each iteration in the summary.
 
@@ -57,6 +57,8 @@ struct CUMIX_API Options : Resources {
   std::string start_labels;                   ///< A column of components.
   std::vector<std::string> start_posteriors;  ///< A column for each component.
   std::filesystem::path start_model;          ///< A model file with as many components.
+  /// Components, from 1, that stay as they are in `start_model`, but for their weights. That may then have fewer.
+  std::vector<int> freeze;
 
   double min_weight = 0;          ///< Components under this mixing weight are removed, one at a time, with a warning.
   std::string criterion = "bic";  ///< Chooses among a range of k. Also `aic`, `icl`, or `cv` for cross-validation.

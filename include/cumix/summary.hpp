@@ -40,6 +40,15 @@ struct PenalisedFit {
   std::optional<double> sd;  ///< Of a random effect.
 };
 
+/// One component's `mvnormal` or `mvt` with a constant covariance, on its natural scale. For `mvt` these are of the scale matrix.
+struct Ellipsoid {
+  int component = 0;
+  std::vector<std::string> responses;
+  std::vector<double> mean;         ///< Empty if it has covariates.
+  std::vector<double> sd;
+  std::vector<double> correlation;  ///< The whole matrix; empty if it is the identity by design.
+};
+
 /// One fit on the path that chose the strength of the lassos or the ridges.
 struct PathRow {
   std::string penalty;
@@ -146,6 +155,7 @@ struct Summary {
   std::vector<TraceEntry> trace;  ///< On request.
   std::vector<PenalisedFit> penalties;
   std::vector<PathRow> path;
+  std::vector<Ellipsoid> ellipsoids;
 };
 
 }  // namespace cumix

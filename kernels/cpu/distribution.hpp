@@ -9,4 +9,9 @@ namespace cumix::cpu {
 void run_distribution(const DistributionStep& step, Precision precision, const void* data, int shift, void* work,
                       Row origin, int first, int end, RandomKey key);
 
+// One member of the family with that place in families::Every.
+
+double log_density_at(int family, const Law& law, double y);
+double draw_response(int family, const Law& law, RowDraws draws);
+
 }  // namespace cumix::cpu

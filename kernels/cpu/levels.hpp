@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/groups.hpp"
 #include "kernels/cpu/products.hpp"
+#include "kernels/math/simd.hpp"
 
 namespace cumix::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cpu/tile.hpp"
-#include "kernels/math/simd.hpp"
+
 
 namespace cumix::cpu {
 

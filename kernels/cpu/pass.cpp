@@ -64,48 +64,23 @@ class CpuPass final : public Pass {
   }
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
-    load(coefficients);
     if (store_.refilled) {
       cut_blocks(store_, plan().layout.grouped, blocks_);
     }
-    const Row size = plan().sums.size;
-    const Row sets = std::ssize(sums) / size;
-    const Row blocks = std::ssize(blocks_);
-    if (sets * blocks == 1 && level_totals_.empty()) {
-      sum_job(job_for(blocks_.front(), 0, 0), sums.data(), 0, 0);
-      return;
-    }
-    const int threads = threads_for(static_cast<double>(store_.rows) * static_cast<double>(sums.size()));
-    const Row wave = reserve_wave(sets, threads);
-    for (Row set = 0; set < sets; ++set) {
-      for (const SumRun& run : runs_) {
-        std::fill_n(sums.data() + set * size + run.first, run.count, 0.0);
-      }
-    }
-    for (Row first = 0; first < sets * blocks; first += wave) {
-      const Row count = std::min(wave, sets * blocks - first);
-      share_out(count, threads, [&](Row place, int thread) {
-        sum_job(job_for(blocks_[(first + place) % blocks], (first + place) / blocks, thread),
-                &waiting_[place * job_stride()], place, thread);
-      });
-      for (Row place = 0; place < count; ++place) {
-        add_runs(place, sums.data() + (first + place) / blocks * size);
-      }
-      for (LevelTotals& totals : level_totals_) {
-        share_levels(count * totals.job_doubles(), [&](LevelTotals::Share share) {
-          for (Row place = 0; place < count; ++place) {
-            totals.add(place, (first + place) / blocks, share);
-          }
-        });
-      }
-    }
-    for (LevelTotals& totals : level_totals_) {
-      share_levels(sets * totals.set_doubles(), [&](LevelTotals::Share share) {
-        for (Row set = 0; set < sets; ++set) {
-          totals.take(set, share, sums.data() + set * size);
-        }
-      });
-    }
+    sum_blocks(coefficients, blocks_, sums);
+  }
+
+  void sum_rows(Coefficients coefficients, Row first, Row end, std::span<double> sums) override {
+    std::vector<Block> some(std::ranges::upper_bound(blocks_, first, {}, &Block::end_row),
+                            std::ranges::lower_bound(blocks_, end, {}, &Block::first_row));
+    const auto group_at = [&](Row row) {
+      return std::ranges::lower_bound(store_.group_starts, row) - store_.group_starts.begin();
+    };
+    some.front().first_row = first;
+    some.front().first_group = group_at(first);
+    some.back().end_row = end;
+    some.back().end_group = group_at(end);
+    sum_blocks(coefficients, some, sums);
   }
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
@@ -139,6 +114,48 @@ class CpuPass final : public Pass {
   }
 
  private:
+  void sum_blocks(Coefficients coefficients, std::span<const Block> chosen, std::span<double> sums) {
+    load(coefficients);
+    const Row size = plan().sums.size;
+    const Row sets = std::ssize(sums) / size;
+    const Row blocks = std::ssize(chosen);
+    if (sets * blocks == 1 && level_totals_.empty()) {
+      sum_job(job_for(chosen.front(), 0, 0), sums.data(), 0, 0);
+      return;
+    }
+    const int threads = threads_for(static_cast<double>(chosen.back().end_row - chosen.front().first_row) * static_cast<double>(sums.size()));
+    const Row wave = reserve_wave(sets, threads);
+    for (Row set = 0; set < sets; ++set) {
+      for (const SumRun& run : runs_) {
+        std::fill_n(sums.data() + set * size + run.first, run.count, 0.0);
+      }
+    }
+    for (Row first = 0; first < sets * blocks; first += wave) {
+      const Row count = std::min(wave, sets * blocks - first);
+      share_out(count, threads, [&](Row place, int thread) {
+        sum_job(job_for(chosen[(first + place) % blocks], (first + place) / blocks, thread),
+                &waiting_[place * job_stride()], place, thread);
+      });
+      for (Row place = 0; place < count; ++place) {
+        add_runs(place, sums.data() + (first + place) / blocks * size);
+      }
+      for (LevelTotals& totals : level_totals_) {
+        share_levels(count * totals.job_doubles(), [&](LevelTotals::Share share) {
+          for (Row place = 0; place < count; ++place) {
+            totals.add(place, (first + place) / blocks, share);
+          }
+        });
+      }
+    }
+    for (LevelTotals& totals : level_totals_) {
+      share_levels(sets * totals.set_doubles(), [&](LevelTotals::Share share) {
+        for (Row set = 0; set < sets; ++set) {
+          totals.take(set, share, sums.data() + set * size);
+        }
+      });
+    }
+  }
+
   void write_rows(Coefficients coefficients, Row first, Row count, const Target* targets, const Row* places) {
     load(coefficients);
     const auto begin = std::ranges::upper_bound(blocks_, first, {}, &Block::end_row);

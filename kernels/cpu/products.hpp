@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/cpu/lines.hpp"
+#include "kernels/math/simd.hpp"
 
 // The two matrix products of a pass, on one tile, in register blocks.
 
@@ -113,17 +114,10 @@ struct Products {
       each<count, rows>([&](int i, int r) { sum[r][i] = sum[r][i] + lines[i][v + r]; });
     }
     each<count, rows - 1>([&](int i, int r) { sum[0][i] = sum[0][i] + sum[r + 1][i]; });
-    Real found[divide_up(count, lanes) * lanes];
-    lane_totals<count>(sum[0], found);
-    each<1, count>([&](int /*only*/, int i) { out[i] += found[i]; });
+    add_lanes<count>(sum[0], out);
   }
 
- private:
-  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
-  typedef Real Native __attribute__((vector_size(sizeof(V))));
-  static constexpr int lanes = V::size;
-
-  template <int outer, int inner, class Action>
+   template <int outer, int inner, class Action>
   static CUMIX_LANE void each(Action action) {
 #pragma GCC unroll 8
     for (int i = 0; i < outer; ++i) {
@@ -133,6 +127,41 @@ struct Products {
       }
     }
   }
+
+  /// out[i] += the sum of the lanes of sums[i].
+  template <int count>
+  static CUMIX_LANE void add_lanes(const V* sums, double* out) {
+    Real found[divide_up(count, lanes) * lanes];
+    lane_totals<count>(sums, found);
+    each<1, count>([&](int /*only*/, int i) { out[i] += found[i]; });
+  }
+
+  /// out(j)[i] += the sum over rows of left(i) * right(j), for any numbers of lines.
+  template <class Left, class Right, class Out>
+  static void cross_lines(int lefts, int rights, Left left_line, Right right_line, Out out_row, int vectors,
+                          Prefetcher<V>& prefetcher) {
+    in_blocks<right_block>(rights, [&]<int right_size>(int first_right) {
+      const V* right[right_size];
+      double* out[right_size];
+      for (int j = 0; j < right_size; ++j) {
+        right[j] = right_line(first_right + j);
+        out[j] = out_row(first_right + j);
+      }
+      const auto block = [&]<int left_size>(int first_left) {
+        const V* left[left_size];
+        for (int i = 0; i < left_size; ++i) {
+          left[i] = left_line(first_left + i);
+        }
+        cross<left_size, right_size>(left, right, out, first_left, vectors, prefetcher);
+      };
+      in_blocks<left_block>(lefts, block);
+    });
+  }
+
+private:
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
+  typedef Real Native __attribute__((vector_size(sizeof(V))));
+  static constexpr int lanes = V::size;
 
   template <int most, class Action>
   static CUMIX_LANE void with_size(int size, int first, Action& action) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cpu/lines.hpp"
+#include "kernels/math/simd.hpp"
 
 // For the translation units that are compiled once for each instruction set. Every function that they emit must have
 // the architecture in its name or internal linkage: the linker keeps one copy of any other, and might keep this one.

@@ -1,5 +1,5 @@
 #include "kernels/cpu/target.hpp"
-#include "kernels/families/fixed.hpp"
+#include "kernels/families/tabled.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -14,8 +14,8 @@ FactorFunction pick(int index, families::List<Families...> /*list*/) {
 
 template <>
 FactorFunction builtin_factor_function<target_set>(int builtin_index, Precision precision) {
-  return precision == Precision::float32 ? pick<float>(builtin_index, families::Every{})
-                                         : pick<double>(builtin_index, families::Every{});
+  return precision == Precision::float32 ? pick<float>(builtin_index, families::Tabled{})
+                                         : pick<double>(builtin_index, families::Tabled{});
 }
 
 }  // namespace cumix::cpu

@@ -5,6 +5,7 @@
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/products.hpp"
 #include "kernels/cpu/target.hpp"
+#include "kernels/cpu/forms.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -166,10 +167,21 @@ class TileRunner {
     LevelSteps<V>(data_, work_, {origin_, first_, end_}).add(step, weights_, *records_++, prefetcher_);
   }
 
+  void run_step(const FormStep& step) {
+    FormSteps<V> forms(step, data_ + varied(step.shape.first_data) * line, work_, coefficients_, vectors_, prefetcher_);
+    if (step.task == FormStep::Task::values) {
+      forms.write_values();
+    } else if (step.task == FormStep::Task::sums) {
+      forms.add_sums(sum_at(step.out));
+    } else {
+      forms.add_slopes();
+    }
+  }
+
   void run_step(const LoadStep& step) const {
     for (int j = 0; j < step.count; ++j) {
       for (int v = 0; v < vectors_; ++v) {
-        work_line(step.first_line + j)[v] = step.first_slot < 0 ? V(1) : data_[varied(step.first_slot + j) * line + v];
+        work_line(step.first_line + j)[v] = step.first_slot < 0 ? V(step.filler) : data_[varied(step.first_slot + j) * line + v];
       }
     }
   }
@@ -199,22 +211,7 @@ class TileRunner {
   /// out(j)[i] += the sum over rows of left(i) * right(j).
   template <class Left, class Right, class Out>
   void cross(int lefts, int rights, Left left_line, Right right_line, Out out_row) {
-    Blocks::template in_blocks<Blocks::right_block>(rights, [&]<int right_size>(int first_right) {
-      const V* right[right_size];
-      double* out[right_size];
-      for (int j = 0; j < right_size; ++j) {
-        right[j] = right_line(first_right + j);
-        out[j] = out_row(first_right + j);
-      }
-      const auto block = [&]<int left_size>(int first_left) {
-        const V* left[left_size];
-        for (int i = 0; i < left_size; ++i) {
-          left[i] = left_line(first_left + i);
-        }
-        Blocks::template cross<left_size, right_size>(left, right, out, first_left, vectors_, prefetcher_);
-      };
-      Blocks::template in_blocks<Blocks::left_block>(lefts, block);
-    });
+    Blocks::cross_lines(lefts, rights, left_line, right_line, out_row, vectors_, prefetcher_);
   }
 
   /// out(i) += the sum over rows of line(i).

@@ -10,6 +10,7 @@
 #include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/store.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/cpu/step_memory.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -97,7 +98,7 @@ class CpuTrainer final : public Trainer {
         order_(store.rows + gather_margin),
         groups_(store.group_starts.empty() ? 0 : batches_.units),
         coefficients_(request.layout.coefficients),
-        numbers_(divide_up<std::size_t>(array_count * sizeof(double) * coordinates_.stride, line_bytes)) {
+        memory_(coordinates_, blank_arrays()) {
     const PassPlan plan = plan_sums(request.layout, {});
     for (const Engine* engine : request.watched) {
       watched_.push_back(engine->prepare(without_gradient(plan)));
@@ -111,13 +112,9 @@ class CpuTrainer final : public Trainer {
       workspaces_.emplace_back(store, capacity, plan);
     }
     store.settings.precision == Precision::float32 ? copy_by_row<float>() : copy_by_row<double>();
-    place_arrays();
   }
 
  private:
-  /// The state, the gradient and the penalty.
-  static constexpr int array_count = 2 * field_count + 1 + 3;
-
   /// No cache line serves two pieces.
   [[nodiscard]] std::size_t sum_stride() const { return sum_count_ + 8; }
   [[nodiscard]] std::span<double> sums_of(int piece) { return {&sums_[piece * sum_stride()], sum_count_}; }
@@ -136,18 +133,6 @@ class CpuTrainer final : public Trainer {
     });
   }
 
-  void place_arrays() {
-    arrays_.state = reinterpret_cast<double*>(numbers_.data());
-    arrays_.gradient = arrays_.at(2, Field::value);
-    if (!coordinates_.penalty.empty()) {
-      std::ranges::copy(coordinates_.penalty, arrays_.gradient + arrays_.stride);
-      arrays_.penalty = arrays_.gradient + arrays_.stride;
-    }
-    arrays_.group_starts = coordinates_.group_starts.data();
-    arrays_.members = coordinates_.members.data();
-    arrays_.strengths = coordinates_.strengths.data();
-  }
-
   /// Calls action(first, count).
   template <class Action>
   void in_stretches(Row rows, Action action) const {
@@ -161,8 +146,7 @@ class CpuTrainer final : public Trainer {
 
   void reset(std::span<const double> start) override {
     ledger_ = {};
-    std::fill(arrays_.state, arrays_.gradient + arrays_.stride, 0.0);
-    std::ranges::copy(start, values());
+    memory_.reset(start);
   }
 
   void order_rows(const Shuffle& shuffle) {
@@ -253,8 +237,8 @@ class CpuTrainer final : public Trainer {
   std::vector<double> coefficients_;
   std::size_t sum_count_ = 0;
   std::vector<double> sums_;  ///< By piece.
-  LineBuffer numbers_;
-  StepArrays arrays_ = blank_arrays();
+  StepMemory memory_;
+  const StepArrays& arrays_ = memory_.arrays;
   Ledger ledger_;
 };
 

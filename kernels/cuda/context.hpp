@@ -10,6 +10,7 @@
 
 #include "kernels/cuda/placement.hpp"
 #include "kernels/family_table.hpp"
+#include "cumix/export.h"
 
 namespace cumix::cuda {
 
@@ -19,7 +20,7 @@ inline constexpr int warp_lanes = 32;
 inline constexpr int block_threads = 128;
 
 /// Throws DeviceError unless the call succeeded. `doing` completes "CUDA failed while ...".
-void check(cudaError_t status, const char* doing);
+CUMIX_API void check(cudaError_t status, const char* doing);
 
 constexpr std::size_t real_bytes(Precision precision) { return precision == Precision::float32 ? 4 : 8; }
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/family_kernels.cuh"
-#include "kernels/families/fixed.hpp"
+#include "kernels/families/tabled.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -13,6 +13,6 @@ const FamilyLaunchers* pick(int index, families::List<Families...> /*list*/) {
 
 }  // namespace
 
-const FamilyLaunchers* builtin_launchers(int builtin_index) { return pick(builtin_index, families::Every{}); }
+const FamilyLaunchers* builtin_launchers(int builtin_index) { return pick(builtin_index, families::Tabled{}); }
 
 }  // namespace cumix::cuda

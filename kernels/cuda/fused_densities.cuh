@@ -53,7 +53,7 @@ struct AnyFamily;
 
 template <class... Families>
 struct AnyFamily<families::List<Families...>> {
-  static constexpr int data = 2 * max_family_data;
+  static constexpr int data = 2 * max_law_data;
 
   template <FusedShape shape, class Real, int lines>
   static __device__ __forceinline__ void run(const FusedJob& job, const Real* slots, Real* scratch,

@@ -34,7 +34,7 @@ bool has_only_fused_steps(const PassPlan& plan) {
     return holds_any<ForwardStep, FactorStep, StageStep<MixStage>, StageStep<LikelihoodStage>, TotalStep,
                      StageStep<GradientStage>, BackwardStep>(step);
   };
-  return plan.sums.size > 0 && plan.request == SumRequest{} && std::ranges::all_of(plan.steps, is_fused);
+  return plan.sums.size > 0 && plan.request == SumRequest{} && plan.layout.gate == nullptr && std::ranges::all_of(plan.steps, is_fused);
 }
 
 int position(const std::vector<int>& sorted, int value) {
@@ -63,6 +63,14 @@ class FusedPass final : public DevicePass {
       const Row count = std::min(batch, sets - first);
       run(some_sets(coefficients, plan().layout, first, count), count, sums.data() + first * size);
     }
+  }
+
+  void sum_rows(Coefficients coefficients, Row first, Row end, std::span<double> sums) override {
+    if (!general_) {
+      const Turn turn(context_);
+      general_ = make_general_pass(store_, plan());
+    }
+    general_->sum_rows(coefficients, first, end, sums);
   }
 
   [[nodiscard]] SparseMap packing() const override { return packing_; }
@@ -155,6 +163,7 @@ class FusedPass final : public DevicePass {
   FusedJob job_;
   SparseMap packing_;
   SparseMap unpacking_;
+  std::unique_ptr<Pass> general_;  ///< The kernels take all rows, so this serves for some.
 };
 
 }  // namespace

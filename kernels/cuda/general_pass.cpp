@@ -19,7 +19,9 @@ class GeneralPass final : public DevicePass {
   GeneralPass(const Store& store, PassPlan plan)
       : DevicePass(std::move(plan)), store_(store), context_(*store.context), schedule_(store, this->plan()) {}
 
-  void sum(Coefficients coefficients, std::span<double> sums) override {
+  void sum(Coefficients coefficients, std::span<double> sums) override { sum_rows(coefficients, 0, store_.rows, sums); }
+
+  void sum_rows(Coefficients coefficients, Row first_row, Row end_row, std::span<double> sums) override {
     const Turn turn(context_);
     const Row size = plan().sums.size;
     const Row sets = std::ssize(sums) / size;
@@ -30,7 +32,7 @@ class GeneralPass final : public DevicePass {
       const std::span<double> part = sums.subspan(first * size, count * size);
       TileJob job = start(some_sets(coefficients, plan().layout, first, count));
       job.sums = context_.results.reserve<double>(part.size());
-      sum_all_rows(job);
+      queue_rows(job, first_row, end_row);
       context_.fetch(job.sums, part);
     }
   }
@@ -57,7 +59,7 @@ class GeneralPass final : public DevicePass {
     TileJob job = reserve(1);
     job.coefficients = static_cast<const std::byte*>(packed);
     job.sums = sums;
-    sum_all_rows(job);
+    queue_rows(job, 0, store_.rows);
   }
 
   void write(Coefficients coefficients, Row first, Row count, std::span<double> values) override {
@@ -149,9 +151,9 @@ class GeneralPass final : public DevicePass {
     return job;
   }
 
-  void sum_all_rows(const TileJob& job) const {
+  void queue_rows(const TileJob& job, Row first, Row end) const {
     context_.zero(job.sums, sizeof(double) * job.tile.sets * plan().sums.size);
-    run(job, 0, store_.rows, ignore);
+    run(job, first, end, ignore);
   }
 
   [[nodiscard]] Row whole_slices(Row rows) const { return divide_up(rows, store_.slice_rows) * store_.slice_rows; }

@@ -7,6 +7,7 @@
 #include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/cross_kernel.hpp"
 #include "kernels/cuda/launchers.hpp"
+#include "kernels/cuda/form_kernels.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -270,6 +271,35 @@ void Schedule::add(const ScatterStep& step) {
 void Schedule::add(const DistributionStep& step) {
   actions_.emplace_back([this, stage = step.stage, list = add_list(step.parts)](const TileJob& job) {
     run_distribution(job.tile, stage, on_device<DistributionPart>(list));
+  });
+}
+
+void Schedule::add(const FormStep& step) {
+  const auto count = static_cast<int>(step.members.size());
+  std::vector<int> firsts(count);
+  std::ranges::transform(step.members, firsts.begin(), &FormMember::first_constant);
+  const int size = step.shape.sums();
+  const int stride = aligned(step.shape.constants());
+  partials_ = std::max(partials_, step.task == FormStep::Task::sums ? Row{size} * count : 0);
+  actions_.emplace_back([=, this, task = step.task, shape = step.shape, out = step.out,
+                         means = step.members[0].means >= 0, members = add_list(step.members),
+                         targets = add_list(progression(step.out, count, size)),
+                         constants = add_segment(firsts, step.shape.constants(), stride)](const TileJob& job) {
+    const Tile& tile = job.tile;
+    const FormJob forms{shape, on_device<FormMember>(members), count, job.coefficients + constants * tile.sets, stride};
+    if (task == FormStep::Task::values) {
+      write_forms(tile, forms);
+    } else if (task == FormStep::Task::slopes) {
+      add_form_slopes(tile, forms, out);
+    } else {
+      const auto slices = static_cast<int>(tile.rows / store_.slice_rows);
+      sum_forms(tile, forms, slices, static_cast<double*>(job.partials));
+      add_slices(tile, {Precision::float64, job.partials, slices, size, count, Row{size} * count * tile.sets, size},
+                 on_device<int>(targets), job.sums, plan_.sums.size);
+      if (means) {
+        weigh_means(tile, forms);
+      }
+    }
   });
 }
 

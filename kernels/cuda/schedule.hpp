@@ -66,6 +66,7 @@ class Schedule {
   void add(const TotalStep& step);
   void add(const ScatterStep& step);
   void add(const DistributionStep& step);
+  void add(const FormStep& step);
   void add_totals(int first_place, const std::vector<int>& targets);
   void add_slopes(int first_slot, int lefts, int first_right, const std::vector<int>& targets);
   [[nodiscard]] int cross_rows(const Tile& tile, int patches) const;

@@ -18,7 +18,7 @@ __device__ void run_stage(const Stage& stage, const Tile& /*tile*/, const TileTh
 template <class Real>
 __device__ void run_stage(const LoadStep& step, const Tile& /*tile*/, const TileThread<Real>& thread, Real /*weight*/) {
   for (int j = 0; j < step.count; ++j) {
-    thread.work[step.first_line + j] = step.first_slot < 0 ? Real(1) : thread.data[step.first_slot + j];
+    thread.work[step.first_line + j] = step.first_slot < 0 ? Real(step.filler) : thread.data[step.first_slot + j];
   }
 }
 

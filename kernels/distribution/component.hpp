@@ -28,19 +28,6 @@ CUMIX_LANE auto with_family(int index, Action action) {
   return with_family(index, action, families::Every{});
 }
 
-/// One row's own stream of uniform draws for one response.
-class RowDraws {
- public:
-  CUMIX_LANE RowDraws(RandomKey key, Row row, int response)
-      : key_{key.bits(row), key.purpose, static_cast<std::uint32_t>(response)} {}
-
-  CUMIX_LANE double operator()() { return key_.uniform(next_++); }
-
- private:
-  RandomKey key_;
-  std::uint64_t next_ = 0;
-};
-
 /// A family and its parameters, as a pass wrote them.
 struct Component {
   int family = 0;
@@ -66,23 +53,28 @@ CUMIX_SCALAR Tail tail_of(Component component, double y) {
   });
 }
 
-/// The probability of a count, from the density that fits use.
+/// From the density that fits use.
 template <class F>
-CUMIX_SCALAR double mass_of(Law law, double y) {
+CUMIX_LANE double log_density_of(const Law& law, double y) {
   constexpr FamilyTraits traits = F::traits;
-  if (traits.support != Support::count && y > law.trials) {
-    return 0;
-  }
-  double data[max_family_data];
+  double data[traits.data_count];
   F::observe(y, law.trials, data);
-  double eta[max_family_parameters] = {};
+  double eta[max_law_parameters] = {};
   CUMIX_UNROLL
   for (int j = 0; j < traits.parameter_count; ++j) {
-    const Link link = traits.parameters[j].link;
-    const double value = law.parameter[j];
-    eta[j] = link == Link::identity ? value : log(link == Link::log ? value : value / (1 - value));
+    eta[j] = link_of(traits.parameters[j].link, law.parameter[j]);
   }
-  const double mass = exp(F::density(data, eta[0], F::prepare(eta, 0.0)).log_density);
+  return F::density(data, eta[0], F::prepare(eta, 0.0)).log_density;
+}
+
+/// The probability of a count.
+template <class F>
+CUMIX_SCALAR double mass_of(Law law, double y) {
+  constexpr Support support = F::traits.support;
+  if (support != Support::count && y > law.trials) {
+    return 0;
+  }
+  const double mass = exp(log_density_of<F>(law, y));
   return mass > 0 ? mass : 0;
 }
 

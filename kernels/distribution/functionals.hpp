@@ -25,6 +25,8 @@ CUMIX_LANE double evaluate(const DistributionStage& stage, const Mixture<Work>& 
                               : continuous_quantile(mixture, stage.probability);
     case Functional::mode:
       return mode(mixture);
+    case Functional::slope:
+      return mixture.log_slope();
     case Functional::draw:
       return draw_from(mixture.component(static_cast<int>(work[stage.cluster])), RowDraws(key, row, stage.response));
   }
@@ -40,7 +42,7 @@ template <class Data, class Work>
 CUMIX_LANE void run_functional(const DistributionStage& stage, const DistributionPart* parts, Data data, Work work,
                                RandomKey key, Row row) {
   const distribution::Mixture<Work> mixture(stage.components, parts, data, work);
-  const bool defined = mixture.defined && mixture.first() < mixture.end();
+  const bool defined = mixture.defined && (mixture.first() < mixture.end() || stage.kind == Functional::slope);
   const double value = defined ? distribution::evaluate(stage, mixture, work, key, row) : NAN;
   work[stage.out] = abs(value) > 1e-10 * distribution::vast ? value * INFINITY : value;
 }

@@ -57,7 +57,7 @@ class Mixture {
 
   /// The mean and variance follow a family's parameters, so there are always enough lines to read.
   [[nodiscard]] CUMIX_LANE Component component(int k) const {
-    static_assert(max_family_parameters == 3);
+    static_assert(max_law_parameters == 3);
     const int line = parts_[k].parameters;
     return {parts_[k].family, {{work_[line], work_[line + 1], work_[line + 2]}, trials}};
   }
@@ -99,6 +99,14 @@ class Mixture {
     return sum;
   }
 
+  [[nodiscard]] CUMIX_LANE double log_slope() const {
+    double sum = 0;
+    for (int k = first(); k < end(); k = next(k)) {
+      sum += weight(k) * height_of(component(k), y).log_slope;
+    }
+    return sum;
+  }
+
   /// The nearest of the components' modes beyond t, in the direction of 1 or -1; infinite if there is none. Both ends
   /// of a fixed component count as modes.
   [[nodiscard]] CUMIX_LANE double mode_beyond(double t, double direction) const {
@@ -126,7 +134,7 @@ class Mixture {
     constexpr FamilyTraits traits = F::traits;
     constexpr bool mass = std::is_same_v<F, families::PointMass>;
     if (k == 0 || traits.support == Support::successes || traits.fixed) {
-      double observed[max_family_data];
+      double observed[max_law_data];
       CUMIX_UNROLL
       for (int j = 0; j < traits.data_count; ++j) {
         observed[j] = data[parts_[k].data + j];

@@ -13,6 +13,7 @@ enum class Functional : std::uint8_t {
   quantile,  ///< The least t at which the cdf reaches `probability`.
   mode,      ///< Where the density is highest. A point mass is higher than any continuous density.
   draw,      ///< A random response from the component in the `cluster` line.
+  slope,     ///< The weighted sum of the slopes of the components' log densities at y.
 };
 
 /// One component.

@@ -99,7 +99,7 @@ struct Beta {
     const double shortfall = law.parameter[1] * (law.parameter[0] - y);
     const double jacobian = y * (1 - y);
     const double value = exp(incomplete::log_beta_kernel(a, b, y, 1 - y, shortfall) - log(jacobian));
-    return {value, value > 0 ? value * (shortfall + (2 * y - 1)) / jacobian : 0};
+    return Height::with_log_slope(value, (shortfall + (2 * y - 1)) / jacobian);
   }
 
   /// Of two poles, the stronger.

@@ -32,7 +32,7 @@ struct ExponentialLaw : Positive, NoShape {
   static CUMIX_LANE Height height(const Law& law, double y) {
     const double mu = law.parameter[0];
     const double value = y < 0 ? 0 : exp(-y / mu) / mu;
-    return {value, -value / mu};
+    return Height::with_log_slope(value, -1 / mu);
   }
 
   static CUMIX_LANE double mode(const Law& /*law*/) { return 0; }

@@ -27,11 +27,13 @@
 
 namespace cumix {
 
-inline constexpr int max_family_parameters = 3;
-inline constexpr int max_family_data = 4;
+inline constexpr int max_family_parameters = 8;
+inline constexpr int max_family_data = 8;
+inline constexpr int max_law_parameters = 3;  ///< Of a built-in family.
+inline constexpr int max_law_data = 4;
 
-/// A family's own links are among the first three.
-enum class Link : std::uint8_t { identity, log, logit, probit, cloglog, inverse, sqrt };
+/// A family's own links are among the first three. The last is that of a correlation.
+enum class Link : std::uint8_t { identity, log, logit, probit, cloglog, inverse, sqrt, atanh };
 
 CUMIX_LANE constexpr bool is_for_probabilities(Link link) { return link >= Link::logit && link <= Link::cloglog; }
 
@@ -57,6 +59,21 @@ struct Parameter {
   Link link = Link::identity;
 };
 
+/// Consecutive parameters that lie on a manifold.
+struct Constraint {
+  enum class Kind : std::uint8_t {
+    none,
+    sphere,             ///< `size` parameters whose squares add up to 1.
+    positive_definite,  ///< The lower triangle, row by row, of a matrix of order `size`.
+  };
+
+  Kind kind = Kind::none;
+  int first = 0;
+  int size = 0;
+
+  [[nodiscard]] constexpr int count() const { return kind == Kind::positive_definite ? size * (size + 1) / 2 : size; }
+};
+
 struct FamilyTraits {
   const char* name;
   Support support;
@@ -71,6 +88,11 @@ struct FamilyTraits {
   bool fixed = false;
   /// With one, the first parameter is a scale, or the second if `location_scale` is set.
   PowerTail power_tail = PowerTail::none;
+  // The rest are for families that users write.
+  int columns = 1;     ///< Of the response. They are its data, as they stand.
+  int statistics = 0;  ///< So many sums serve its closed-form M-step.
+  bool has_moments = true;
+  Constraint constraint = {};
 
   [[nodiscard]] constexpr bool continuous() const { return support < Support::count; }
 };
@@ -94,18 +116,23 @@ struct Moments {
 /// Predictors to start from.
 struct Start {
   double shift = 0;  ///< What the first lies above the mean of link_response.
-  double shapes[max_family_parameters - 1] = {};
+  double shapes[max_law_parameters - 1] = {};
 };
 
 /// One member of a family. Its parameters are on their natural scale, finite, and strictly inside their range.
 struct Law {
-  double parameter[max_family_parameters] = {};
+  double parameter[max_law_parameters] = {};
   double trials = 1;
 };
 
 struct Height {
   double value = 0;
   double slope = 0;  ///< At a kink, anything between the slopes on its two sides.
+  double log_slope = 0;  ///< That of the log density, which is there even where the value underflows.
+
+  static CUMIX_LANE Height with_log_slope(double value, double log_slope) {
+    return {value, value > 0 ? value * log_slope : 0, log_slope};
+  }
 };
 
 /// For families with one parameter.
@@ -123,6 +150,11 @@ CUMIX_LANE V inverse_link(Link link, V eta) {
     return eta;
   }
   return link == Link::log ? exp(eta) : reciprocal(V(1) + exp(-eta));
+}
+
+/// For a family's own link.
+CUMIX_LANE double link_of(Link link, double value) {
+  return link == Link::identity ? value : log(link == Link::log ? value : value / (1 - value));
 }
 
 /// The M-step weight of a logit, for `share` of `total` trials at probability p = 1 - q.

@@ -32,7 +32,7 @@ struct HalfCauchy : Positive, NoShape {
 
   static CUMIX_LANE Height height(const Law& law, double y) {
     const Height half = y < 0 ? Height{} : Cauchy::height({{0, law.parameter[0]}}, y);
-    return {2 * half.value, 2 * half.slope};
+    return Height::with_log_slope(2 * half.value, half.log_slope);
   }
 
   static CUMIX_LANE double mode(const Law& /*law*/) { return 0; }

@@ -41,7 +41,7 @@ struct Laplace : LocationScale {
   static CUMIX_LANE Height height(const Law& law, double y) {
     const double z = standardised(law, y);
     const double value = 0.5 * exp(-abs(z)) / law.parameter[1];
-    return {value, z == 0 ? 0 : std::copysign(value / law.parameter[1], -z)};
+    return Height::with_log_slope(value, z == 0 ? 0 : std::copysign(1 / law.parameter[1], -z));
   }
 
   template <class Uniform>

@@ -36,8 +36,7 @@ struct LocationScale {
 
   /// From f(z) and its pull.
   static CUMIX_LANE Height rescaled_height(const Law& law, double density, double pull) {
-    const double value = density / law.parameter[1];
-    return {value, value > 0 ? -value * pull / law.parameter[1] : 0};
+    return Height::with_log_slope(density / law.parameter[1], -pull / law.parameter[1]);
   }
 
   static double link_response(const double* data) { return data[0]; }

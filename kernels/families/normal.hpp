@@ -37,7 +37,7 @@ struct Normal : LocationScale {
     const double inverse_sigma = 1 / law.parameter[1];
     const double z = (y - law.parameter[0]) * inverse_sigma;
     const double value = inverse_root_two_pi * inverse_sigma * exp(-0.5 * z * z);
-    return {value, -value * z * inverse_sigma};
+    return Height::with_log_slope(value, -z * inverse_sigma);
   }
 
   template <class Uniform>

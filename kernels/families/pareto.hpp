@@ -74,7 +74,7 @@ struct Pareto : Positive {
     const double sigma = law.parameter[0];
     const double shape = law.parameter[1];
     const double value = exp(-(shape + 1) * log_base(law, y)) / sigma;
-    return {value, -value * ((shape + 1) / (y + shape * sigma))};
+    return Height::with_log_slope(value, -(shape + 1) / (y + shape * sigma));
   }
 
   static CUMIX_LANE double mode(const Law& /*law*/) { return 0; }

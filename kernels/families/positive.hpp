@@ -21,8 +21,7 @@ struct Positive {
 
   /// At y > 0, from the log density of log y and its slope in log y.
   static CUMIX_LANE Height height_from_log(double y, double log_density, double slope) {
-    const double value = exp(log_density - log(y));
-    return {value, value > 0 ? value * (slope - 1) / y : 0};
+    return Height::with_log_slope(exp(log_density - log(y)), (slope - 1) / y);
   }
 };
 

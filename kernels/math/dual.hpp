@@ -90,6 +90,12 @@ struct Dual {
   }
 };
 
+template <class V>
+inline constexpr bool is_dual = false;
+
+template <class V, int N>
+inline constexpr bool is_dual<Dual<V, N>> = true;
+
 template <class V, int N>
 inline constexpr bool is_single<Dual<V, N>> = is_single<V>;
 

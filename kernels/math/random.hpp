@@ -30,11 +30,7 @@ struct RandomKey {
     const auto low = [](std::uint64_t word) { return static_cast<std::uint32_t>(word); };
     // Philox4x32-10, of Salmon, Moraes, Dror and Shaw (2011), with the seed as its key.
     std::uint32_t words[4] = {low(index), low(index >> 32), stream, static_cast<std::uint32_t>(purpose)};
-#ifdef __CUDA_ARCH__
-    CUMIX_UNROLL
-#elif !defined(__CUDACC__)
-#pragma GCC unroll 10
-#endif
+    CUMIX_ALWAYS_UNROLL
     for (std::uint32_t round = 0; round < 10; ++round) {
       const std::uint64_t first = std::uint64_t{0xD2511F53} * words[0];
       const std::uint64_t second = std::uint64_t{0xCD9E8D57} * words[2];
@@ -50,6 +46,19 @@ struct RandomKey {
   [[nodiscard]] CUMIX_LANE double uniform(std::uint64_t index) const {
     return (static_cast<double>(bits(index) >> 12) + 0.5) * 0x1p-52;
   }
+};
+
+/// One row's own stream of uniform draws for one response.
+class RowDraws {
+ public:
+  CUMIX_LANE RowDraws(RandomKey key, Row row, int response)
+      : key_{key.bits(row), key.purpose, static_cast<std::uint32_t>(response)} {}
+
+  CUMIX_LANE double operator()() { return key_.uniform(next_++); }
+
+ private:
+  RandomKey key_;
+  std::uint64_t next_ = 0;
 };
 
 }  // namespace cumix

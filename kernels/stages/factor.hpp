@@ -20,7 +20,7 @@ CUMIX_LANE constexpr int triangle_index(int i, int j) { return i < j ? j * (j + 
 
 enum class FactorWork : std::uint8_t {
   score,    ///< Adds the log density to the joint line, and replaces the predictors by their scores.
-  scoring,  ///< Also writes each predictor's M-step weight to the extra lines.
+  scoring,  ///< Also writes each predictor's M-step weight to the extra lines, and then any statistics.
   second,   ///< Also writes the second derivatives there: the lower triangle, row by row.
   moments,  ///< Only writes the parameters on their natural scale there, and then the mean and variance.
 };
@@ -35,6 +35,7 @@ struct FactorStage {
   int joint = 0;
   int extra = 0;
   double smoothing = 0;
+  bool slopes = false;  ///< For the moments of a user's family: the log density's slope in each column follows them.
 };
 
 /// Runs a FactorStage for family F. `prepare` may be hoisted out of the rows if the stage has a constant shape.
@@ -73,6 +74,9 @@ struct FactorKernel {
     if constexpr (kind == FactorWork::moments) {
       write_moments(stage, observed, work);
     } else {
+      if constexpr (kind == FactorWork::scoring && F::traits.statistics > 0) {
+        F::write_statistics(observed, predictor(stage, work, 0), shape, work, stage.extra + parameters);
+      }
       write_density(stage, F::density(observed, predictor(stage, work, 0), shape), work);
     }
   }
@@ -117,6 +121,11 @@ struct FactorKernel {
     const Moments<V> moments = F::moments(observed, natural);
     work[stage.extra + parameters] = moments.mean;
     work[stage.extra + parameters + 1] = moments.variance;
+    if constexpr (requires { F::write_slopes(observed, natural, work, 0); }) {
+      if (stage.slopes) {
+        F::write_slopes(observed, natural, work, stage.extra + parameters + 2);
+      }
+    }
   }
 };
 

@@ -106,6 +106,28 @@ struct LinkStage {
   }
 };
 
+/// Replaces the logits of a multinomial's levels by the logarithms of their probabilities.
+struct SoftmaxStage {
+  int first = 0;
+  int count = 0;
+
+  template <class Work, class V>
+  CUMIX_LANE void operator()(Work work, V /*weight*/) const {
+    V largest = work[first];
+    for (int j = 1; j < count; ++j) {
+      largest = max(largest, V(work[first + j]));
+    }
+    V total(0);
+    for (int j = 0; j < count; ++j) {
+      total = total + exp(work[first + j] - largest);
+    }
+    const V log_total = log(total);
+    for (int j = 0; j < count; ++j) {
+      work[first + j] = (work[first + j] - largest) - log_total;
+    }
+  }
+};
+
 /// Turns what a factor wrote for one parameter, under its own link, into the same under the link of a LinkStage.
 struct ChainStage {
   FactorWork kind = FactorWork::score;

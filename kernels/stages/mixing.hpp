@@ -112,6 +112,16 @@ struct LikelihoodStage {
   }
 };
 
+struct ScaleStage {
+  double factor = 1;
+  int line = 0;
+
+  template <class Work, class V>
+  CUMIX_LANE void operator()(Work work, V /*weight*/) const {
+    work[line] = work[line] * V(factor);
+  }
+};
+
 /// Writes the index of the most probable component; the first, if several are.
 struct ClusterStage {
   int components = 0;

@@ -32,7 +32,7 @@ Standing Trainer::epoch(RandomKey key, double rate) {
 
 Standing Trainer::standing() {
   Standing result = read_back();
-  result.penalty = coordinates_.penalty_at(result.theta);
+  result.penalty += coordinates_.penalty_at(result.theta);
   result.theta = coordinates_.to_theta(result.theta);
   return result;
 }

@@ -50,7 +50,7 @@ class Trainer {
   /// Sets the values of copy 0, zeroes the other fields and clears the ledger.
   virtual void reset(std::span<const double> values) = 0;
   virtual void run_batches(const Shuffle& shuffle, double rate) = 0;
-  /// Without the penalty, and with the coordinates' values in the place of theta.
+  /// Without the LossPenalty, and with the coordinates' values in the place of theta.
   virtual Standing read_back() = 0;
 
   /// With the sizes, and none of the pointers.

@@ -4,6 +4,7 @@
 >>> fit.predict(new, what=["mean", "quantile:0.95"])
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._errors import Cancelled, CumixWarning, DeviceError, InputError, NoFitError
@@ -14,6 +15,8 @@ from ._library import lib as _lib
 from ._objective import Objective
 
 if TYPE_CHECKING:
+    from ._gaussian import GaussianMixture as GaussianMixture
+    from ._sklearn import MixtureClassifier as MixtureClassifier
     from ._sklearn import MixtureRegressor as MixtureRegressor
 
 __version__: str = _lib.cumix_version().decode()
@@ -42,12 +45,12 @@ __all__ = [
 for _name in __all__:
     globals()[_name].__module__ = __name__
 
+_ESTIMATORS = {"GaussianMixture": "._gaussian", "MixtureClassifier": "._sklearn", "MixtureRegressor": "._sklearn"}
+
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> type:
         """scikit-learn is optional, and takes a second to import."""
-        if name != "MixtureRegressor":
+        if name not in _ESTIMATORS:
             raise AttributeError(f"module 'cumix' has no attribute {name!r}")
-        from ._sklearn import MixtureRegressor
-
-        return MixtureRegressor
+        return getattr(import_module(_ESTIMATORS[name], __name__), name)

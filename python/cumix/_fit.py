@@ -146,12 +146,24 @@ class Fit:
         """Draws responses for each row of the covariates, or for `n` rows, reusing them in turn."""
         if n is not None and not (0 < n < 2**63 and n == int(n)):
             raise InputError(f"n is {n}, but must be a whole number from 1 up")
+        return self._from_covariates(lib.cumix_model_simulate, data, progress, stream, options, int(n or 0))
+
+    def divergences(self, data: Data = None, *, progress: Progress = None, stream: object = None, **options: Any) -> Frame:
+        """A row for each component: its entropy, and as kl[j] its Kullback-Leibler divergence to component j.
+
+        If the components have covariates, these are means over the rows of `data`.
+        """
+        return self._from_covariates(lib.cumix_model_divergences, data, progress, stream, options)
+
+    def _from_covariates(
+        self, function: Any, data: Data, progress: Progress, stream: object, options: dict[str, Any], *more: int
+    ) -> Frame:
         address = stream_address(stream)
         settings = settings_handle("predict", [], options, address)
         with Call(progress) as call:
             call.watch(settings)
-            arguments = None if data is None else data_handle(data, call, address), int(n or 0), settings
-            table = call.make(lib.cumix_table_free, lib.cumix_model_simulate, self._handle, *arguments)
+            arguments = None if data is None else data_handle(data, call, address), *more, settings
+            table = call.make(lib.cumix_table_free, function, self._handle, *arguments)
         return frame_from_table(self._library if data is None else frame_library(data), table)
 
     def covariance(self) -> Frame:

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -41,8 +41,8 @@ class Report(ctypes.Structure):
 Supplier = ctypes.CFUNCTYPE(c_int, POINTER(Request))
 Listener = ctypes.CFUNCTYPE(c_int, POINTER(Report))
 
-# Each function's result and arguments: pointer, text, int64, or a status.
-_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_char_p, "i": c_int64, "s": c_int, "-": None}
+# Each function's result and arguments: pointer, text, int64, uint64, double, or a status.
+_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_char_p, "i": c_int64, "u": c_uint64, "d": c_double, "s": c_int, "-": None}
 _PROTOTYPES = """
     message t  version t  text_free -p  devices sp
     data_new sp  data_from_csv stp  data_add_on_demand sptpp  data_free -p
@@ -53,10 +53,11 @@ _PROTOTYPES = """
     fit sppp  define spppip  model_load stp  model_save spt  model_serialise spp  model_deserialise stp
     model_summary spp  model_summary_json spp  model_description_json spp  model_text sptp
     model_covariance spp  model_effects spp  model_test sppippp  model_predict spptpp  model_simulate sppipp
-    model_free -p
+    model_divergences spppp  model_free -p
     objective_new sppp  objective_size ip  objective_name tpi  objective_device tp  objective_components ip
     objective_rows ip  objective_row_numbers spp  objective_evaluate sppipp  objective_log_densities sppip
-    objective_posteriors sppip  objective_model sppip  objective_free -p
+    objective_posteriors sppip  objective_clusters sppip  objective_response_gradient sppip
+    objective_response_name tpi  objective_start spupi  objective_em_step sppidp  objective_model sppip  objective_free -p
     kernel_new spp  kernel_name tpi  kernel_components ip  kernel_evaluate spppppp  kernel_free -p
 """
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from ctypes import byref, c_double
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,9 +49,7 @@ class Objective:
             call.watch(settings)
             source = data_handle(data, call, address)
             self._handle = call.make(lib.cumix_objective_free, lib.cumix_objective_new, source, settings)
-        self.names: list[str] = texts_from(lib.cumix_objective_name, self._handle)
-        """Of the coefficients, such as "mu[1]:x"."""
-        self.size: int = len(self.names)
+        self.size: int = lib.cumix_objective_size(self._handle)
         self.components: int = lib.cumix_objective_components(self._handle)
         self.n: int = lib.cumix_objective_rows(self._handle)
         """How many rows are used: those with no missing value, and no weight of 0."""
@@ -58,6 +57,16 @@ class Objective:
 
     def __repr__(self) -> str:
         return f"<cumix.Objective of {self.size} coefficients, n={self.n}, on {self.device}>"
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the coefficients, such as "mu[1]:x"."""
+        return texts_from(lib.cumix_objective_name, self._handle)
+
+    @cached_property
+    def response_names(self) -> list[str]:
+        """The columns of the continuous responses."""
+        return texts_from(lib.cumix_objective_response_name, self._handle)
 
     @property
     def rows(self) -> NDArray[np.int64]:
@@ -82,6 +91,27 @@ class Objective:
         """A row for each that is used, and a column for each component. `out` is as for log_densities."""
         out = np.empty((self.n, self.components)) if out is None else out
         return self._write(lib.cumix_objective_posteriors, theta, out)
+
+    def clusters(self, theta: ArrayLike, out: Any = None) -> Any:
+        """The most probable component of each row that is used, from 1. `out` is as for log_densities."""
+        return self._write(lib.cumix_objective_clusters, theta, np.empty(self.n) if out is None else out)
+
+    def response_gradient(self, theta: ArrayLike, out: Any = None) -> Any:
+        """The derivatives of the value by the response: a column for each of `response_names`."""
+        out = np.empty((self.n, len(self.response_names))) if out is None else out
+        return self._write(lib.cumix_objective_response_gradient, theta, out)
+
+    def start(self, seed: int = 1) -> NDArray[np.float64]:
+        """A rough theta to climb from. For vectors it comes from k-means on a subsample."""
+        theta = np.empty(self.size)
+        check(lib.cumix_objective_start(self._handle, seed, theta.ctypes.data, theta.size))
+        return theta
+
+    def em_step(self, theta: ArrayLike, ridge: float = 0) -> tuple[float, NDArray[np.float64]]:
+        """The value at theta, and where one step of EM leads. `ridge` is added to each variance of mvnormal or mvt."""
+        moved, value = _vector(theta).copy(), c_double()
+        check(lib.cumix_objective_em_step(self._handle, moved.ctypes.data, moved.size, ridge, byref(value)))
+        return value.value, moved
 
     def model(self, theta: ArrayLike) -> Fit:
         """The model with these coefficients, to predict from or to save."""

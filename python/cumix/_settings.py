@@ -55,6 +55,7 @@ def _words(setting: Mapping[str, Any], value: Any) -> list[str]:
     """The values to set, one after the other."""
     if isinstance(value, Mapping):
         value = [f"{key}={_word(entry)}" for key, entry in value.items()]
+        value = ",".join(value) if setting["kind"] == "one" else value
     if not _is_list(value):
         return [] if value is None else [_word(value)]
     if setting["name"] == "k":

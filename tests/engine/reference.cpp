@@ -94,7 +94,7 @@ Exact textbook_parameter(Link link, Exact eta) {
 
 TextbookDensity factor_density(const Problem& problem, const Factor& factor, Row row, const std::vector<Exact>& eta) {
   const FamilyTraits& traits = factor.family->traits;
-  Exact own[max_family_parameters] = {};
+  Exact own[max_law_parameters] = {};
   for (int j = 0; j < traits.parameter_count; ++j) {
     const int predictor = factor.first_predictor + j;
     const std::optional<Link>& link = problem.layout.predictors[predictor].link;

@@ -75,7 +75,7 @@ TEST_P(DistributionTest, GivesBackWhatItObserved) {
   distribution::with_family(Member{GetParam().name}.index(), []<class F>(F) {
     const double trials = F::traits.support == Support::successes ? 12 : 1;
     for (const double y : {F::traits.continuous() ? 0.37 : 0, F::traits.support == Support::unit ? 0.99 : trials}) {
-      double data[max_family_data];
+      double data[max_law_data];
       F::observe(y, trials, data);
       EXPECT_DOUBLE_EQ(F::response(data), y);
       EXPECT_EQ(F::trials(data), trials);

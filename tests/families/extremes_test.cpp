@@ -58,8 +58,8 @@ struct Exact {
   Exact(const FamilyTraits& traits, const Point& point) {
     const Long step = 1e-25;
     const auto at = [&](int i, int j) {
-      Long eta[max_family_parameters];
-      for (int k = 0; k < max_family_parameters; ++k) {
+      Long eta[max_law_parameters];
+      for (int k = 0; k < max_law_parameters; ++k) {
         eta[k] = point.eta[k] + ((k == i) + (k == j)) * step;
       }
       return textbook_density<Long>(traits, point.y, point.trials, eta, 0);
@@ -67,7 +67,7 @@ struct Exact {
     const Textbook<Long> centre = at(-1, -1);
     log_density = static_cast<double>(centre.log_density);
     moments = {static_cast<double>(centre.mean), static_cast<double>(centre.variance)};
-    Long rise[max_family_parameters];
+    Long rise[max_law_parameters];
     for (int i = 0; i < traits.parameter_count; ++i) {
       rise[i] = at(i, -1).log_density - centre.log_density;
       score[i] = static_cast<double>(rise[i] / step);
@@ -79,8 +79,8 @@ struct Exact {
   }
 
   double log_density = 0;
-  double score[max_family_parameters] = {};
-  double second[max_family_parameters][max_family_parameters] = {};
+  double score[max_law_parameters] = {};
+  double second[max_law_parameters][max_law_parameters] = {};
   Moments<double> moments{};
 };
 
@@ -95,7 +95,7 @@ void expect_density(const Family& family, const Lane& lane, const Point& point, 
   const double rounding = 16 * lane.epsilon();
   const double magnitude =
       1 + (point.y > 0 && family.traits.support != Support::real ? std::fabs(std::log(point.y)) : 0);
-  double moved[max_family_parameters] = {};
+  double moved[max_law_parameters] = {};
   double sizes = magnitude;
   for (int j = 0; j < count; ++j) {
     moved[j] = rounding * ((j == 0 ? magnitude : 1) + std::fabs(point.eta[j]));
@@ -103,7 +103,7 @@ void expect_density(const Family& family, const Lane& lane, const Point& point, 
   }
   double first_order = 0;
   double second_order = 0;
-  double score_moved[max_family_parameters] = {};
+  double score_moved[max_law_parameters] = {};
   for (int i = 0; i < count; ++i) {
     for (int j = 0; j < count; ++j) {
       score_moved[i] += std::fabs(exact.second[i][j]) * moved[j];

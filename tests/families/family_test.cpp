@@ -17,7 +17,7 @@ namespace {
 struct Point {
   double y = 0;
   double trials = 1;
-  double eta[max_family_parameters] = {};
+  double eta[max_law_parameters] = {};
   double log_density = 0;
 };
 
@@ -38,9 +38,9 @@ std::vector<Point> points_of(const FamilyTraits& traits) {
 
 template <class F, class V>
 auto density_at(const Point& point, const V* eta) {
-  double observed[max_family_data];
+  double observed[max_law_data];
   F::observe(point.y, point.trials, observed);
-  V data[max_family_data];
+  V data[max_law_data];
   for (int j = 0; j < F::traits.data_count; ++j) {
     data[j] = V(observed[j]);
   }
@@ -96,7 +96,7 @@ TYPED_TEST(FamilyTest, ScoresMatchDualNumbers) {
     if (TypeParam::traits.kinked && point.y == point.eta[0]) {
       continue;
     }
-    Number eta[max_family_parameters];
+    Number eta[max_law_parameters];
     for (int j = 0; j < parameters; ++j) {
       eta[j] = Number::variable(point.eta[j], j);
     }

@@ -16,14 +16,14 @@ namespace cumix::testing {
 struct Point {
   double y = 0;
   double trials = 1;
-  double eta[max_family_parameters] = {};
+  double eta[max_law_parameters] = {};
 };
 
 /// What a FactorStage wrote.
 struct Written {
   double log_density = 0;
-  double score[max_family_parameters] = {};
-  double extra[triangle_index(0, max_family_parameters)] = {};
+  double score[max_law_parameters] = {};
+  double extra[triangle_index(0, max_law_parameters)] = {};
 };
 
 struct Lane {
@@ -38,15 +38,15 @@ struct Lane {
 template <class Real, int width>
 Lane lane_of(const std::string& name, const Family& family, cpu::FactorFunction function) {
   return {name + (is_single<Real> ? " float" : " double"), is_single<Real>, [=](FactorWork kind, const Point& point) {
-            const FactorStage stage{.work = kind, .eta = 1, .extra = 1 + max_family_parameters};
-            double observed[max_family_data] = {};
+            const FactorStage stage{.work = kind, .eta = 1, .extra = 1 + max_law_parameters};
+            double observed[max_law_data] = {};
             family.observe(point.y, point.trials, observed);
-            alignas(64) Real data[max_family_data][width];
+            alignas(64) Real data[max_law_data][width];
             alignas(64) Real work[sizeof(Written) / sizeof(double)][width] = {};
-            for (int j = 0; j < max_family_data; ++j) {
+            for (int j = 0; j < max_law_data; ++j) {
               std::ranges::fill(data[j], static_cast<Real>(observed[j]));
             }
-            for (int j = 0; j < max_family_parameters; ++j) {
+            for (int j = 0; j < max_law_parameters; ++j) {
               std::ranges::fill(work[stage.eta + j], static_cast<Real>(point.eta[j]));
             }
             function(stage, data, work, 2);

@@ -32,7 +32,7 @@ struct Member {
 
   [[nodiscard]] Moments<double> moments() const {
     return distribution::with_family(index(), [&]<class F>(F) {
-      double data[max_family_data];
+      double data[max_law_data];
       F::observe(0, law.trials, data);
       return F::moments(data, law.parameter);
     });
@@ -57,7 +57,7 @@ class RowMixture {
   explicit RowMixture(std::vector<Member> members) : members_(std::move(members)), work_(2) {
     for (const Member& member : members_) {
       const auto line = static_cast<int>(work_.size());
-      parts_.push_back({member.index(), static_cast<int>(parts_.size()) * max_family_data, line + 1, line});
+      parts_.push_back({member.index(), static_cast<int>(parts_.size()) * max_law_data, line + 1, line});
       work_.push_back(member.weight);
       work_.insert(work_.end(), member.law.parameter,
                    member.law.parameter + builtin_traits.at(member.index()).parameter_count);
@@ -67,7 +67,7 @@ class RowMixture {
 
   /// `argument` is the response, or the probability of a quantile.
   double operator()(Functional kind, double argument = 0, Row row = 0) {
-    data_.resize(parts_.size() * max_family_data);
+    data_.resize(parts_.size() * max_law_data);
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       distribution::with_family(
           parts_[k].family, [&]<class F>(F) { F::observe(argument, members_[k].law.trials, &data_[parts_[k].data]); });
