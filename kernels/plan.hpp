@@ -56,7 +56,7 @@ struct FactorStep {
 /// The forms of one vector.
 struct FormStep {
   enum class Task : std::uint8_t {
-    values,  ///< Writes each member's line.
+    values,  ///< Writes each member's line, using value_scratch lines from `scratch` on.
     sums,    ///< Adds the sums of one member after another to those from `out` on, using panel_rows `scratch` lines.
     slopes,  ///< Adds their derivatives by y to the lines from `out` on.
   };
@@ -66,6 +66,9 @@ struct FormStep {
   std::vector<FormMember> members;
   int out = 0;
   int scratch = 0;
+
+  /// Room for two of the widest vectors of each coordinate.
+  static int value_scratch(const FormShape& shape) { return divide_up(shape.dimension, 8); }
 };
 
 /// Calls each stage as stage(work, weight), with weight 0 in padding rows. Unless `ordered`, they are independent.
@@ -142,7 +145,7 @@ struct DistributionStep {
 
 using Step =
     std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
-                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>, StageStep<MixStage>,
+                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>, StageStep<BareMixStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>, StageStep<MixStage>,
                  StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>,
                  StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>,
                  StageStep<KnownStage>, StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>,
@@ -197,6 +200,7 @@ struct SumIndex {
   /// If the layout has that penalty: the weighted sum over the rows of -sum_k pi_k log pi_k.
   int entropy = -1;
   std::vector<int> forms;  ///< By Form: where the sums of its members start.
+  int rows = -1;           ///< See plan_bare_sums.
   /// For scoring, by predictor: if it is the first of a family with statistics, where their sums start. Empty if no
   /// family has any.
   std::vector<int> statistics;
@@ -252,6 +256,15 @@ struct PassPlan {
 };
 
 PassPlan plan_sums(const Layout& layout, SumRequest request);
+
+/// Whether the model only clusters: its components are nothing but one falling form, and its gate is constant. The
+/// request must not need more of a row than its posteriors.
+bool is_bare(const Layout& layout, SumRequest request);
+
+/// A shorter plan for that case, in which each form's constant includes minus the log of its weight. It has room for
+/// all the same sums, but writes only the log-likelihood, the gradient by the forms and their own sums. Those give the
+/// rest; but if the rows are `weighted`, it also writes the `rows` tallies, one after the other, from SumIndex::rows on.
+PassPlan plan_bare_sums(const Layout& layout, SumRequest request, bool weighted);
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs);
 
 /// Its outputs are the derivatives of the weighted log-likelihood by each column of the continuous responses, which are

@@ -1,4 +1,5 @@
 #include "kernels/planner.hpp"
+#include <algorithm>
 
 namespace cumix {
 namespace {
@@ -80,6 +81,40 @@ PassPlan plan_sums(const Layout& layout, SumRequest request) {
   add_gradient(planner);
   planner.add_level_steps();
   return std::move(planner.plan);
+}
+
+bool is_bare(const Layout& layout, SumRequest request) {
+  const auto has_terms = [&](const Predictor& own) { return !layout.blocks[own.block].columns.empty() || !own.indexed.empty(); };
+  return layout.factors.empty() && layout.forms.size() == 1 && layout.forms[0].profile == Profile::falling &&
+         std::ranges::none_of(layout.predictors, has_terms) && layout.gate == nullptr && !layout.grouped &&
+         layout.known_slot < 0 && layout.entropy == 0 && request.curvature <= Curvature::scoring &&
+         request.tallies != Tallies::all && request.assignment == Assignment::posterior;
+}
+
+PassPlan plan_bare_sums(const Layout& layout, SumRequest request, bool weighted) {
+  Planner planner(layout, true);
+  PassPlan& plan = planner.plan;
+  const Form& form = layout.forms[0];
+  const int components = layout.components;
+  plan.steps.clear();
+  plan.request = request;
+  planner.take_sums(SumIndex::gradient + layout.coefficients);
+  planner.add_form_values(form.shape, form.members);
+  planner.add_stage(BareMixStage{components, form.members[0].line, planner.log_density, weighted ? planner.joint : -1});
+  plan.steps.emplace_back(TotalStep{planner.log_density, 1, 0});
+  plan.steps.emplace_back(TotalStep{form.members[0].line, components,
+                                    SumIndex::gradient + layout.predictors[form.members[0].line].first_coefficient});
+  if (weighted) {
+    plan.sums.rows = planner.take_sums(components);
+    plan.steps.emplace_back(TotalStep{planner.joint, components, plan.sums.rows});
+  }
+  planner.add_form_sums();
+  plan.sums.tallies_per_component = 2;
+  plan.sums.tallies = planner.take_sums(2 * components);
+  for (int logit = layout.first_logit(); logit < layout.predictors.size(); ++logit) {
+    plan.sums.curvature.push_back({logit, logit, planner.take_sums(1), true});
+  }
+  return std::move(plan);
 }
 
 }  // namespace cumix

@@ -129,12 +129,16 @@ void Planner::add_factors(FactorWork work, bool slopes) {
   }
 }
 
+void Planner::add_form_values(const FormShape& shape, std::vector<FormMember> members) {
+  plan.steps.emplace_back(FormStep{FormStep::Task::values, shape, std::move(members), 0, take_lines(FormStep::value_scratch(shape))});
+}
+
 void Planner::add_forms(FactorWork work, std::vector<bool>& started) {
   for (const Form& form : layout.forms) {
-    plan.steps.emplace_back(FormStep{FormStep::Task::values, form.shape, form.members});
+    add_form_values(form.shape, form.members);
     const int square = form.profile == Profile::direction ? take_lines(1) : -1;
     if (square >= 0) {
-      plan.steps.emplace_back(FormStep{FormStep::Task::values, as_diagonal(form.shape), {{square, -1, form.identity}}});
+      add_form_values(as_diagonal(form.shape), {{square, -1, form.identity}});
     }
     StageStep<ProfileStage> step;
     for (int k = 0; k < form.members.size(); ++k) {

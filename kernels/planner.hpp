@@ -59,6 +59,8 @@ class Planner {
   /// Turns the predictors' lines into derivatives. `penalty` is the first line of the entropy's, or negative.
   void add_derivatives(int penalty);
 
+  void add_form_values(const FormShape& shape, std::vector<FormMember> members);
+
   /// These follow add_derivatives. The second writes a line for each coordinate, and returns the first.
   void add_form_sums();
   int add_form_slopes(const Form& form);

@@ -180,6 +180,9 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
   }
   name_apart(design.responses);
   checked.insert(checked.end(), design.columns.begin(), design.columns.end());
+  std::erase_if(checked, [&](const DesignColumn& column) {
+    return result.finite && column.value.size() == 1 && column.value[0].op == Op::variable;
+  });
   formula::require_finite(scanner, table, design.variables, checked);
 
   std::vector<Expression> values(design.columns.size());

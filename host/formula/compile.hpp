@@ -36,6 +36,7 @@ struct CompiledDesign {
   Row dropped_rows = 0;               ///< Left out for a missing value in a used column.
   Row zero_weight_rows = 0;           ///< Left out too, whatever their other cells hold.
   ColumnSums sums;                    ///< Of design.columns over the fitted rows, with correlations.
+  bool finite = false;                ///< No variable has a missing or infinite cell.
 };
 
 CompiledDesign compile_design(const DesignRequest& request, const Table& table, int threads);

@@ -10,6 +10,7 @@
 #include "host/formula/syntax.hpp"
 #include "host/formula/table_view.hpp"
 #include "host/table/text.hpp"
+#include <ranges>
 
 namespace cumix::formula {
 namespace {
@@ -83,7 +84,9 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
   auto view = std::make_unique<TableView>(table, columns);
   std::vector<std::size_t> all(columns.size());
   std::iota(all.begin(), all.end(), 0);
-  result.keep = all_present(all);
+  const auto variables = all | std::views::transform(variable_expression) | std::ranges::to<std::vector>();
+  result.finite = table.rows() > 0 && !Scanner(*view, constant_expression(1), threads).first_non_finite(variables);
+  result.keep = result.finite ? constant_expression(1) : all_present(all);
   if (const std::string& weights = request.weights; !weights.empty()) {
     const Expression weight = variable_expression(std::ranges::find(names, weights) - names.begin());
     apply_weights(table, *view, {weights, weight}, threads, result);

@@ -94,7 +94,7 @@ Expression all_present(std::span<const std::size_t> variables) {
 }
 
 Row count_kept(const RowSource& source, Row rows, Expression& keep, int threads) {
-  const Row kept = Scanner(source, keep, threads).count();
+  const Row kept = keeps_all(keep) ? rows : Scanner(source, keep, threads).count();
   keep = kept == rows ? constant_expression(1) : keep;
   return kept;
 }
@@ -108,6 +108,9 @@ void refuse_non_finite(const Table& table, std::span<const Variable> variables, 
 
 void require_finite(const Scanner& scanner, const Table& table, std::span<const Variable> variables,
                     std::span<const DesignColumn> columns) {
+  if (columns.empty()) {
+    return;
+  }
   std::vector<Expression> values(columns.size());
   std::ranges::transform(columns, values.begin(), &DesignColumn::value);
   if (const std::optional<Offence> offence = scanner.first_non_finite(values)) {

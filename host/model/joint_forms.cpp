@@ -76,7 +76,9 @@ class Component {
       // Near the normal limit the score is a difference of far larger terms, whose rounding would promise gains for ever.
       const double score = distances / 2 + df() / 2 * sums.profile[2] + mass * StudentConstant(dimension_, df()).slope;
       const bool lost = df() > 100 * dimension_ && std::fabs(score) < 8 * sums.epsilon * distances;
-      add(members_.last(), lost ? 0 : score, mass / (1.5 + 2 * df() * (df() + dimension_) / (dimension_ * (dimension_ + 6))));
+      // Roughly the information in log df. Without a floor, the corrections of L-BFGS would grow without end there.
+      const double information = 1e-8 + 1 / (1.5 + 2 * df() * (df() + dimension_) / (dimension_ * (dimension_ + 6)));
+      add(members_.last(), lost ? 0 : score, mass * information);
     }
   }
 

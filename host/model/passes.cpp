@@ -1,6 +1,9 @@
 #include "host/model/passes.hpp"
 
 #include "host/model/lowering.hpp"
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace cumix {
 namespace {
@@ -12,10 +15,35 @@ PassPlan model_plan(const ModelLayout& model, const Lowering& lowering, const Pa
           .output_lines = inner.output_lines};
 }
 
+/// For a bare plan: turns the logits into the logarithms of the weights, and takes those from the forms.
+void fold_gate(const Layout& layout, std::span<double> coefficients) {
+  double* const logits = &coefficients[layout.predictors[layout.first_logit()].first_coefficient];
+  SoftmaxStage{0, layout.components}(logits, 1.0);
+  for (int k = 0; k < layout.components; ++k) {
+    coefficients[layout.forms[0].members[k].first_constant] -= logits[k];
+  }
+}
+
+/// Fills in the sums that a bare plan leaves out.
+void complete_bare_sums(const PassPlan& plan, std::span<const double> coefficients, std::span<double> sums) {
+  const Layout& layout = plan.layout;
+  const auto at = [&](int predictor) { return layout.predictors[predictor].first_coefficient; };
+  const auto by_forms = sums.subspan(SumIndex::gradient + at(layout.forms[0].members[0].line), layout.components);
+  const double total = -std::accumulate(by_forms.begin(), by_forms.end(), 0.0);
+  for (int k = 0; k < layout.components; ++k) {
+    const double mass = -by_forms[k];
+    const double share = std::exp(coefficients[at(layout.first_logit() + k)]);
+    sums[plan.sums.tally(k, Tally::mass)] = mass;
+    sums[plan.sums.tally(k, Tally::rows)] = plan.sums.rows < 0 ? mass : sums[plan.sums.rows + k];
+    sums[SumIndex::gradient + at(layout.first_logit() + k)] = mass - total * share;
+    sums[plan.sums.curvature[k].offset] = logit_weight(mass, total, share, 1 - share);
+  }
+}
+
 class LoweredPass final : public Pass {
  public:
   LoweredPass(const ModelLayout& model, Lowering lowering, std::unique_ptr<Pass> inner, double epsilon = 0)
-      : Pass(model_plan(model, lowering, inner->plan())), lowering_(std::move(lowering)), inner_(std::move(inner)), epsilon_(epsilon) {}
+      : Pass(model_plan(model, lowering, inner->plan())), lowering_(std::move(lowering)), inner_(std::move(inner)), epsilon_(epsilon), bare_(plan().sums.size > 0 && is_bare(lowering_.layout, plan().request)) {}
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     inner_->sum(lower(coefficients), room_for(sums));
@@ -51,6 +79,9 @@ class LoweredPass final : public Pass {
     for (std::size_t set = 0; set < sets; ++set) {
       lowering_.lower(part(coefficients.values, set, plan().layout.coefficients),
                       part(std::span(lowered_), set, lowering_.layout.coefficients));
+      if (bare_) {
+        fold_gate(lowering_.layout, part(std::span(lowered_), set, lowering_.layout.coefficients));
+      }
     }
     coefficients.values = lowered_;
     return coefficients;
@@ -61,9 +92,13 @@ class LoweredPass final : public Pass {
     return found_;
   }
 
-  void lift(Coefficients coefficients, std::span<double> sums) const {
+  void lift(Coefficients coefficients, std::span<double> sums) {
     std::ranges::fill(sums, 0);
     for (std::size_t set = 0; set < sums.size() / plan().sums.size; ++set) {
+      if (bare_) {
+        complete_bare_sums(inner_->plan(), part(std::span(lowered_), set, lowering_.layout.coefficients),
+                           part(std::span(found_), set, inner_->plan().sums.size));
+      }
       lowering_.lift(inner_->plan(), plan().sums, part(coefficients.values, set, plan().layout.coefficients),
                      part(std::span(found_), set, inner_->plan().sums.size), epsilon_, part(sums, set, plan().sums.size));
     }
@@ -72,6 +107,7 @@ class LoweredPass final : public Pass {
   Lowering lowering_;
   std::unique_ptr<Pass> inner_;
   double epsilon_;
+  bool bare_;
   Vector lowered_;
   Vector found_;
 };
@@ -92,7 +128,8 @@ std::unique_ptr<Pass> prepare(const Engine& engine, const ModelLayout& layout, s
 
 std::unique_ptr<Pass> prepare_sums(const Engine& engine, const ModelLayout& layout, SumRequest request, double epsilon) {
   return prepare(engine, layout, {}, epsilon,
-                 [&](const Layout& own, std::span<const Output> /*none*/) { return plan_sums(own, request); });
+                 [&](const Layout& own, std::span<const Output> /*none*/) {
+ return is_bare(own, request) ? plan_bare_sums(own, request, engine.weighted()) : plan_sums(own, request); });
 }
 
 std::unique_ptr<Pass> prepare_outputs(const Engine& engine, const ModelLayout& layout, std::span<const Output> outputs) {

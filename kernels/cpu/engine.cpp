@@ -116,6 +116,10 @@ void fill_strip(const RowRecipe& recipe, Interpreter& interpreter, Store& store,
   double y[Interpreter::strip_rows];
   double data[max_family_data][Interpreter::strip_rows];
   for (const Observation& observation : recipe.observations) {
+    if (observation.family->traits.location_scale) {  // It stores y as it is.
+      store.put(slot++, first, interpreter.evaluate(observation.y));
+      continue;
+    }
     std::ranges::copy(interpreter.evaluate(observation.y), y);
     const std::span<const double> trials = interpreter.evaluate(observation.trials);
     const int data_count = observation.family->traits.data_count;

@@ -28,14 +28,13 @@ class FormSteps {
       for (int m = 0; m < count_; ++m) {
         write_triangular(m);
       }
-    } else if (shape_.kind == Kind::linear) {
-      Blocks::template in_blocks<4>(count_, [&]<int size>(int first) { write_flat<Kind::linear, size>(first); });
-    } else if (has_means()) {
-      for (int m = 0; m < count_; ++m) {
-        write_flat<Kind::diagonal, 1>(m);
-      }
     } else {
-      Blocks::template in_blocks<4>(count_, [&]<int size>(int first) { write_flat<Kind::diagonal, size>(first); });
+      // The constants of so many members stay in the first-level cache.
+      const int together = has_means() ? 1 : 4 * (1 + 128 / shape_.dimension);
+      for (int first = 0; first < count_; first += together) {
+        const int count = count_ - first < together ? count_ - first : together;
+        shape_.kind == Kind::linear ? write_flat<Kind::linear>(first, count) : write_flat<Kind::diagonal>(first, count);
+      }
     }
   }
 
@@ -113,20 +112,26 @@ class FormSteps {
     prefetcher_ = prefetcher;
   }
 
-  template <Kind kind, int size>
-  [[gnu::flatten]] void write_flat(int first) {
-    const Real* own[size];
-    Pair* out[size];
-    for (int m = 0; m < size; ++m) {
-      own[m] = constants(first + m);
-      out[m] = reinterpret_cast<Pair*>(own_line(first + m));
-    }
+  /// Slots lie a multiple of the cache's stride apart, and would evict each other. So each pair of vectors is first
+  /// copied to the scratch, coordinate after coordinate.
+  template <Kind kind>
+  [[gnu::noinline, gnu::flatten]] void write_flat(int first, int count) {
     const int dimension = shape_.dimension;
-    Spaced<const Pair> y = values<Pair>(first, 0);
-    for (int v = 0, end = vectors_ / 2; v < end; ++v, ++y.first) {
-      Pair sums[size];
-      flat_forms<kind>(dimension, y, own, sums);
-      Blocks::template each<1, size>([&](int /*only*/, int m) { out[m][v] = sums[m]; });
+    V* const packed = work_ + step_.scratch * line;
+    for (int v = 0; v < vectors_; v += 2) {
+      const Spaced<const V> y = values<V>(first, v);
+      for (std::ptrdiff_t j = 0; j < dimension; ++j) {
+        packed[2 * j] = y[j];
+        packed[2 * j + 1] = (&y[j])[1];
+      }
+      Blocks::template in_blocks<4>(count, [&]<int size>(int offset) {
+        const Real* own[size];
+        Blocks::template each<1, size>([&](int /*only*/, int m) { own[m] = constants(first + offset + m); });
+        Pair sums[size];
+        flat_forms<kind>(dimension, reinterpret_cast<const Pair*>(packed), own, sums);
+        Blocks::template each<size, 2>(
+            [&](int m, int half) { own_line(first + offset + m)[v + half].part[0] = sums[m].part[half]; });
+      });
     }
   }
 

@@ -32,7 +32,8 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   first_ = first;
   rows_ = static_cast<int>(std::min<Row>(strip_rows, chunk.rows - first));
   all_kept_ = true;
-  std::iota(kept_.begin(), kept_.end(), 0);
+  bands_.resize(divide_up<std::size_t>(chunk.columns.size(), band_columns));
+  std::ranges::for_each(bands_, [](Band& band) { band.looked_at = false; });
   if (keeps_all(keep)) {
     return rows_;
   }
@@ -47,13 +48,50 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   return count;
 }
 
-const double* Interpreter::in_place(const StridedColumn& column) const {
-  const bool usable = all_kept_ && column.type == CellType::float64 && column.stride == 1 && !column.coded;
-  return usable ? static_cast<const double*>(column.cells) + first_ : nullptr;
+bool Interpreter::fill_band(std::span<const StridedColumn> columns, std::vector<double>& cells) const {
+  const StridedColumn& first = columns.front();
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    const StridedColumn& own = columns[j];
+    if (own.coded || own.type != first.type || own.stride != first.stride ||
+        own.cells != static_cast<const std::byte*>(first.cells) + j * cell_bytes(first.type)) {
+      return false;
+    }
+  }
+  cells.resize(band_columns * band_stride);
+  with_cell_type(first.type, [&]<class T>(T /*cell*/) {
+    const auto width = std::ssize(columns);
+    const T* row = static_cast<const T*>(first.cells) + first_ * first.stride;
+    double* const out = cells.data();
+    for (std::ptrdiff_t i = 0, rows = rows_, stride = first.stride; i < rows; ++i, row += stride) {
+      __builtin_prefetch(row + 24 * stride);
+#pragma GCC unroll 8
+      for (std::ptrdiff_t j = 0; j < width; ++j) {
+        out[j * band_stride + i] = static_cast<double>(row[j]);
+      }
+    }
+  });
+  return true;
 }
 
-void Interpreter::load(const StridedColumn& column, double* values) const {
-  if (const double* cells = in_place(column)) {
+const double* Interpreter::in_place(int index) {
+  const StridedColumn& column = chunk_->columns[index];
+  if (!all_kept_ || column.coded) {
+    return nullptr;
+  }
+  if (column.stride < band_columns / 2) {
+    return column.type == CellType::float64 && column.stride == 1 ? static_cast<const double*>(column.cells) + first_ : nullptr;
+  }
+  Band& band = bands_[index / band_columns];
+  if (!std::exchange(band.looked_at, true)) {
+    const auto rest = std::span(chunk_->columns).subspan(index - index % band_columns);
+    band.filled = fill_band(rest.first(std::min<std::size_t>(rest.size(), band_columns)), band.cells);
+  }
+  return band.filled ? &band.cells[index % band_columns * band_stride] : nullptr;
+}
+
+void Interpreter::load(int index, double* values) {
+  const StridedColumn& column = chunk_->columns[index];
+  if (const double* cells = in_place(index)) {
     std::copy_n(cells, rows_, values);
     return;
   }
@@ -78,7 +116,7 @@ void Interpreter::load(const StridedColumn& column, double* values) const {
 
 std::span<const double> Interpreter::evaluate(const Expression& expression) {
   if (expression.size() == 1 && expression[0].op == Op::variable) {
-    if (const double* cells = in_place(chunk_->columns[expression[0].index])) {
+    if (const double* cells = in_place(expression[0].index)) {
       return {cells, static_cast<std::size_t>(rows_)};
     }
   }
@@ -86,7 +124,7 @@ std::span<const double> Interpreter::evaluate(const Expression& expression) {
   for (const Instruction& step : expression) {
     double* operands = stack_.data() + (depth - operand_count(step.op)) * strip_rows;
     if (step.op == Op::variable) {
-      load(chunk_->columns[step.index], operands);
+      load(step.index, operands);
     } else {
       strip_function[static_cast<std::size_t>(step.op)](step, operands, rows_);
     }

@@ -21,17 +21,29 @@ class Interpreter {
   std::span<const double> evaluate(const Expression& expression);
 
   /// The index in the source of a kept row.
-  [[nodiscard]] Row source_row(int kept) const { return chunk_->first_row + first_ + kept_[kept]; }
+  [[nodiscard]] Row source_row(int kept) const { return chunk_->first_row + first_ + (all_kept_ ? kept : kept_[kept]); }
 
  private:
-  /// The strip's cells of the column, if they can be read where they are.
-  [[nodiscard]] const double* in_place(const StridedColumn& column) const;
-  void load(const StridedColumn& column, double* values) const;
+  /// So many neighbouring columns of an array that is stored by rows are read together.
+  static constexpr int band_columns = 8;
+  static constexpr int band_stride = strip_rows + 8;  ///< Not a power of 2, for the cache's sake.
+
+  struct Band {
+    bool looked_at = false;  ///< In this strip.
+    bool filled = false;
+    std::vector<double> cells;
+  };
+
+  /// The strip's cells of the column, if they can be read where they are or in their band.
+  [[nodiscard]] const double* in_place(int index);
+  [[nodiscard]] bool fill_band(std::span<const StridedColumn> columns, std::vector<double>& cells) const;
+  void load(int index, double* values);
 
   const Chunk* chunk_ = nullptr;
   Row first_ = 0;
   int rows_ = 0;
   bool all_kept_ = true;
+  std::vector<Band> bands_;
   std::vector<int> kept_ = std::vector<int>(strip_rows);
   std::vector<double> stack_ = std::vector<double>(max_stack_depth * strip_rows);
 };

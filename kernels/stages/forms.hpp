@@ -81,7 +81,7 @@ CUMIX_LANE void multiply_panel(const FormShape& shape, int first, Values y, cons
   }
   weights += panel_rows;
   for (int i = 0, end = shape.row_length(first); i < end; ++i, weights += panel_rows) {
-    const V value = y[i];
+    const V& value = y[i];
     CUMIX_ALWAYS_UNROLL
     for (int r = 0; r < panel_rows; ++r) {
       z[r] = z[r] + V(weights[r]) * value;
@@ -109,7 +109,7 @@ CUMIX_LANE void flat_forms(int dimension, Values y, const Real* const* constants
     sums[m] = V(constants[m][0]);
   }
   for (std::ptrdiff_t j = 0; j < dimension; ++j) {
-    const V value = y[j];
+    const V& value = y[j];
     CUMIX_ALWAYS_UNROLL
     for (int m = 0; m < count; ++m) {
       if constexpr (kind == FormShape::Kind::linear) {
@@ -186,6 +186,39 @@ struct ProfileStage {
     work[line] = score;
     if (weight >= 0) {
       work[weight] = -score;
+    }
+  }
+};
+
+/// All the mixing of a model whose components are nothing but one falling form, with the log of a constant weight in it.
+/// Writes the row's term of the log-likelihood, and replaces each form by its g, which is minus w tau.
+struct BareMixStage {
+  int components = 0;
+  int forms = 0;
+  int log_density = 0;
+  int posteriors = -1;  ///< If there are any, these lines get tau, in the rows that have weight.
+
+  template <class Work, class V>
+  CUMIX_LANE void operator()(Work work, V weight) const {
+    V largest = -work[forms];
+    for (int k = 1; k < components; ++k) {
+      largest = max(largest, -work[forms + k]);
+    }
+    V total(0);
+    for (int k = 0; k < components; ++k) {
+      const V share = exp(-largest - work[forms + k]);
+      work[forms + k] = share;
+      total = total + share;
+    }
+    const auto counts = weight > V(0);
+    const V inverse = reciprocal(total);
+    const V factor = -weight * inverse;
+    work[log_density] = select(counts, weight * (largest + log(total)), V(0));
+    for (int k = 0; k < components; ++k) {
+      if (posteriors >= 0) {
+        work[posteriors + k] = select(counts, work[forms + k] * inverse, V(0));
+      }
+      work[forms + k] = select(counts, work[forms + k] * factor, V(0));
     }
   }
 };
