@@ -84,7 +84,9 @@ def in_pytorch(data: Any, arguments: dict[str, Any], device: str) -> list[Callab
             volumes = factors.diagonal(dim1=1, dim2=2).log().sum(1)
         else:
             precisions = 1 / covariances
-            distances = rows.square() @ precisions.T - 2 * rows @ (means * precisions).T + (means.square() * precisions).sum(1)
+            distances = (
+                rows.square() @ precisions.T - 2 * rows @ (means * precisions).T + (means.square() * precisions).sum(1)
+            )
             volumes = covariances.log().sum(1) / 2
         joint = weights.log() - volumes - distances / 2 - rows.shape[1] * np.log(2 * np.pi) / 2
         posteriors = joint.softmax(1)

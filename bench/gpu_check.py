@@ -22,7 +22,7 @@ from simulated import write_experts
 BUNDLE = Path(__file__).resolve().parents[1]
 TOTAL_SECONDS = 460
 SANITIZED_TESTS = (
-    "*Awkward*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*:DeviceData.Every*"
+    "*Awkward*:*Forms*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*:DeviceData.Every*"
 )
 
 # The bytes read and written each second by a large copy within the device.

@@ -54,8 +54,8 @@ struct Form {
 
 /// The model as an engine sees it: which numbers are multiplied, and which densities are mixed.
 ///
-/// Factors are ordered by component. A component's predictors are consecutive, but for the means of forms. The last `components` predictors are the
-/// gate's logits; a baseline is a logit that the host holds at zero.
+/// Factors are ordered by component. A component's predictors are consecutive, but for the means of forms. The last
+/// `components` predictors are the gate's logits; a baseline is a logit that the host holds at zero.
 struct Layout {
   int components = 0;
   int coefficients = 0;

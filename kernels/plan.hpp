@@ -145,11 +145,12 @@ struct DistributionStep {
 
 using Step =
     std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
-                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>, StageStep<BareMixStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>, StageStep<MixStage>,
-                 StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>, StageStep<TallyStage>,
-                 StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>, StageStep<ChainStage>,
-                 StageStep<KnownStage>, StageStep<DrawStage>, StageStep<HardenStage>, StageStep<GivenStage>,
-                 StageStep<ExclusiveStage>, StageStep<EntropyStage>>;
+                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>,
+                 StageStep<BareMixStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>,
+                 StageStep<MixStage>, StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>,
+                 StageStep<TallyStage>, StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>,
+                 StageStep<ChainStage>, StageStep<KnownStage>, StageStep<DrawStage>, StageStep<HardenStage>,
+                 StageStep<GivenStage>, StageStep<ExclusiveStage>, StageStep<EntropyStage>>;
 
 enum class Tallies : std::uint8_t { none, brief, all };
 
@@ -192,8 +193,9 @@ struct SumIndex {
   int size = 0;
   int tallies = 0;
   int tallies_per_component = 0;
-  /// Scoring has one block for each predictor, in order; of a form, only for the first mean. There a gate's first logit, if it has no columns, is given
-  /// the block of the second. Other kinds have each unordered pair once, or with groups in two terms.
+  /// Scoring has one block for each predictor, in order; of a form, only for the first mean. There a gate's first
+  /// logit, if it has no columns, is given the block of the second. Other kinds have each unordered pair once, or with
+  /// groups in two terms.
   std::vector<CurvatureBlock> curvature;
   /// For scoring, by predictor and then by term. A layout with indexed terms has no other kind of curvature.
   std::vector<LevelSums> levels;
@@ -263,7 +265,8 @@ bool is_bare(const Layout& layout, SumRequest request);
 
 /// A shorter plan for that case, in which each form's constant includes minus the log of its weight. It has room for
 /// all the same sums, but writes only the log-likelihood, the gradient by the forms and their own sums. Those give the
-/// rest; but if the rows are `weighted`, it also writes the `rows` tallies, one after the other, from SumIndex::rows on.
+/// rest; but if the rows are `weighted`, it also writes the `rows` tallies, one after the other, from SumIndex::rows
+/// on.
 PassPlan plan_bare_sums(const Layout& layout, SumRequest request, bool weighted);
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs);
 

@@ -168,7 +168,8 @@ PassPlan plan_slopes(const Layout& layout, std::span<const int> responses, std::
   };
   for (std::size_t index = 0; index < responses.size();) {
     const int response = responses[index];
-    if (const auto form = std::ranges::find(layout.forms, response, &Form::first_response); form != layout.forms.end()) {
+    if (const auto form = std::ranges::find(layout.forms, response, &Form::first_response);
+        form != layout.forms.end()) {
       for (int j = 0, first = planner.add_form_slopes(*form); j < form->shape.dimension; ++j) {
         add_output(first + j, responses[index++]);
       }

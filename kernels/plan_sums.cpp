@@ -1,5 +1,5 @@
-#include "kernels/planner.hpp"
 #include <algorithm>
+#include "kernels/planner.hpp"
 
 namespace cumix {
 namespace {
@@ -84,7 +84,9 @@ PassPlan plan_sums(const Layout& layout, SumRequest request) {
 }
 
 bool is_bare(const Layout& layout, SumRequest request) {
-  const auto has_terms = [&](const Predictor& own) { return !layout.blocks[own.block].columns.empty() || !own.indexed.empty(); };
+  const auto has_terms = [&](const Predictor& own) {
+    return !layout.blocks[own.block].columns.empty() || !own.indexed.empty();
+  };
   return layout.factors.empty() && layout.forms.size() == 1 && layout.forms[0].profile == Profile::falling &&
          std::ranges::none_of(layout.predictors, has_terms) && layout.gate == nullptr && !layout.grouped &&
          layout.known_slot < 0 && layout.entropy == 0 && request.curvature <= Curvature::scoring &&

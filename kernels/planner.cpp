@@ -24,7 +24,13 @@ FormShape as_diagonal(FormShape shape) {
 }  // namespace
 
 Planner::Planner(const Layout& layout, bool mixes, bool given)
-    : layout(layout), components(layout.components), plan{layout}, factor_of(layout.predictors.size(), -1), component_of(factor_of), weight_of(factor_of), given_(given) {
+    : layout(layout),
+      components(layout.components),
+      plan{layout},
+      factor_of(layout.predictors.size(), -1),
+      component_of(factor_of),
+      weight_of(factor_of),
+      given_(given) {
   take_lines(static_cast<int>(layout.predictors.size()));
   joint = take_lines(components);
   log_density = take_lines(1);
@@ -94,8 +100,8 @@ void Planner::add_predictors() {
 
 void Planner::add_gate(FactorWork work) {
   if (layout.gate != nullptr) {
-    plan.steps.emplace_back(
-        FactorStep{layout.gate, {.work = work, .eta = layout.first_logit(), .joint = components, .extra = gate_lines_}});
+    plan.steps.emplace_back(FactorStep{
+        layout.gate, {.work = work, .eta = layout.first_logit(), .joint = components, .extra = gate_lines_}});
   }
 }
 
@@ -130,7 +136,8 @@ void Planner::add_factors(FactorWork work, bool slopes) {
 }
 
 void Planner::add_form_values(const FormShape& shape, std::vector<FormMember> members) {
-  plan.steps.emplace_back(FormStep{FormStep::Task::values, shape, std::move(members), 0, take_lines(FormStep::value_scratch(shape))});
+  plan.steps.emplace_back(
+      FormStep{FormStep::Task::values, shape, std::move(members), 0, take_lines(FormStep::value_scratch(shape))});
 }
 
 void Planner::add_forms(FactorWork work, std::vector<bool>& started) {

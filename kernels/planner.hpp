@@ -24,7 +24,7 @@ class Planner {
   std::vector<int> factor_of;     ///< By predictor; negative if it has none.
   std::vector<int> component_of;  ///< Likewise, if it has curvature.
   std::vector<int> weight_of;     ///< Likewise: the line of its M-step weight, as of the latest add_factors.
-  std::vector<int> extra;      ///< By factor: its first extra line, as of the latest add_factors.
+  std::vector<int> extra;         ///< By factor: its first extra line, as of the latest add_factors.
 
   int take_lines(int count) { return std::exchange(plan.lines, plan.lines + count); }
   int take_sums(std::int64_t count);

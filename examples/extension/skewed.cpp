@@ -9,21 +9,24 @@
 #include "skew_normal.hpp"
 
 int main(int count, char** words) try {
-  const cumix::Description description{.responses = {{"y ~ x", {"skew_normal"}}},
-                                       .k = 3,
-                                       .gate = "~ x",
-                                       .gate_function = "stick_breaking",
-                                       .extensions = {cumix::make_family<SkewNormal>(), cumix::make_gate<StickBreaking>()}};
-  const cumix::Model truth = cumix::define(
-      description, {"xi[1]:x = 2", "alpha[1]:(Intercept) = 4", "xi[2]:(Intercept) = 8", "alpha[2]:(Intercept) = 3",
-                    "xi[3]:(Intercept) = -9", "xi[3]:x = -1", "alpha[3]:(Intercept) = 2", "logit[2]:x = 1", "logit[3]:x = -1"});
+  const cumix::Description description{
+      .responses = {{"y ~ x", {"skew_normal"}}},
+      .k = 3,
+      .gate = "~ x",
+      .gate_function = "stick_breaking",
+      .extensions = {cumix::make_family<SkewNormal>(), cumix::make_gate<StickBreaking>()}};
+  const cumix::Model truth =
+      cumix::define(description, {"xi[1]:x = 2", "alpha[1]:(Intercept) = 4", "xi[2]:(Intercept) = 8",
+                                  "alpha[2]:(Intercept) = 3", "xi[3]:(Intercept) = -9", "xi[3]:x = -1",
+                                  "alpha[3]:(Intercept) = 2", "logit[2]:x = 1", "logit[3]:x = -1"});
 
   std::vector<double> x(3000);
   for (std::size_t row = 0; row < x.size(); ++row) {
     x[row] = std::sin(static_cast<double>(row));
   }
   const cumix::Data covariates = cumix::Data().add_numbers("x", x);
-  const cumix::Data data = cumix::Data().add_numbers("x", x).add_numbers("y", truth.simulate(&covariates).columns[1].values);
+  const cumix::Data data =
+      cumix::Data().add_numbers("x", x).add_numbers("y", truth.simulate(&covariates).columns[1].values);
 
   cumix::Options options;
   options.device = count > 1 ? words[1] : "cpu";

@@ -32,7 +32,12 @@ struct Workshop {
 class Competition {
  public:
   Competition(const Loaded& loaded, int most, const Options& options)
-      : loaded_(loaded), most_(most), options_(options), rough_(default_solver(options)), best_(find_maximum(loaded.pose(1), rough_, {})), best_score_(score(best_)) {}
+      : loaded_(loaded),
+        most_(most),
+        options_(options),
+        rough_(default_solver(options)),
+        best_(find_maximum(loaded.pose(1), rough_, {})),
+        best_score_(score(best_)) {}
 
   Found run() {
     do {
@@ -95,7 +100,8 @@ class Competition {
   bool judge(Workshop& workshop, std::vector<Vector> starts) {
     ++moves_;
     std::vector<Candidate> field;
-    std::ranges::transform(starts, std::back_inserter(field), [](Vector& start) { return Candidate{Ascent(std::move(start))}; });
+    std::ranges::transform(starts, std::back_inserter(field),
+                           [](Vector& start) { return Candidate{Ascent(std::move(start))}; });
     AscentSettings settings = Solver(rough_).racing;
     settings.tolerance = 0.05;
     settings.max_iterations = std::min(settings.max_iterations, 40);
@@ -155,7 +161,8 @@ class Competition {
     summary.selection.assign_range(rows_ | std::views::values);
     summary.search.moves += moves_;
     if (k() == most_) {
-      summary.warnings.push_back(fmt::format("the best k is the largest that was allowed, {}; a larger one may be better", most_));
+      summary.warnings.push_back(
+          fmt::format("the best k is the largest that was allowed, {}; a larger one may be better", most_));
     }
     return found;
   }
@@ -173,6 +180,8 @@ class Competition {
 
 }  // namespace
 
-Found select_by_moves(const Loaded& loaded, int most, const Options& options) { return Competition(loaded, most, options).run(); }
+Found select_by_moves(const Loaded& loaded, int most, const Options& options) {
+  return Competition(loaded, most, options).run();
+}
 
 }  // namespace cumix

@@ -102,7 +102,7 @@ Fitted given_model(const Description& description, const Problem& problem, Vecto
                   .cluster_sizes = undefined,
                   .coefficients = list_coefficients(problem, coefficients),
                   .separation = undefined,
- .ellipsoids = list_ellipsoids(problem, coefficients)};
+                  .ellipsoids = list_ellipsoids(problem, coefficients)};
   return {description, problem.structure, std::move(coefficients), std::move(summary)};
 }
 

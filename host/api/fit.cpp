@@ -6,12 +6,12 @@
 
 #include "cumix/cumix.hpp"
 #include "host/api/found.hpp"
+#include "host/api/given_start.hpp"
+#include "host/api/selection.hpp"
 #include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
 #include "host/model/model_file.hpp"
 #include "host/solvers/health.hpp"
-#include "host/api/given_start.hpp"
-#include "host/api/selection.hpp"
 
 namespace cumix {
 namespace {
@@ -28,7 +28,8 @@ void check_combination(const Description& description, const Options& options) {
       std::ranges::any_of(description.responses, [](const Response& r) { return r.families.size() > 1; });
   refuse_if(description.k_max != 0 && description.k_max < description.k,
             fmt::format("-k is {}:{}, but a range goes upward, as in 2:5", description.k, description.k_max));
-  refuse_if(range && has_start(options), "a given start is for one number of components; use -k without a range, and not auto");
+  refuse_if(range && has_start(options),
+            "a given start is for one number of components; use -k without a range, and not auto");
   refuse_if((range || options.test_k > 0) && listed,
             "with a range of -k, with -k auto or with --test-k, give one family for all components");
   const std::size_t posteriors = options.start_posteriors.size();
@@ -46,8 +47,10 @@ void check_combination(const Description& description, const Options& options) {
   refuse_if(options.min_weight > 0 && options.test_k > 0 && singles_out,
             "--min-weight renumbers components, so --test-k could not tell which have their own predictors; use one");
   refuse_if(!options.freeze.empty() && (options.min_weight > 0 || options.test_k > 0 || description.entropy > 0),
-            "--freeze keeps the components as they are numbered, so it cannot be used with --min-weight, --entropy or --test-k");
-  refuse_if(options.test_k > 0 && !description.prior.empty(), "--test-k compares maxima of the likelihood, which a fit with --prior is not");
+            "--freeze keeps the components as they are numbered, so it cannot be used with --min-weight, --entropy or "
+            "--test-k");
+  refuse_if(options.test_k > 0 && !description.prior.empty(),
+            "--test-k compares maxima of the likelihood, which a fit with --prior is not");
   refuse_if(options.min_weight > 0 && !description.known.empty(),
             "--min-weight would renumber the components of --known; use one");
 }
@@ -58,7 +61,8 @@ Description as_range(Description description) {
     throw InputError("--known numbers the components, so -k must be a number or a range, not auto");
   }
   description.k = 1;
-  description.k_max = description.k_max != 0 ? description.k_max : max_components - 1 - static_cast<int>(description.inflate.size());
+  description.k_max =
+      description.k_max != 0 ? description.k_max : max_components - 1 - static_cast<int>(description.inflate.size());
   return description;
 }
 
@@ -75,7 +79,8 @@ Model fit(const Data& data, const Description& given, const Options& options) {
   const Loaded loaded(data, description, options, watch);
   const Found found = [&] {
     try {
-      return automatic ? select_by_moves(loaded, description.k_max, options) : select(loaded, description, options, saved);
+      return automatic ? select_by_moves(loaded, description.k_max, options)
+                       : select(loaded, description, options, saved);
     } catch (const NoFitError& error) {
       throw loaded.degeneracy.empty() ? error : NoFitError(loaded.degeneracy);
     }

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "cumix/error.hpp"
 #include "host/api/data_access.hpp"
 #include "host/api/validation_rows.hpp"
+#include "host/model/degeneracy.hpp"
 #include "host/model/groups.hpp"
 #include "host/model/labels.hpp"
-#include "host/training/regimen.hpp"
-#include "host/model/degeneracy.hpp"
 #include "host/solvers/solver.hpp"
-#include <ranges>
+#include "host/training/regimen.hpp"
 
 namespace cumix {
 namespace {
@@ -77,13 +77,16 @@ void store_start(const Table& table, const Description& description, const Optio
 
 /// What the terms and the options rule out together.
 void check_terms(const Structure& structure, const Options& options) {
-  const auto any_family = [&](auto condition) { return std::ranges::any_of(structure.families | std::views::join, condition); };
+  const auto any_family = [&](auto condition) {
+    return std::ranges::any_of(structure.families | std::views::join, condition);
+  };
   if (options.test_k > 0 && any_family([](const Family* family) { return family->traits.columns > 1; })) {
     throw InputError("--test-k cannot serve an extension with several columns; use a range of -k");
   }
   for (const Terms& terms : structure.design.terms) {
     if (!Solver(options).takes_lasso() && std::ranges::any_of(terms.penalised, &PenalisedTerm::sparse)) {
-      throw InputError(fmt::format("solver {} cannot stop at the zeros of a lasso; use the default, em or lbfgs", options.solver));
+      throw InputError(
+          fmt::format("solver {} cannot stop at the zeros of a lasso; use the default, em or lbfgs", options.solver));
     }
     if (options.errors == "sandwich" && !terms.indexed.empty()) {
       throw InputError(
@@ -134,7 +137,8 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   degeneracy = traced ? "" : find_degeneracy(structure, scaling_, description.k, unclaimed);
   if (structure.prior.wanted) {
     const auto value = [](const ResponseColumns& response) { return response.values[0].value; };
-    response_sums_ = unclaimed.sums(structure.design.responses | std::views::transform(value) | std::ranges::to<std::vector>(), true);
+    response_sums_ = unclaimed.sums(
+        structure.design.responses | std::views::transform(value) | std::ranges::to<std::vector>(), true);
   }
   Storage& storage = storage_.emplace(structure);
   ExtendedSource source(*compiled.source);
@@ -164,8 +168,8 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   }
   // A fit takes some tens of gradients, and a few curvatures that are each worth one for every four parameters.
   const Layout layout = make_layout(structure, storage);
-  const double passes =
-      (40.0 + row_coefficients(layout)) * (structure.k() - description.k + 1) + 8.0 * options.bootstrap + 500.0 * options.test_k;
+  const double passes = (40.0 + row_coefficients(layout)) * (structure.k() - description.k + 1) +
+                        8.0 * options.bootstrap + 500.0 * options.test_k;
   hardware_.automatic =
       hardware_.automatic && !batches_too_small_for_gpu(options, recipe.rows, row_coefficients(layout));
   watch.announce(0.06, "storing the rows");
@@ -201,7 +205,8 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
     problem.prior.emplace(problem.structure, problem.layout, scaling_, response_sums_);
   }
   if (sandwich_ && posed.problem->by_differences()) {
-    throw InputError("--errors sandwich cannot serve vectors that are fitted jointly, a prior or a gate function; use --bootstrap");
+    throw InputError(
+        "--errors sandwich cannot serve vectors that are fitted jointly, a prior or a gate function; use --bootstrap");
   }
   posed.validation = validation_.get();
   return posed;

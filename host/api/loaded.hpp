@@ -34,7 +34,7 @@ class Loaded {
 
   Row dropped_rows = 0;
   Row zero_weight_rows = 0;
-  std::string degeneracy;  ///< See find_degeneracy. It is looked for unless `traced`.
+  std::string degeneracy;        ///< See find_degeneracy. It is looked for unless `traced`.
   std::vector<Row> table_rows;   ///< Where each kept row is in the table; empty if all are kept.
   std::vector<Row> stored_rows;  ///< Which kept row each of the engine's is; empty without groups.
 

@@ -24,13 +24,18 @@ Structure bare_structure(const Description& given) {
       !given.known.empty()) {
     throw InputError("a mixture kernel takes no range of -k, --entropy, --group, --weights or --known");
   }
-  Description description{.responses = given.responses, .k = given.k, .inflate = given.inflate, .gate_function = given.gate_function, .extensions = given.extensions};
+  Description description{.responses = given.responses,
+                          .k = given.k,
+                          .inflate = given.inflate,
+                          .gate_function = given.gate_function,
+                          .extensions = given.extensions};
   description.responses.resize(std::max<std::size_t>(given.responses.size(), 1));
   for (Response& response : description.responses) {
     response = {"y ~ 1", response.families, {}, response.links};
   }
   const Structure plain = specify(description, description.k).structure;
-  if (!plain.vectors.empty() || std::ranges::any_of(plain.families, [](const auto& own) { return own[0]->traits.columns > 1; })) {
+  if (!plain.vectors.empty() ||
+      std::ranges::any_of(plain.families, [](const auto& own) { return own[0]->traits.columns > 1; })) {
     throw InputError("a mixture kernel takes no family of vectors; give each column a family of its own");
   }
   for (std::size_t r = 0; r < description.responses.size(); ++r) {
@@ -53,7 +58,7 @@ class MixtureKernel::State {
                                          : variable_expression(structure.design.variables.size() + names.size()));
       if (!role.held) {
         names.push_back(fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1));
-}
+      }
     }
     recipe_ = make_recipe(structure, Scaling::none(structure.design), storage);
     plan_ = plan_given_predictors(make_layout(structure, storage));

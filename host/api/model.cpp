@@ -5,11 +5,11 @@
 #include "host/inference/distributions.hpp"
 #include "host/inference/hypothesis.hpp"
 #include "host/model/model_file.hpp"
+#include "host/predict/divergence.hpp"
 #include "host/predict/predict.hpp"
 #include "host/predict/simulate.hpp"
 #include "host/report/tables.hpp"
 #include "host/report/text.hpp"
-#include "host/predict/divergence.hpp"
 
 namespace cumix {
 

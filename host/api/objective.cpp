@@ -7,6 +7,7 @@
 #include <mutex>
 #include <ranges>
 
+#include <map>
 #include "cumix/cumix.hpp"
 #include "host/api/arrays.hpp"
 #include "host/api/define.hpp"
@@ -16,7 +17,6 @@
 #include "host/search/starts.hpp"
 #include "host/solvers/em_metric.hpp"
 #include "host/solvers/m_step.hpp"
-#include <map>
 
 namespace cumix {
 
@@ -45,7 +45,8 @@ class Objective::State {
 
   /// The continuous ones.
   [[nodiscard]] std::vector<int> responses() const {
-    auto all = std::views::iota(0, static_cast<int>(problem.structure.families.size())) | std::ranges::to<std::vector>();
+    auto all =
+        std::views::iota(0, static_cast<int>(problem.structure.families.size())) | std::ranges::to<std::vector>();
     std::erase_if(all, [&](int response) { return !problem.structure.families[response][0]->traits.continuous(); });
     return all;
   }
@@ -69,7 +70,8 @@ class Objective::State {
     }
     const Vector gradient = scoring.gradient();
     Vector direction = gradient;
-    EmMetric(problem, theta, scoring, Penaliser(problem, Vector(problem.layout.predictors.size())), {}).solve(direction);
+    EmMetric(problem, theta, scoring, Penaliser(problem, Vector(problem.layout.predictors.size())), {})
+        .solve(direction);
     Vector next = theta;
     add_scaled(next, 1, direction);
     if (has_closed_form(problem)) {
@@ -150,19 +152,23 @@ class Objective::State {
   const Posed posed;
   const Problem& problem;
   const Engine& engine;
-  
+
  private:
   std::unique_ptr<Pass> prepare(ByRow kind) {
     if (kind == ByRow::slope) {
       if (responses().empty()) {
         throw InputError("no response is continuous, so there is no gradient by the response");
       }
-      return prepare_slopes(engine, problem.layout, responses(),
-                            problem.scaling.responses | std::views::transform(&Standardisation::scale) | std::ranges::to<Vector>());
+      return prepare_slopes(
+          engine, problem.layout, responses(),
+          problem.scaling.responses | std::views::transform(&Standardisation::scale) | std::ranges::to<Vector>());
     }
     std::vector<Output> outputs(kind == ByRow::posterior ? problem.components() : 1);
     for (int j = 0; j < outputs.size(); ++j) {
-      outputs[j] = {kind == ByRow::posterior ? Output::Kind::posterior : kind == ByRow::cluster ? Output::Kind::cluster : Output::Kind::log_density, j};
+      outputs[j] = {kind == ByRow::posterior ? Output::Kind::posterior
+                    : kind == ByRow::cluster ? Output::Kind::cluster
+                                             : Output::Kind::log_density,
+                    j};
     }
     if (kind == ByRow::log_density && problem.layout.grouped) {
       by_row_ = problem.layout;
@@ -199,7 +205,7 @@ Objective::Objective(const Data& data, const Description& description, const Res
     throw InputError("an objective has one number of components; give -k without a range");
   }
   if (description.entropy != 0 || !description.prior.empty()) {
- throw InputError("an objective is the log-likelihood alone, so it takes no --entropy or --prior");
+    throw InputError("an objective is the log-likelihood alone, so it takes no --entropy or --prior");
   }
   state_ = std::make_shared<State>(data, description, Options{resources}, watch);
   watch.throw_if_stopped();
@@ -247,7 +253,8 @@ void Objective::response_gradient(std::span<const double> theta, const OutputArr
 std::vector<std::string> Objective::response_names() const {
   std::vector<std::string> names;
   for (const int response : state_->responses()) {
-    std::ranges::transform(state_->problem.structure.design.responses[response].values, std::back_inserter(names), &DesignColumn::name);
+    std::ranges::transform(state_->problem.structure.design.responses[response].values, std::back_inserter(names),
+                           &DesignColumn::name);
   }
   return names;
 }

@@ -31,8 +31,8 @@ Terms restrained(Terms terms, const Scaling& scaling, Restraint restraint) {
 }
 
 bool is_scale_with_slopes(const Structure& structure, const Role& role) {
-  return role.parameter == 1 && structure.vector_of(role.response) == nullptr && structure.family(role).traits.continuous() &&
-         !structure.terms(role).plain_columns().empty();
+  return role.parameter == 1 && structure.vector_of(role.response) == nullptr &&
+         structure.family(role).traits.continuous() && !structure.terms(role).plain_columns().empty();
 }
 
 std::optional<Found> try_to_find(Posed posed, const Options& options, Hints hints = {}) {
@@ -88,9 +88,7 @@ std::optional<Found> fall_back(const Loaded& loaded, const Problem& plain, const
 }
 
 /// Smaller is better.
-double rank_of(const Found& found) {
-  return found.maximum.summary.bic + 2 * found.maximum.charge;
-}
+double rank_of(const Found& found) { return found.maximum.summary.bic + 2 * found.maximum.charge; }
 
 }  // namespace
 

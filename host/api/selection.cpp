@@ -12,7 +12,9 @@
 namespace cumix {
 
 SelectionRow row_of(const Summary& summary) {
-  return {summary.k, summary.search.iterations, summary.converged, summary.df, summary.loglik, summary.aic, summary.bic, summary.icl};
+  return {
+      summary.k,  summary.search.iterations, summary.converged, summary.df, summary.loglik, summary.aic, summary.bic,
+      summary.icl};
 }
 
 double criterion_of(const SelectionRow& row, const std::string& criterion) {
@@ -69,8 +71,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
     }
     remove_light_components(loaded, options, fits.back());
     const Summary& summary = fits.back().maximum.summary;
-    SelectionRow& row =
-        rows.emplace_back(row_of(summary));
+    SelectionRow& row = rows.emplace_back(row_of(summary));
     if (options.criterion == "cv") {
       validated = validate_afresh(fits.back(), validated, options);
       row.cv_loglik = loaded.watch().stopped() ? std::nullopt : std::optional(validated.loglik);

@@ -161,15 +161,15 @@ std::vector<Setting> list_settings() {
         read_gate},
        field("group", &Description::group, "COLUMN", "Rows with equal values share a component")});
   add("Model", any_model,
-      {{"k", Kind::one, "N[:M]", "The number of components; to fit, also a range to choose from, or auto. Default: 2", read_k},
+      {{"k", Kind::one, "N[:M]", "The number of components; to fit, also a range to choose from, or auto. Default: 2",
+        read_k},
        field("inflate", &Description::inflate, "X[,...]",
              "Point masses at these values, in addition to the k components")});
   add("Model", with_data,
       {field("weights", &Description::weights, "COLUMN", "Case weights, used without rescaling"),
        field("known", &Description::known, "COLUMN", "Each row's component, missing where it is not known")});
   add("Model", Setting::fit,
-      {field("entropy", &Description::entropy, "X",
-             "Penalty on the weights' entropy; 0.05 empties surplus components"),
+      {field("entropy", &Description::entropy, "X", "Penalty on the weights' entropy; 0.05 empties surplus components"),
        field("prior", &Description::prior, "default", "Or some of mean=0.01,covariance=0.01,scale=0.01,weights=2")});
 
   add("Search", Setting::fit,

@@ -81,8 +81,9 @@ cumix_status cumix_objective_clusters(const cumix_objective* objective, const do
 
 cumix_status cumix_objective_response_gradient(const cumix_objective* objective, const double* theta, int64_t size,
                                                const cumix_array* out) {
-  return guarded(
-      [&] { objective_of(objective).response_gradient(theta_of(theta, size), view_of<OutputArray>(*given(out, "out"))); });
+  return guarded([&] {
+    objective_of(objective).response_gradient(theta_of(theta, size), view_of<OutputArray>(*given(out, "out")));
+  });
 }
 
 const char* cumix_objective_response_name(const cumix_objective* objective, int64_t index) {

@@ -175,7 +175,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& divergence = add_command(app, arguments, Command::divergence, "divergence",
                                      "Print each component's entropy, and its KL divergence to each, as CSV");
-  divergence.add_option("DATA", arguments.data, "Covariates to average over, if the components have any")->type_name("");
+  divergence.add_option("DATA", arguments.data, "Covariates to average over, if the components have any")
+      ->type_name("");
   add_settings(divergence, Setting::predict);
 
   CLI::App& define = add_command(app, arguments, Command::define, "define", "Make a model from given coefficients");

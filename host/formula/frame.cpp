@@ -5,12 +5,12 @@
 #include <numeric>
 #include <utility>
 
+#include <ranges>
 #include "cumix/error.hpp"
 #include "host/formula/limits.hpp"
 #include "host/formula/syntax.hpp"
 #include "host/formula/table_view.hpp"
 #include "host/table/text.hpp"
-#include <ranges>
 
 namespace cumix::formula {
 namespace {

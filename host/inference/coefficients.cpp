@@ -9,9 +9,9 @@
 #include <numbers>
 #include <tuple>
 
+#include <ranges>
 #include "host/inference/distributions.hpp"
 #include "host/model/joint_forms.hpp"
-#include <ranges>
 
 namespace cumix {
 namespace {
@@ -73,8 +73,8 @@ Vector match_coefficients(const Problem& problem, std::span<const Coefficient> l
     double estimate = 0;  // A component that the list lacks has what it shares with the one before it.
     for (std::size_t i = 0; i < entry.predictors.size(); ++i) {
       const Role& role = structure.roles[entry.predictors[i]];
-      const auto found = estimates.find(
-          {role.component + 1, structure.response_name(role), structure.parameter(role).name, term_of(structure, entry)});
+      const auto found = estimates.find({role.component + 1, structure.response_name(role),
+                                         structure.parameter(role).name, term_of(structure, entry)});
       values[entry.coefficients[i]] = estimate = found != estimates.end() ? found->second : estimate;
     }
   }
@@ -94,16 +94,19 @@ std::vector<Ellipsoid> list_ellipsoids(const Problem& problem, std::span<const d
   const ModelLayout& layout = problem.layout;
   const auto at = [&](int predictor) { return values[layout.intercept(predictor)]; };
   std::vector<Ellipsoid> ellipsoids;
-  for (const auto& [k, vector] : std::views::cartesian_product(std::views::iota(0, problem.k()), problem.structure.vectors)) {
+  for (const auto& [k, vector] :
+       std::views::cartesian_product(std::views::iota(0, problem.k()), problem.structure.vectors)) {
     const Members members = layout.members(k, vector);
-    if (vector.kind == VectorKind::direction && !std::isfinite(natural_locations(layout, vector.kind, members, values)[0])) {
+    if (vector.kind == VectorKind::direction &&
+        !std::isfinite(natural_locations(layout, vector.kind, members, values)[0])) {
       throw InputError(fmt::format("the mean direction of component {} is zero; give it some mu", k + 1));
     }
     if (!vector.elliptical() || layout.joint_of(vector.first) == nullptr) {
       continue;
     }
     if (vector.correlated() && std::isnan(Ellipse(layout, members, values).log_volume())) {
-      throw InputError(fmt::format("the correlations of component {} are not those of a positive definite matrix", k + 1));
+      throw InputError(
+          fmt::format("the correlations of component {} are not those of a positive definite matrix", k + 1));
     }
     Ellipsoid& own = ellipsoids.emplace_back(Ellipsoid{k + 1});
     for (int j = 0; j < vector.dimension; ++j) {

@@ -56,7 +56,8 @@ void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<c
 /// Whether they would take over about a second of a core.
 bool are_differences_slow(const Likelihood& data) {
   return 2.0 * data.problem.map.size() * static_cast<double>(data.engine.rows()) *
-             (row_coefficients(data.problem.layout) + 20.0 * data.problem.components()) > 4e9;
+             (row_coefficients(data.problem.layout) + 20.0 * data.problem.components()) >
+         4e9;
 }
 
 void warn_of_aliasing(const Structure& structure, Summary& summary) {
@@ -146,8 +147,9 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
     summary.warnings.emplace_back("a fit that was stopped short of a maximum has no standard errors");
   } else if (!options.standard_errors && problem.by_differences() && are_differences_slow(data)) {
     if (options.bootstrap == 0) {
-      summary.warnings.emplace_back("standard errors of this model take two passes for each parameter, so on data this large "
-                                    "they need --standard-errors");
+      summary.warnings.emplace_back(
+          "standard errors of this model take two passes for each parameter, so on data this large "
+          "they need --standard-errors");
     }
   } else if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
     problem.announce(0.9, "standard errors");

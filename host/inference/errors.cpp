@@ -72,7 +72,8 @@ void add_dense_errors(Likelihood& data, const Vector& theta, const Options& opti
     for_each_index(count, 1.0 * count * count, data.threads, [&](std::size_t i) {
       if (!is_selected(fitted.summary.coefficients[i]) && !is_frozen(problem, i)) {
         Vector gradient = coefficient_gradient(problem, theta, static_cast<int>(i));
-        std::ranges::transform(gradient, free, gradient.begin(), [](double entry, bool moves) { return moves ? entry : 0; });
+        std::ranges::transform(gradient, free, gradient.begin(),
+                               [](double entry, bool moves) { return moves ? entry : 0; });
         roots[i] = information.covariance_root(std::move(gradient));
       }
     });

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "host/inference/coefficients.hpp"
 #include "host/solvers/local_model.hpp"
-#include <ranges>
 
 namespace cumix {
 namespace {
@@ -59,7 +59,8 @@ class ConjugateGradients {
     const std::vector<Reported>& reported = data_.problem.map.reported();
     for (int parameter = 0; parameter < reported.size(); ++parameter) {
       const int predictor = reported[parameter].predictors[0];
-      if (reported[parameter].column != Reported::intercept || data_.problem.structure.roles[predictor].extra == Role::Extra::rho || data_.problem.has_units(predictor)) {
+      if (reported[parameter].column != Reported::intercept ||
+          data_.problem.structure.roles[predictor].extra == Role::Extra::rho || data_.problem.has_units(predictor)) {
         continue;
       }
       const Vector moved = data_.problem.manifold.move_along(theta_, parameter, 0.1);

@@ -1,10 +1,10 @@
 #include "host/model/block_metric.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
 #include <array>
+#include <cmath>
 #include <ranges>
+#include <utility>
 
 namespace cumix {
 namespace {

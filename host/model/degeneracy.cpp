@@ -6,15 +6,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/linalg.hpp"
 #include <ranges>
+#include "host/model/linalg.hpp"
 
 namespace cumix {
 namespace {
 
 const Terms& mean_terms(const Structure& structure, const VectorResponse& vector, int component) {
-  return structure.terms(*std::ranges::find_if(
-      structure.roles, [&](const Role& role) { return role.component == component && role.response == vector.last(); }));
+  return structure.terms(*std::ranges::find_if(structure.roles, [&](const Role& role) {
+    return role.component == component && role.response == vector.last();
+  }));
 }
 
 /// The unpenalised columns that every component's mean has.
@@ -31,7 +32,9 @@ std::vector<int> common_columns(const Structure& structure, const VectorResponse
 /// With fewer, some covariance is singular however the rows are shared out.
 double least_rows(const Structure& structure, const VectorResponse& vector, int components) {
   const Terms& terms = mean_terms(structure, vector, 0);
-  const double mean = terms.shares_any() ? 0 : (terms.intercept ? 1 : 0) + static_cast<double>(common_columns(structure, vector).size());
+  const double mean = terms.shares_any()
+                          ? 0
+                          : (terms.intercept ? 1 : 0) + static_cast<double>(common_columns(structure, vector).size());
   if (!vector.elliptical()) {
     return vector.kind == VectorKind::direction ? 2 * components : structure.group.empty() ? components : 0;
   }
@@ -57,14 +60,15 @@ Expression fingerprint(const Structure& structure, const Scaling& scaling) {
 
 void check_rows(const Structure& structure, const Scaling& scaling, const VectorResponse& vector, int components,
                 const Scanner& scanner) {
-  const auto needed = static_cast<std::size_t>(structure.prior.covariance > 0 ? 0 : least_rows(structure, vector, components));
+  const auto needed =
+      static_cast<std::size_t>(structure.prior.covariance > 0 ? 0 : least_rows(structure, vector, components));
   const std::size_t found = needed < 2 ? needed : scanner.distinct(fingerprint(structure, scaling), needed).size();
   if (found < needed) {
     throw InputError(fmt::format(
-        "the data has {} distinct row{}, but {} component{} of {} with {} {}{} need{} at least {}; use a smaller -k{}", found,
-        found == 1 ? "" : "s", components, components == 1 ? "" : "s", name_of(vector.kind), vector.dimension,
-        vector.levels.empty() ? "column" : "level", vector.dimension == 1 ? "" : "s", components == 1 ? "s" : "", needed,
-        vector.correlated() ? ", --covariance diagonal or --prior default" : ""));
+        "the data has {} distinct row{}, but {} component{} of {} with {} {}{} need{} at least {}; use a smaller -k{}",
+        found, found == 1 ? "" : "s", components, components == 1 ? "" : "s", name_of(vector.kind), vector.dimension,
+        vector.levels.empty() ? "column" : "level", vector.dimension == 1 ? "" : "s", components == 1 ? "s" : "",
+        needed, vector.correlated() ? ", --covariance diagonal or --prior default" : ""));
   }
 }
 
@@ -79,11 +83,13 @@ std::string find_dependence(const Structure& structure, const VectorResponse& ve
   }
   const auto size = static_cast<int>(columns.size());
   const bool related = vector.correlated() || covariates > 0;
-  const ColumnSums sums = scanner.sums(columns | std::views::transform(&DesignColumn::value) | std::ranges::to<std::vector>(), related);
+  const ColumnSums sums =
+      scanner.sums(columns | std::views::transform(&DesignColumn::value) | std::ranges::to<std::vector>(), related);
   for (int j = covariates; j < size; ++j) {
     if (sums.deviation[j] == 0) {
-      throw InputError(fmt::format("the response column {} is {} in every row, so it has no variance; leave it out of cbind",
-                                   columns[j].name, sums.mean[j]));
+      throw InputError(
+          fmt::format("the response column {} is {} in every row, so it has no variance; leave it out of cbind",
+                      columns[j].name, sums.mean[j]));
     }
   }
   Matrix factor(related ? size : 0);
@@ -107,8 +113,10 @@ std::string find_dependence(const Structure& structure, const VectorResponse& ve
       for (int i = 0; i < earlier; ++i) {
         names.insert(names.end(), std::fabs(along[i]) > 1e-6 && names.size() < 20 ? 1 : 0, columns[i].name);
       }
-      const std::string cause = fmt::format("the response column {} is a linear function of {}, so the covariance is singular "
-                                      "and the likelihood has no maximum; leave it out of cbind", columns[j].name, fmt::join(names, ", "));
+      const std::string cause = fmt::format(
+          "the response column {} is a linear function of {}, so the covariance is singular "
+          "and the likelihood has no maximum; leave it out of cbind",
+          columns[j].name, fmt::join(names, ", "));
       return left < 1e-15 ? throw InputError(cause) : cause;
     }
   }
@@ -117,7 +125,8 @@ std::string find_dependence(const Structure& structure, const VectorResponse& ve
 
 }  // namespace
 
-std::string find_degeneracy(const Structure& structure, const Scaling& scaling, int components, const Scanner& scanner) {
+std::string find_degeneracy(const Structure& structure, const Scaling& scaling, int components,
+                            const Scanner& scanner) {
   std::string cause;
   for (const VectorResponse& vector : structure.vectors) {
     check_rows(structure, scaling, vector, components, scanner);

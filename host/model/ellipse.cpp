@@ -60,7 +60,8 @@ void Ellipse::solve(std::span<double> x) const {
 }
 
 // With W = L^-1 and the products S, twice the derivative by Sigma is G = W' (W S W' - mass I) W.
-double Ellipse::add_derivatives(Scatter scatter, bool with_means, std::span<double> gradient, std::span<double> weights) const {
+double Ellipse::add_derivatives(Scatter scatter, bool with_means, std::span<double> gradient,
+                                std::span<double> weights) const {
   const int dimension = members.dimension;
   const auto add = [&](int predictor, double derivative, double weight) {
     gradient[layout_.intercept(predictor)] += derivative;

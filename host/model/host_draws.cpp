@@ -24,7 +24,8 @@ struct Drawer {
 void write_with_draws(const Engine& engine, const Structure& structure, const ModelLayout& layout,
                       std::span<const double> coefficients, RandomKey key, std::span<const Output> outputs,
                       std::span<double> values, int threads, const OutputWriter& write) {
-  std::vector<LawBlock> blocks = std::ranges::any_of(outputs, is_draw) ? law_blocks(structure, layout) : std::vector<LawBlock>();
+  std::vector<LawBlock> blocks =
+      std::ranges::any_of(outputs, is_draw) ? law_blocks(structure, layout) : std::vector<LawBlock>();
   std::erase_if(blocks, [](const LawBlock& block) { return !block.on_host; });
   if (blocks.empty()) {
     write(outputs, values);
@@ -40,7 +41,8 @@ void write_with_draws(const Engine& engine, const Structure& structure, const Mo
       return is_draw(output) && output.index >= own.first_response && output.index < own.first_response + own.responses;
     });
     if (block != blocks.end()) {
-      targets[block - blocks.begin()].emplace_back(output.index - block->first_response + output.column, &values[j * rows]);
+      targets[block - blocks.begin()].emplace_back(output.index - block->first_response + output.column,
+                                                   &values[j * rows]);
     } else {
       others.push_back(output);
       other_targets.push_back(&values[j * rows]);

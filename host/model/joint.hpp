@@ -18,7 +18,9 @@ struct Members {
   [[nodiscard]] int scale(int j) const { return location(j) + 1; }
 
   /// For earlier < later.
-  [[nodiscard]] int rho(int later, int earlier) const { return location(dimension) + later * (later - 1) / 2 + earlier; }
+  [[nodiscard]] int rho(int later, int earlier) const {
+    return location(dimension) + later * (later - 1) / 2 + earlier;
+  }
 
   /// That of df or kappa.
   [[nodiscard]] int last() const { return correlated ? rho(dimension, 0) : location(dimension); }

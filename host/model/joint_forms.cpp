@@ -54,12 +54,15 @@ class Component {
   void read_ellipse(const FormSums& sums) const {
     const auto [ellipse, precision] = MeanFactors(layout_, joint_, component_, coefficients_);
     const bool student = joint_.kind == VectorKind::student;
-    Scatter scatter{student ? sums.profile[1] : -sums.profile[0], -precision * sums.profile[0],
-                    {sums.moments.begin(), sums.moments.begin() + dimension_}, {}, Matrix(members_.correlated ? dimension_ : 0)};
+    Scatter scatter{student ? sums.profile[1] : -sums.profile[0],
+                    -precision * sums.profile[0],
+                    {sums.moments.begin(), sums.moments.begin() + dimension_},
+                    {},
+                    Matrix(members_.correlated ? dimension_ : 0)};
     scale(scatter.first, -precision);
     if (members_.correlated) {
       const Vector centre = this->centre();
-      
+
       for (int j = 0; j < dimension_; ++j) {
         for (int i = 0; i <= j; ++i) {
           scatter.products(i, j) = scatter.products(j, i) =
@@ -73,7 +76,8 @@ class Component {
     const double mass = scatter.mass;
     const double distances = ellipse.add_derivatives(std::move(scatter), !joint_.moving, gradient, weights);
     if (student) {
-      // Near the normal limit the score is a difference of far larger terms, whose rounding would promise gains for ever.
+      // Near the normal limit the score is a difference of far larger terms, whose rounding would promise gains for
+      // ever.
       const double score = distances / 2 + df() / 2 * sums.profile[2] + mass * StudentConstant(dimension_, df()).slope;
       const bool lost = df() > 100 * dimension_ && std::fabs(score) < 8 * sums.epsilon * distances;
       // Roughly the information in log df. Without a floor, the corrections of L-BFGS would grow without end there.
@@ -203,11 +207,15 @@ void read_form(const ModelLayout& layout, const Joint& joint, int component, std
   }
 }
 
-MeanFactors::MeanFactors(const ModelLayout& layout, const Joint& joint, int component, std::span<const double> coefficients)
+MeanFactors::MeanFactors(const ModelLayout& layout, const Joint& joint, int component,
+                         std::span<const double> coefficients)
     : ellipse(layout, joint.components[component], coefficients),
-      precision(joint.kind == VectorKind::student ? 2 / student_df(coefficients[layout.intercept(ellipse.members.last())]) : 1) {}
+      precision(joint.kind == VectorKind::student
+                    ? 2 / student_df(coefficients[layout.intercept(ellipse.members.last())])
+                    : 1) {}
 
-Vector natural_locations(const ModelLayout& layout, VectorKind kind, Members members, std::span<const double> coefficients) {
+Vector natural_locations(const ModelLayout& layout, VectorKind kind, Members members,
+                         std::span<const double> coefficients) {
   Vector values(members.dimension);
   for (int j = 0; j < members.dimension; ++j) {
     values[j] = coefficients[layout.intercept(members.location(j))];

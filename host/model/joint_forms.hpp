@@ -34,8 +34,9 @@ struct MeanFactors {
   double precision;  ///< Twice what the form multiplies the squared distance by.
 };
 
-/// A vector's constant first parameters, on their natural scale: probabilities that add up to 1 for a multinomial, and a
-/// unit vector for a direction.
-Vector natural_locations(const ModelLayout& layout, VectorKind kind, Members members, std::span<const double> coefficients);
+/// A vector's constant first parameters, on their natural scale: probabilities that add up to 1 for a multinomial, and
+/// a unit vector for a direction.
+Vector natural_locations(const ModelLayout& layout, VectorKind kind, Members members,
+                         std::span<const double> coefficients);
 
 }  // namespace cumix

@@ -98,8 +98,6 @@ void fields(Description& x, auto&& field) {
   field("gate_function", x.gate_function);
 }
 
-
-
 void fields(SelectionRow& x, auto&& field) {
   field("k", x.k);
   field("iterations", x.iterations);

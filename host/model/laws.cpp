@@ -19,7 +19,8 @@ double weighted_log_ratio(double p, double q) { return p > 0 ? p * std::log(p / 
 
 class ScalarLaw final : public RowLaw {
  public:
-  explicit ScalarLaw(const Factor& factor) : family_(*factor.family), name_(family_.traits.name), first_(factor.first_predictor) {}
+  explicit ScalarLaw(const Factor& factor)
+      : family_(*factor.family), name_(family_.traits.name), first_(factor.first_predictor) {}
 
   void move_to(std::span<const double> parameters, double trials) override {
     std::copy_n(&parameters[first_], family_.traits.parameter_count, law_.parameter);
@@ -39,7 +40,8 @@ class ScalarLaw final : public RowLaw {
     if (name_ == "normal") {
       return 0.5 + half_log_two_pi + std::log(law_.parameter[1]);
     }
-    return name_ == "bernoulli" ? std::optional(-weighted_log_ratio(p, 1) - weighted_log_ratio(1 - p, 1)) : std::nullopt;
+    return name_ == "bernoulli" ? std::optional(-weighted_log_ratio(p, 1) - weighted_log_ratio(1 - p, 1))
+                                : std::nullopt;
   }
 
   [[nodiscard]] std::optional<double> divergence(const RowLaw& to) const override {
@@ -70,7 +72,8 @@ class ScalarLaw final : public RowLaw {
 
 class UsersLaw final : public RowLaw {
  public:
-  explicit UsersLaw(const Factor& factor) : family_(*factor.family), hooks_(family_.hooks), first_(factor.first_predictor) {}
+  explicit UsersLaw(const Factor& factor)
+      : family_(*factor.family), hooks_(family_.hooks), first_(factor.first_predictor) {}
 
   void move_to(std::span<const double> parameters, double /*trials*/) override {
     std::copy_n(&parameters[first_], family_.traits.parameter_count, parameters_);
@@ -126,7 +129,8 @@ class VectorLaw : public RowLaw {
 class EllipseLaw final : public VectorLaw {
  public:
   /// A normal has no df.
-  EllipseLaw(Ellipse ellipse, std::optional<double> df) : VectorLaw(ellipse.members), ellipse_(std::move(ellipse)), df_(df), log_volume_(ellipse_.log_volume()) {}
+  EllipseLaw(Ellipse ellipse, std::optional<double> df)
+      : VectorLaw(ellipse.members), ellipse_(std::move(ellipse)), df_(df), log_volume_(ellipse_.log_volume()) {}
 
   void draw(RowDraws uniform, std::span<double> y) const override {
     std::ranges::generate(y, [&] { return draw_normal(uniform); });
@@ -194,7 +198,9 @@ class DirectionLaw final : public VectorLaw {
 
   [[nodiscard]] std::optional<double> entropy() const override { return -mean_of(*this); }
 
-  [[nodiscard]] std::optional<double> divergence(const RowLaw& to) const override { return mean_of(*this) - mean_of(to); }
+  [[nodiscard]] std::optional<double> divergence(const RowLaw& to) const override {
+    return mean_of(*this) - mean_of(to);
+  }
 
  private:
   /// Of a log density under this law. It is linear in y, so that is its value at the mean.
@@ -267,7 +273,8 @@ std::vector<LawBlock> law_blocks(const Structure& structure, const ModelLayout& 
       block = {response, vector->dimension, vector->dimension, true};
     } else {
       block.columns = factor.family->traits.columns;
-      block.on_host = std::ranges::any_of(structure.families[response], [](const Family* own) { return own->builtin_index < 0; });
+      block.on_host =
+          std::ranges::any_of(structure.families[response], [](const Family* own) { return own->builtin_index < 0; });
     }
     if (structure.has_trials(response)) {
       block.trials_slot = factor.first_data + families::Category::total;
@@ -276,8 +283,8 @@ std::vector<LawBlock> law_blocks(const Structure& structure, const ModelLayout& 
   return blocks;
 }
 
-std::unique_ptr<RowLaw> make_law(const Structure& structure, const ModelLayout& layout, std::span<const double> coefficients,
-                                 int component, const LawBlock& block) {
+std::unique_ptr<RowLaw> make_law(const Structure& structure, const ModelLayout& layout,
+                                 std::span<const double> coefficients, int component, const LawBlock& block) {
   const VectorResponse* const vector = dependent_vector(structure, layout, block.first_response);
   if (vector == nullptr) {
     const Factor& factor = layout.factor(component, block.first_response);
@@ -292,8 +299,9 @@ std::unique_ptr<RowLaw> make_law(const Structure& structure, const ModelLayout& 
   if (vector->kind == VectorKind::direction) {
     return std::make_unique<DirectionLaw>(members, std::exp(last));
   }
-  return std::make_unique<EllipseLaw>(Ellipse(layout, members, coefficients),
-                                      vector->kind == VectorKind::student ? std::optional(student_df(last)) : std::nullopt);
+  return std::make_unique<EllipseLaw>(Ellipse(layout, members, coefficients), vector->kind == VectorKind::student
+                                                                                  ? std::optional(student_df(last))
+                                                                                  : std::nullopt);
 }
 
 }  // namespace cumix

@@ -8,8 +8,8 @@
 #include "host/model/linalg.hpp"
 #include "host/model/recipe.hpp"
 
-// The distribution of one row's responses in one component, on the host: for draws that the engines do not make, and for
-// entropies and divergences.
+// The distribution of one row's responses in one component, on the host: for draws that the engines do not make, and
+// for entropies and divergences.
 
 namespace cumix {
 
@@ -35,8 +35,8 @@ class RowLaw {
 struct LawBlock {
   int first_response = 0;
   int responses = 1;
-  int columns = 1;        ///< Of y.
-  bool on_host = false;   ///< The engines cannot draw it.
+  int columns = 1;       ///< Of y.
+  bool on_host = false;  ///< The engines cannot draw it.
   /// If its rows have trials: the slot that holds them. A binomial's has the failures, so its y must be stored as 0.
   int trials_slot = -1;
 };
@@ -44,7 +44,7 @@ struct LawBlock {
 std::vector<LawBlock> law_blocks(const Structure& structure, const ModelLayout& layout);
 
 /// The layout must outlive it. Its covariance, if any, is that of the coefficients.
-std::unique_ptr<RowLaw> make_law(const Structure& structure, const ModelLayout& layout, std::span<const double> coefficients,
-                                 int component, const LawBlock& block);
+std::unique_ptr<RowLaw> make_law(const Structure& structure, const ModelLayout& layout,
+                                 std::span<const double> coefficients, int component, const LawBlock& block);
 
 }  // namespace cumix

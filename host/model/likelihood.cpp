@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include "host/model/passes.hpp"
 #include "host/model/host_draws.hpp"
+#include "host/model/passes.hpp"
 
 namespace cumix {
 namespace {
@@ -118,9 +118,8 @@ void Likelihood::evaluate(std::span<const Point> points, SumRequest request, dou
   for (std::size_t first = 0; first < points.size(); first += batch) {
     const std::size_t count = std::min(batch, points.size() - first);
     const PassPlan& plan = run(points.subspan(first, count), request, smoothing).plan();
-    for_each_index(count, 5000 + 50.0 * static_cast<double>(size), threads, [&](std::size_t set) {
-      visit(first + set, with_prior(plan, set, *points[first + set].theta, 1));
-    });
+    for_each_index(count, 5000 + 50.0 * static_cast<double>(size), threads,
+                   [&](std::size_t set) { visit(first + set, with_prior(plan, set, *points[first + set].theta, 1)); });
   }
 }
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include <ranges>
 #include "host/model/joint_forms.hpp"
 #include "host/model/recipe.hpp"
 #include "host/model/von_mises.hpp"
-#include <ranges>
 
 namespace cumix {
 namespace {
@@ -18,7 +18,8 @@ using Kind = Output::Kind;
 std::pair<const Joint*, int> owner_of(const ModelLayout& model, int predictor) {
   for (const Joint& joint : model.joints) {
     const auto k = static_cast<int>(std::ranges::upper_bound(joint.components, predictor, {}, &Members::first) -
-                                    joint.components.begin()) - 1;
+                                    joint.components.begin()) -
+                   1;
     if (k >= 0 && predictor < joint.end(k)) {
       return {&joint, k};
     }
@@ -77,7 +78,8 @@ Lowering::Lowering(const ModelLayout& model, std::span<const Output> wanted)
   std::map<int, int> shown;  // The parameters of joints among the outputs.
   for (const Output& output : wanted) {
     described.insert(model.joint_of(described_by(model, output)));
-    if (output.kind == Kind::parameter && owner_of(model, output.index).first != nullptr && !shown.contains(output.index)) {
+    if (output.kind == Kind::parameter && owner_of(model, output.index).first != nullptr &&
+        !shown.contains(output.index)) {
       shown[output.index] =
           model.is_constant(output.index) ? naturals_[output.index] = layout.add_predictor({}) : copy(output.index);
     }
@@ -177,7 +179,8 @@ void Lowering::lower_marginals(const Joint& joint, int component, std::span<cons
 
 void Lowering::lower(std::span<const double> coefficients, std::span<double> lowered) const {
   for (const auto& [from, to] : copies_) {
-    std::ranges::copy(all_coefficients_of(model_, from, coefficients), &lowered[layout.predictors[to].first_coefficient]);
+    std::ranges::copy(all_coefficients_of(model_, from, coefficients),
+                      &lowered[layout.predictors[to].first_coefficient]);
   }
   for (const auto& [from, to] : naturals_) {
     const auto [joint, k] = owner_of(model_, from);
@@ -231,7 +234,8 @@ SumIndex Lowering::index_for(const PassPlan& plan) const {
     const auto offset = [&](int own, int size) {
       return joint == nullptr ? own + shift : std::exchange(index.size, index.size + size);
     };
-    index.curvature.push_back({predictor, predictor, offset(block_of(found, source).offset, block_size(plan, source)), true});
+    index.curvature.push_back(
+        {predictor, predictor, offset(block_of(found, source).offset, block_size(plan, source)), true});
     for (const LevelSums& levels : levels_of(found, source)) {
       const int size = levels.lines * layout.predictors[source].indexed[levels.term].levels;
       index.levels.push_back({predictor, levels.term, offset(levels.offset, size), levels.lines});
@@ -244,7 +248,8 @@ SumIndex Lowering::index_for(const PassPlan& plan) const {
 }
 
 void Lowering::lift_means(const PassPlan& plan, const SumIndex& index, std::size_t joint, int component,
-                          std::span<const double> coefficients, std::span<const double> found, std::span<double> sums) const {
+                          std::span<const double> coefficients, std::span<const double> found,
+                          std::span<double> sums) const {
   const MeanFactors factors(model_, model_.joints[joint], component, coefficients);
   const Members& members = factors.ellipse.members;
   const std::span<double> gradient = sums.subspan(SumIndex::gradient, model_.coefficients);
@@ -264,7 +269,8 @@ void Lowering::lift_means(const PassPlan& plan, const SumIndex& index, std::size
     const double factor = factors.precision * std::pow(factors.ellipse.inverse(j, j), 2);
     add_scaled(sums.subspan(index.curvature[members.location(j)].offset, block_size(plan, source)), factor,
                found.subspan(block_of(plan.sums, source).offset));
-    for (const auto& [to, from] : std::views::zip(levels_of(index, members.location(j)), levels_of(plan.sums, source))) {
+    for (const auto& [to, from] :
+         std::views::zip(levels_of(index, members.location(j)), levels_of(plan.sums, source))) {
       add_scaled(sums.subspan(to.offset, to.lines * layout.predictors[source].indexed[to.term].levels), factor,
                  found.subspan(from.offset));
     }

@@ -35,13 +35,14 @@ class Lowering {
   void add_factor(const Factor& factor);
   void add_marginals(const Joint& joint, int component);
   Output lowered(Output output);
-  void lower_marginals(const Joint& joint, int component, std::span<const double> coefficients, std::span<double> lowered) const;
+  void lower_marginals(const Joint& joint, int component, std::span<const double> coefficients,
+                       std::span<double> lowered) const;
   void lift_means(const PassPlan& plan, const SumIndex& index, std::size_t joint, int component,
                   std::span<const double> coefficients, std::span<const double> found, std::span<double> sums) const;
 
   const ModelLayout& model_;
-  std::vector<std::pair<int, int>> copies_;  ///< Predictors of the model, and those that have their coefficients.
-  std::vector<int> places_;                  ///< By the model's predictor: the latest of those, or -1.
+  std::vector<std::pair<int, int>> copies_;     ///< Predictors of the model, and those that have their coefficients.
+  std::vector<int> places_;                     ///< By the model's predictor: the latest of those, or -1.
   std::map<std::pair<int, int>, int> factors_;  ///< By component and response.
   std::map<int, int> naturals_;                 ///< The model's constants, and predictors with their natural values.
 };

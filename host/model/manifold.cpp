@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
-#include "kernels/stages/factor.hpp"
 #include <numbers>
 #include <ranges>
+#include "kernels/stages/factor.hpp"
 
 namespace cumix {
 namespace {
@@ -18,7 +18,8 @@ bool all_zero(const std::vector<int>& parameters, std::span<const double> x) {
 
 /// Whether a step or gradient has nothing for the cone. Leaving it alone then spares it even rounding.
 bool leaves_alone(const Cone& cone, std::span<const double> x) {
-  return all_zero(cone.entries, x) && std::ranges::all_of(cone.means, [&](const auto& mean) { return all_zero(mean, x); });
+  return all_zero(cone.entries, x) &&
+         std::ranges::all_of(cone.means, [&](const auto& mean) { return all_zero(mean, x); });
 }
 
 /// expm(factor * matrix), for a symmetric one.
@@ -148,7 +149,7 @@ class ConePoint {
       }
       shift(mean, next, [&](int j) { return step[mean[j]] / root(j); });
     }
-    
+
     for (int j = 0; j < order_; ++j) {
       whitened(j, j) += 1;
     }
@@ -248,7 +249,8 @@ void normalise(const std::vector<int>& sphere, Vector& theta) {
 
 }  // namespace
 
-std::vector<int> plain_parameters(const Structure& structure, const ModelLayout& layout, const ParameterMap& map, int predictor) {
+std::vector<int> plain_parameters(const Structure& structure, const ModelLayout& layout, const ParameterMap& map,
+                                  int predictor) {
   const Terms& terms = structure.terms(structure.roles[predictor]);
   std::vector<int> parameters;
   if (!terms.shares_any() && terms.penalised.empty() && terms.indexed.empty()) {
@@ -262,9 +264,12 @@ std::vector<int> plain_parameters(const Structure& structure, const ModelLayout&
 }
 
 Manifold::Manifold(const Structure& structure, const ModelLayout& layout, const ParameterMap& map) {
-  const auto parameter_of = [&](int predictor) { return map.engine()[layout.intercept(predictor)].terms.at(0).parameter; };
+  const auto parameter_of = [&](int predictor) {
+    return map.engine()[layout.intercept(predictor)].terms.at(0).parameter;
+  };
   const auto parameters_from = [&](int first, int count) {
-    return std::views::iota(first, first + count) | std::views::transform(parameter_of) | std::ranges::to<std::vector>();
+    return std::views::iota(first, first + count) | std::views::transform(parameter_of) |
+           std::ranges::to<std::vector>();
   };
   std::map<int, Cone> cones;  // Both by their first parameter, since components may share one.
   std::set<std::vector<int>> spheres;

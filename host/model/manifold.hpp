@@ -11,8 +11,8 @@ namespace cumix {
 ///
 /// With the matrix as L L', a step is a symmetric B, which is L B L' in the matrix, and for each mean a vector a, which
 /// is L a. A covariance of one constant mean is augmented: [[Sigma + mu mu', mu], [mu', 1]] is M M' for
-/// M = [[L, mu], [0, 1]], and its step is [[B, a], [a', 0]]. A step A leads to M expm(A) M'. The corner is then put back
-/// at 1, where the augmented likelihood is highest for any mean and covariance.
+/// M = [[L, mu], [0, 1]], and its step is [[B, a], [a', 0]]. A step A leads to M expm(A) M'. The corner is then put
+/// back at 1, where the augmented likelihood is highest for any mean and covariance.
 struct Cone {
   int order = 0;
   /// The parameters, as a lower triangle row by row: log scales and the atanh of correlations, unless it is `raw`.
@@ -25,8 +25,8 @@ struct Cone {
 
 /// The space of theta: flat, but for positive definite matrices and unit vectors.
 ///
-/// Solvers hold gradients and steps in a frame, which has a coordinate in the place of each parameter. Where the space is
-/// flat that is the parameter's own, and a Cone's are B and a, scaled to be the same as those where there is no
+/// Solvers hold gradients and steps in a frame, which has a coordinate in the place of each parameter. Where the space
+/// is flat that is the parameter's own, and a Cone's are B and a, scaled to be the same as those where there is no
 /// correlation. The complete-data information of a cone is diagonal in its frame.
 class Manifold {
  public:
@@ -66,7 +66,8 @@ class Manifold {
 };
 
 /// The free parameters of a predictor, if all are its own and have no penalty; otherwise none.
-std::vector<int> plain_parameters(const Structure& structure, const ModelLayout& layout, const ParameterMap& map, int predictor);
+std::vector<int> plain_parameters(const Structure& structure, const ModelLayout& layout, const ParameterMap& map,
+                                  int predictor);
 
 /// The M-step of a covariance and its means, which it writes into `next`. `step` is the gradient over the complete-data
 /// information, `mass` that of its components, and `ridge` is added to its diagonal.

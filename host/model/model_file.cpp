@@ -25,8 +25,9 @@ StoredModel store(const Fitted& fitted) {
                            [](const Family* family) { return family->traits.name; });
   }
   for (const VectorResponse& vector : structure.vectors) {
-    stored.vectors.push_back({std::string(name_of(vector.kind)), std::string(covariance_names[static_cast<int>(vector.covariance)]),
-                              vector.first, vector.dimension, vector.name, vector.levels});
+    stored.vectors.push_back({std::string(name_of(vector.kind)),
+                              std::string(covariance_names[static_cast<int>(vector.covariance)]), vector.first,
+                              vector.dimension, vector.name, vector.levels});
   }
   const Layout layout = make_layout(structure);
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
@@ -57,7 +58,8 @@ void check_inference(const StoredModel& stored) {
             "effects", "an estimate and an error for each point");
   }
   for (const Ellipsoid& own : stored.summary.ellipsoids) {
-    require(own.sd.size() == own.responses.size() && (own.correlation.empty() || own.correlation.size() == own.sd.size() * own.sd.size()),
+    require(own.sd.size() == own.responses.size() &&
+                (own.correlation.empty() || own.correlation.size() == own.sd.size() * own.sd.size()),
             "summary.ellipsoids", "a number for each column, or pair of columns");
   }
   require(stored.effects.empty() || (stored.summary.level > 0 && stored.summary.level < 1), "summary.level",
@@ -91,7 +93,9 @@ void check_vectors(const Structure& structure) {
       continue;
     }
     const bool baseline = vector->kind == VectorKind::multinomial && role.response == vector->first;
-    first = role.parameter == 0 && role.response == vector->first + (vector->kind == VectorKind::multinomial ? 1 : 0) ? &role : first;
+    first = role.parameter == 0 && role.response == vector->first + (vector->kind == VectorKind::multinomial ? 1 : 0)
+                ? &role
+                : first;
     const bool alike = baseline ? role.terms == Role::baseline
                        : role.extra != Role::Extra::none
                            ? structure.terms(role).constant() && !role.link
@@ -213,7 +217,8 @@ Fitted read_model(std::istream& input, const std::string& origin, const Extensio
     require(stored.version == model_format_version, "version", "a format version");
     return restore(std::move(stored), extensions);
   } catch (const UnknownExtension& error) {
-    throw InputError(fmt::format("{} is damaged, or needs the extensions of the program that fitted it: {}", origin, error.what()));
+    throw InputError(
+        fmt::format("{} is damaged, or needs the extensions of the program that fitted it: {}", origin, error.what()));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is damaged: {}", origin, error.what()));
   }

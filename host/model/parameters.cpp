@@ -100,7 +100,12 @@ void Affine::add(double factor, const Affine& other) {
 class ParameterMap::Builder {
  public:
   Builder(ParameterMap& map, const Structure& structure, const Scaling& scaling, const ColumnSums& sums)
-      : map_(map), structure_(structure), scaling_(scaling), sums_(sums), leaders_(structure.leaders()), parameters_(map.engine_.size()) {}
+      : map_(map),
+        structure_(structure),
+        scaling_(scaling),
+        sums_(sums),
+        leaders_(structure.leaders()),
+        parameters_(map.engine_.size()) {}
 
   void add_predictor(const Layout& layout, int predictor) {
     predictor_ = predictor;

@@ -46,8 +46,8 @@ struct Reported {
 
 /// The map from the free parameters, theta, to the coefficients that an engine multiplies and to those that users see.
 ///
-/// Theta is on the standardised scale. Offsets, shared terms, tied covariances, a missing intercept, fixed families and the gate's
-/// baseline are all constraints that this map imposes, so no engine or solver knows of them.
+/// Theta is on the standardised scale. Offsets, shared terms, tied covariances, a missing intercept, fixed families and
+/// the gate's baseline are all constraints that this map imposes, so no engine or solver knows of them.
 class ParameterMap {
  public:
   ParameterMap(const Structure& structure, const ModelLayout& layout, const Scaling& scaling, const ColumnSums& sums);

@@ -1,9 +1,9 @@
 #include "host/model/passes.hpp"
 
-#include "host/model/lowering.hpp"
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "host/model/lowering.hpp"
 
 namespace cumix {
 namespace {
@@ -43,7 +43,11 @@ void complete_bare_sums(const PassPlan& plan, std::span<const double> coefficien
 class LoweredPass final : public Pass {
  public:
   LoweredPass(const ModelLayout& model, Lowering lowering, std::unique_ptr<Pass> inner, double epsilon = 0)
-      : Pass(model_plan(model, lowering, inner->plan())), lowering_(std::move(lowering)), inner_(std::move(inner)), epsilon_(epsilon), bare_(plan().sums.size > 0 && is_bare(lowering_.layout, plan().request)) {}
+      : Pass(model_plan(model, lowering, inner->plan())),
+        lowering_(std::move(lowering)),
+        inner_(std::move(inner)),
+        epsilon_(epsilon),
+        bare_(plan().sums.size > 0 && is_bare(lowering_.layout, plan().request)) {}
 
   void sum(Coefficients coefficients, std::span<double> sums) override {
     inner_->sum(lower(coefficients), room_for(sums));
@@ -100,7 +104,8 @@ class LoweredPass final : public Pass {
                            part(std::span(found_), set, inner_->plan().sums.size));
       }
       lowering_.lift(inner_->plan(), plan().sums, part(coefficients.values, set, plan().layout.coefficients),
-                     part(std::span(found_), set, inner_->plan().sums.size), epsilon_, part(sums, set, plan().sums.size));
+                     part(std::span(found_), set, inner_->plan().sums.size), epsilon_,
+                     part(sums, set, plan().sums.size));
     }
   }
 
@@ -126,20 +131,23 @@ std::unique_ptr<Pass> prepare(const Engine& engine, const ModelLayout& layout, s
 
 }  // namespace
 
-std::unique_ptr<Pass> prepare_sums(const Engine& engine, const ModelLayout& layout, SumRequest request, double epsilon) {
-  return prepare(engine, layout, {}, epsilon,
-                 [&](const Layout& own, std::span<const Output> /*none*/) {
- return is_bare(own, request) ? plan_bare_sums(own, request, engine.weighted()) : plan_sums(own, request); });
+std::unique_ptr<Pass> prepare_sums(const Engine& engine, const ModelLayout& layout, SumRequest request,
+                                   double epsilon) {
+  return prepare(engine, layout, {}, epsilon, [&](const Layout& own, std::span<const Output> /*none*/) {
+    return is_bare(own, request) ? plan_bare_sums(own, request, engine.weighted()) : plan_sums(own, request);
+  });
 }
 
-std::unique_ptr<Pass> prepare_outputs(const Engine& engine, const ModelLayout& layout, std::span<const Output> outputs) {
+std::unique_ptr<Pass> prepare_outputs(const Engine& engine, const ModelLayout& layout,
+                                      std::span<const Output> outputs) {
   return prepare(engine, layout, outputs, 0, plan_outputs);
 }
 
 std::unique_ptr<Pass> prepare_slopes(const Engine& engine, const ModelLayout& layout, std::span<const int> responses,
                                      std::span<const double> scales) {
-  return prepare(engine, layout, {}, 0,
-                 [&](const Layout& own, std::span<const Output> /*none*/) { return plan_slopes(own, responses, scales); });
+  return prepare(engine, layout, {}, 0, [&](const Layout& own, std::span<const Output> /*none*/) {
+    return plan_slopes(own, responses, scales);
+  });
 }
 
 }  // namespace cumix

@@ -5,7 +5,8 @@
 
 #include "host/model/recipe.hpp"
 
-// Passes in terms of a model's own predictors, whether or not it has joints. The layout and the engine must outlive them.
+// Passes in terms of a model's own predictors, whether or not it has joints. The layout and the engine must outlive
+// them.
 
 namespace cumix {
 

@@ -11,7 +11,8 @@ namespace cumix {
 /// The sum of the prior's terms at some coefficients.
 class LogPrior::Terms {
  public:
-  Terms(const LogPrior& prior, std::span<const double> coefficients, std::span<double> gradient, std::span<double> weights)
+  Terms(const LogPrior& prior, std::span<const double> coefficients, std::span<double> gradient,
+        std::span<double> weights)
       : prior_(prior),
         layout_(prior.layout_),
         strengths_(prior.structure_.prior),
@@ -39,8 +40,9 @@ class LogPrior::Terms {
     } else if (!traits.location_scale) {
       const Link link = traits.parameters[0].link;
       const double mean = traits.support == Support::successes ? 0.5 : prior_.means_[factor.response];
-      add_normal(first, link == Link::identity ? std::log(mean)
-                                               : link_of(link, std::clamp(mean, 1e-12, link == Link::log ? 1e300 : 1 - 1e-12)));
+      add_normal(first, link == Link::identity
+                            ? std::log(mean)
+                            : link_of(link, std::clamp(mean, 1e-12, link == Link::log ? 1e300 : 1 - 1e-12)));
     } else if (vector == nullptr || !vector->correlated()) {
       if (!layout_.predictors[first + 1].link) {
         add_ellipse({first}, factor.response, vector == nullptr ? strengths_.scale : strengths_.covariance);
@@ -83,8 +85,8 @@ class LogPrior::Terms {
     for (int j = 0; j < members.dimension; ++j) {
       scatter.first[j] = prior_.means_[response + j] - at(members.location(j));
       for (int i = 0; i <= j; ++i) {
-        scatter.products(i, j) = scatter.products(j, i) =
-            rows * prior_.covariance_(response + i, response + j) + strengths_.mean * scatter.first[i] * scatter.first[j];
+        scatter.products(i, j) = scatter.products(j, i) = rows * prior_.covariance_(response + i, response + j) +
+                                                          strengths_.mean * scatter.first[i] * scatter.first[j];
       }
       scatter.squares.push_back(scatter.products(j, j));
     }
@@ -122,7 +124,8 @@ class LogPrior::Terms {
   std::span<double> weights_;
 };
 
-LogPrior::LogPrior(const Structure& structure, const ModelLayout& layout, const Scaling& scaling, const ColumnSums& responses)
+LogPrior::LogPrior(const Structure& structure, const ModelLayout& layout, const Scaling& scaling,
+                   const ColumnSums& responses)
     : structure_(structure), layout_(layout), means_(responses.mean), covariance_(static_cast<int>(means_.size())) {
   const auto spread = [&](int j) { return responses.deviation[j] / scaling.responses[j].scale; };
   for (int j = 0; j < means_.size(); ++j) {
@@ -133,7 +136,8 @@ LogPrior::LogPrior(const Structure& structure, const ModelLayout& layout, const 
   }
 }
 
-double LogPrior::add(std::span<const double> coefficients, std::span<double> gradient, std::span<double> weights) const {
+double LogPrior::add(std::span<const double> coefficients, std::span<double> gradient,
+                     std::span<double> weights) const {
   Terms terms(*this, coefficients, gradient, weights);
   for (const Factor& factor : layout_.factors) {
     terms.add_factor(factor);

@@ -21,7 +21,8 @@ Problem::Problem(Structure model, Scaling chosen_scaling, Storage stored, const 
       scaling(std::move(chosen_scaling)),
       storage(std::move(stored)),
       layout(make_layout(structure, storage)),
-      map(structure, layout, scaling, sums), manifold(structure, layout, map),
+      map(structure, layout, scaling, sums),
+      manifold(structure, layout, map),
       precision(precision),
       penalties(find_penalties(structure, layout, map)) {
   std::vector<bool> penalised(sums.mean.size());

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "host/model/penalties.hpp"
-#include "host/model/watch.hpp"
-#include "host/model/manifold.hpp"
-#include "host/model/prior.hpp"
 #include <algorithm>
+#include "host/model/manifold.hpp"
+#include "host/model/penalties.hpp"
+#include "host/model/prior.hpp"
+#include "host/model/watch.hpp"
 
 namespace cumix {
 

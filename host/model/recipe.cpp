@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "cumix/error.hpp"
 #include "host/model/fixed.hpp"
-#include <ranges>
 
 namespace cumix {
 namespace {
@@ -52,16 +52,17 @@ std::pair<Expression, std::string_view> support_of(Support support, const Expres
           "whole numbers from 0 up"};
 }
 
-void check_form(const Design& design, const ResponseColumns& response, FamilyTraits family, const VectorResponse* vector) {
+void check_form(const Design& design, const ResponseColumns& response, FamilyTraits family,
+                const VectorResponse* vector) {
   family.name = vector != nullptr ? name_of(vector->kind).data() : family.name;
   const bool two_outcomes = family.support == Support::binary || family.support == Support::successes;
   const std::size_t columns = response.values.size();
   if (vector == nullptr && (family.support == Support::successes ? columns > 2 : columns != family.columns)) {
-    throw InputError(fmt::format("the response has {} column{}, but family {} needs {}", columns, columns == 1 ? "" : "s",
-                                 family.name,
+    throw InputError(fmt::format("the response has {} column{}, but family {} needs {}", columns,
+                                 columns == 1 ? "" : "s", family.name,
                                  family.support == Support::successes ? "cbind(successes, failures)"
                                  : family.columns > 1 ? std::to_string(family.columns)
-                                     : "one; for a vector, use a family such as mvnormal"));
+                                                      : "one; for a vector, use a family such as mvnormal"));
   }
   for (const DesignColumn& column : response.values) {
     const Instruction& last = column.value.back();
@@ -70,9 +71,10 @@ void check_form(const Design& design, const ResponseColumns& response, FamilyTra
     }
   }
   if (response.text && !two_outcomes) {
-    throw InputError(fmt::format("the response {} is text (such as '{}'), but family {} needs numbers{}", response.name,
-                                 response.levels.front(), family.name,
-                                 response.levels.size() == 2 ? "; for two outcomes, use --family bernoulli" : "; use --family multinomial"));
+    throw InputError(fmt::format(
+        "the response {} is text (such as '{}'), but family {} needs numbers{}", response.name, response.levels.front(),
+        family.name,
+        response.levels.size() == 2 ? "; for two outcomes, use --family bernoulli" : "; use --family multinomial"));
   }
   if (response.text && response.levels.size() != 2) {
     throw InputError(fmt::format("the response {} has {} level{}, but family {} needs 2", response.name,
@@ -93,7 +95,8 @@ std::string inflation_advice(const Structure& structure, double value) {
                                                : fmt::format("{} to --inflate", value + 0.0));
 }
 
-void check_lengths(const Structure& structure, const VectorResponse& vector, const Scanner& scanner, const Table& table) {
+void check_lengths(const Structure& structure, const VectorResponse& vector, const Scanner& scanner,
+                   const Table& table) {
   Expression total = constant_expression(0);
   for (int response = vector.first; response <= vector.last(); ++response) {
     total = binary(std::move(total), unary(structure.design.responses[response].values[0].value, {Op::abs}), Op::add);
@@ -102,8 +105,10 @@ void check_lengths(const Structure& structure, const VectorResponse& vector, con
   const Expression sound = binary(binary(constant_expression(1e-15), total, Op::less),
                                   binary(total, constant_expression(1e15), Op::less), Op::both);
   if (const std::optional<Offence> offence = scanner.first_failing(sound, total)) {
-    throw InputError(fmt::format("{}: the response has a length of about {:.0g}, but family vmf needs a direction, with a "
-                                 "length from 1e-15 to 1e15", table.place(offence->row), offence->value));
+    throw InputError(
+        fmt::format("{}: the response has a length of about {:.0g}, but family vmf needs a direction, with a "
+                    "length from 1e-15 to 1e15",
+                    table.place(offence->row), offence->value));
   }
 }
 
@@ -136,11 +141,15 @@ void add_vector(const Structure& structure, const VectorResponse& vector, ModelL
   }
   using Kind = FormShape::Kind;
   const int first_data = layout.factor(0, vector.first).first_data;
-  const int stride = layout.factor(0, vector.last()).first_data - layout.factor(0, std::max(vector.first, vector.last() - 1)).first_data;
+  const int stride = layout.factor(0, vector.last()).first_data -
+                     layout.factor(0, std::max(vector.first, vector.last() - 1)).first_data;
   // With counts, the form also adds up the constant that each level stores.
   const bool whole = structure.has_trials(vector.first);
-  Joint joint{vector.kind, vector.first,
-              {vector.correlated() ? Kind::triangular : vector.elliptical() ? Kind::diagonal : Kind::linear,
+  Joint joint{vector.kind,
+              vector.first,
+              {vector.correlated()   ? Kind::triangular
+               : vector.elliptical() ? Kind::diagonal
+                                     : Kind::linear,
                vector.dimension * (whole ? stride : 1), first_data, whole ? 1 : stride}};
   for (int k = 0; k < structure.k(); ++k) {
     joint.components.push_back(layout.members(k, vector));
@@ -158,7 +167,8 @@ std::optional<double> stand_in_response(const FamilyTraits& family) {
 Storage::Storage(const Structure& structure) {
   for (int response = 0; response < structure.families.size(); ++response) {
     for (int k = 0; k < structure.families[response].size(); ++k) {
-      if (Observed own = observed_by(structure, k, response); !std::ranges::contains(observations | std::views::reverse, own)) {
+      if (Observed own = observed_by(structure, k, response);
+          !std::ranges::contains(observations | std::views::reverse, own)) {
         for (int j = 0; j < own.family->traits.columns; ++j, ++own.column) {
           observations.push_back(own);
         }
@@ -199,12 +209,12 @@ ModelLayout make_layout(const Structure& structure, const Storage& storage) {
   const auto& observations = storage.observations;
   const RowRecipe recipe = make_recipe(structure, Scaling::none(structure.design), storage);
   ModelLayout layout{{.components = structure.components,
-.gate = structure.gate,
-                .exclusive = structure.exclusive() ? structure.components - structure.k() : 0,
-                .grouped = !structure.group.empty(),
-                .known_slot = storage.known_slot,
-                .given_slots = storage.given_slots,
-                .entropy = structure.components > 1 ? structure.entropy : 0}};
+                      .gate = structure.gate,
+                      .exclusive = structure.exclusive() ? structure.components - structure.k() : 0,
+                      .grouped = !structure.group.empty(),
+                      .known_slot = storage.known_slot,
+                      .given_slots = storage.given_slots,
+                      .entropy = structure.components > 1 ? structure.entropy : 0}};
   for (const Role& role : structure.roles) {
     const Terms& terms = structure.terms(role);
     std::vector<int> columns = terms.columns;
@@ -309,12 +319,14 @@ void check_responses(const Structure& structure, const Scanner& scanner, const T
     }
     const bool lacks_failures = traits.support == Support::successes && response.values.size() == 1;
     for (const DesignColumn& y : response.values | std::views::take(level ? 1 : max_family_data)) {
- const auto [condition, words] = support_of(lacks_failures ? Support::binary : traits.support, y.value);
+      const auto [condition, words] = support_of(lacks_failures ? Support::binary : traits.support, y.value);
       if (const std::optional<Offence> offence = scanner.first_failing(condition, y.value)) {
         const std::string advice = lacks_failures                   ? ", or the response cbind(successes, failures)"
                                    : fitting && traits.continuous() ? inflation_advice(structure, offence->value)
                                                                     : "";
-        throw InputError(fmt::format("{}: {} is {}, but family {} needs {}{}", table.place(offence->row), y.name, offence->value, vector != nullptr ? name_of(vector->kind) : traits.name, words, advice));
+        throw InputError(fmt::format("{}: {} is {}, but family {} needs {}{}", table.place(offence->row), y.name,
+                                     offence->value, vector != nullptr ? name_of(vector->kind) : traits.name, words,
+                                     advice));
       }
     }
   }

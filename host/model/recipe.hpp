@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "host/model/structure.hpp"
 #include "host/model/joint.hpp"
+#include "host/model/structure.hpp"
 
 // A Structure in an engine's terms.
 
@@ -35,7 +35,7 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
 struct Observed {
   int response = 0;
   const Family* family = nullptr;
-  int mass = -1;  ///< For a point mass: its place in Structure::inflate.
+  int mass = -1;    ///< For a point mass: its place in Structure::inflate.
   int column = -1;  ///< For a family that takes several, which are stored one after the other.
 
   bool operator==(const Observed&) const = default;

@@ -18,7 +18,8 @@ class RowParameters {
   /// By predictor: right for the constants.
   [[nodiscard]] const Vector& constants() const { return constants_; }
 
-  /// For a row of the latest fetch, counted from its first: brings the component's entries in a copy of those up to date.
+  /// For a row of the latest fetch, counted from its first: brings the component's entries in a copy of those up to
+  /// date.
   void read(Row row, int component, std::span<double> parameters) const;
   [[nodiscard]] double trials(Row row, std::size_t block) const;
 

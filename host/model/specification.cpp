@@ -8,12 +8,12 @@
 #include <functional>
 #include <sstream>
 
-#include "cumix/error.hpp"
-#include "host/table/suggest.hpp"
-#include "host/table/text.hpp"
 #include <map>
 #include <ranges>
 #include <utility>
+#include "cumix/error.hpp"
+#include "host/table/suggest.hpp"
+#include "host/table/text.hpp"
 
 namespace cumix {
 namespace {

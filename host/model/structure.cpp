@@ -30,8 +30,8 @@ const Family& find_family(std::string_view name, const Extensions& extensions) {
   if (const std::size_t index = std::ranges::find(known, name) - known.begin(); index < all.size()) {
     return *all[index];
   }
-  throw UnknownExtension(
-      fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "), did_you_mean(name, known)));
+  throw UnknownExtension(fmt::format("unknown family '{}' (the families are {}){}", name, fmt::join(known, ", "),
+                                     did_you_mean(name, known)));
 }
 
 const Family* find_gate(std::string_view name, const Extensions& extensions) {
@@ -47,8 +47,11 @@ std::vector<Role> blank_roles(const Structure& structure) {
   std::vector<Role> roles;
   for (int k = 0; k < structure.components; ++k) {
     const auto add_extra = [&](Role::Extra extra, int response, int partner = 0) {
-      roles.push_back(
-          {.component = k, .response = response, .parameter = Role::extra_parameter, .extra = extra, .partner = partner});
+      roles.push_back({.component = k,
+                       .response = response,
+                       .parameter = Role::extra_parameter,
+                       .extra = extra,
+                       .partner = partner});
     };
     for (int response = 0; response < structure.families.size(); ++response) {
       for (int parameter = 0; parameter < structure.families[response][k]->traits.parameter_count; ++parameter) {
@@ -125,8 +128,9 @@ std::string Structure::response_name(const Role& role) const {
     return design.responses[role.partner].name + "," + own;
   }
   const VectorResponse* const vector = vector_of(role.response);
-  const bool of_all = vector != nullptr && (role.extra != Role::Extra::none || vector->kind == VectorKind::multinomial ||
-                                            (vector->covariance == Covariance::spherical && role.parameter == 1));
+  const bool of_all =
+      vector != nullptr && (role.extra != Role::Extra::none || vector->kind == VectorKind::multinomial ||
+                            (vector->covariance == Covariance::spherical && role.parameter == 1));
   return of_all ? vector->name : own;
 }
 

@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "host/formula/compile.hpp"
-#include "kernels/engine.hpp"
 #include "cumix/description.hpp"
-#include "host/model/vector_response.hpp"
 #include "cumix/error.hpp"
+#include "host/formula/compile.hpp"
+#include "host/model/vector_response.hpp"
+#include "kernels/engine.hpp"
 
 namespace cumix {
 

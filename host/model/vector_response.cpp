@@ -79,8 +79,8 @@ class Expander {
     if (dimension < least || dimension > max_dimension) {
       throw InputError(fmt::format("the response {} has {} {}{}, but family {} takes from {} to {}",
                                    compact_.design.responses[formula_].name, dimension,
-                                   vector.kind == VectorKind::multinomial ? "level" : "column", dimension == 1 ? "" : "s",
-                                   name_of(vector.kind), least, max_dimension));
+                                   vector.kind == VectorKind::multinomial ? "level" : "column",
+                                   dimension == 1 ? "" : "s", name_of(vector.kind), least, max_dimension));
     }
     vector.first = static_cast<int>(responses.size());
     vector.dimension = static_cast<int>(dimension);
@@ -90,8 +90,10 @@ class Expander {
 
   void add_factor(const VectorResponse& pattern, const ResponseColumns& column) {
     if (!column.text) {
-      throw InputError(fmt::format("the response {0} is a number, but family multinomial needs text, factor({0}), or "
-                                   "counts as in cbind(a, b, c)", column.name));
+      throw InputError(
+          fmt::format("the response {0} is a number, but family multinomial needs text, factor({0}), or "
+                      "counts as in cbind(a, b, c)",
+                      column.name));
     }
     open(pattern, column.levels.size(), column.name).levels = column.levels;
     for (std::size_t level = 0; level < column.levels.size(); ++level) {
@@ -103,12 +105,14 @@ class Expander {
   /// Each level is like cbind(count, total - count).
   void add_counts(const VectorResponse& pattern, const std::string& name, const std::vector<ResponseColumns>& columns) {
     if (const auto text = std::ranges::find_if(columns, &ResponseColumns::text); text != columns.end()) {
-      throw InputError(fmt::format("{} is a factor, but other columns of its cbind are numbers; family multinomial "
-                                   "needs all counts, or all factors as in factor(a)", text->name));
+      throw InputError(
+          fmt::format("{} is a factor, but other columns of its cbind are numbers; family multinomial "
+                      "needs all counts, or all factors as in factor(a)",
+                      text->name));
     }
     if (columns.size() > max_count_levels) {
-      throw InputError(fmt::format("family multinomial takes up to {} columns of counts, not {}", max_count_levels,
-                                   columns.size()));
+      throw InputError(
+          fmt::format("family multinomial takes up to {} columns of counts, not {}", max_count_levels, columns.size()));
     }
     VectorResponse& vector = open(pattern, columns.size(), name);
     Expression total;
@@ -154,8 +158,8 @@ Covariance find_covariance(std::string_view name) {
   const std::vector<std::string> known(std::begin(covariance_names), std::end(covariance_names));
   const auto found = std::ranges::find(known, name);
   if (found == known.end()) {
-    throw InputError(
-        fmt::format("--covariance has no '{}' (it takes {}){}", name, fmt::join(known, ", "), did_you_mean(name, known)));
+    throw InputError(fmt::format("--covariance has no '{}' (it takes {}){}", name, fmt::join(known, ", "),
+                                 did_you_mean(name, known)));
   }
   return static_cast<Covariance>(found - known.begin());
 }
@@ -187,8 +191,9 @@ void check_predictor(const Structure& structure, const Role& role) {
     throw refuse("has a constant direction; write cbind(...) ~ 1, and put covariates in --gate");
   }
   if (role.parameter == 1 && !independent && (!terms.constant() || (terms.shared_intercept && vector->correlated()))) {
-    throw refuse("has a constant covariance, which --covariance tied shares between components; sigma can have other "
-                 "terms only in mvnormal with --covariance diagonal or spherical");
+    throw refuse(
+        "has a constant covariance, which --covariance tied shares between components; sigma can have other "
+        "terms only in mvnormal with --covariance diagonal or spherical");
   }
 }
 
@@ -208,8 +213,10 @@ void adopt_design(Structure& structure, Design design) {
     parameters += structure.k() * vector.dimension * (vector.correlated() ? 0.5 * (vector.dimension + 3) : 2);
   }
   if (parameters > max_parameters) {
-    throw InputError(fmt::format("the components would hold {:.0f} numbers, but the limit is {:.0f}; use fewer columns, a "
-                                 "smaller -k or --covariance diagonal", parameters, max_parameters));
+    throw InputError(
+        fmt::format("the components would hold {:.0f} numbers, but the limit is {:.0f}; use fewer columns, a "
+                    "smaller -k or --covariance diagonal",
+                    parameters, max_parameters));
   }
 
   std::map<std::tuple<int, int, int>, Role> patterns;
@@ -217,7 +224,8 @@ void adopt_design(Structure& structure, Design design) {
     patterns[{role.component, role.response, role.parameter}] = role;
   }
   std::vector<std::vector<const Family*>> families;
-  std::ranges::transform(expander.formulas, std::back_inserter(families), [&](int own) { return structure.families[own]; });
+  std::ranges::transform(expander.formulas, std::back_inserter(families),
+                         [&](int own) { return structure.families[own]; });
   structure.families = std::move(families);
   structure.design.responses = std::move(expander.responses);
   structure.vectors = std::move(expander.vectors);

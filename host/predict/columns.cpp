@@ -114,11 +114,13 @@ void add_response_columns(const Structure& structure, const Request& request, in
   if (kind == Kind::parameter) {
     const VectorResponse* const vector = structure.vector_of(response);
     // Only the first column lists a spherical scale, unless another is asked for alone.
-    const bool listed = vector != nullptr && vector->covariance == Covariance::spherical && response > vector->first && !request.response;
+    const bool listed = vector != nullptr && vector->covariance == Covariance::spherical && response > vector->first &&
+                        !request.response;
     for (int predictor = 0; predictor < std::ssize(structure.roles); ++predictor) {
       if (const Role& role = structure.roles[predictor];
           role.response == response && role.component < structure.k() && !(listed && role.parameter == 1)) {
-        columns.push_back({fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1), {kind, predictor}});
+        columns.push_back(
+            {fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1), {kind, predictor}});
       }
     }
   } else if (kind == Kind::component_mean || kind == Kind::component_variance) {

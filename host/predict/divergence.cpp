@@ -35,7 +35,9 @@ void add_block(std::span<const std::unique_ptr<RowLaw>> laws, int from, int colu
   const auto share = 1 / static_cast<double>(rows);
   std::vector<std::size_t> open;
   for (std::size_t to = 0; to < estimates.size(); ++to) {
-    const std::optional<double> exact = to == from ? 0 : to == laws.size() ? laws[from]->entropy() : laws[from]->divergence(*laws[to]);
+    const std::optional<double> exact = to == from          ? 0
+                                        : to == laws.size() ? laws[from]->entropy()
+                                                            : laws[from]->divergence(*laws[to]);
     estimates[to].value += share * exact.value_or(0);
     open.insert(open.end(), exact ? 0 : 1, to);
   }
@@ -73,15 +75,18 @@ Frame as_frame(const std::vector<std::vector<Estimate>>& estimates) {
     }
   }
   if (variance > 0) {
-    frame.warnings.push_back(fmt::format("what has no formula is a mean over {} draws, with a standard error of up to {:.2g}",
-                                         simulated_draws, std::sqrt(variance)));
+    frame.warnings.push_back(
+        fmt::format("what has no formula is a mean over {} draws, with a standard error of up to {:.2g}",
+                    simulated_draws, std::sqrt(variance)));
   }
   return frame;
 }
 
 }  // namespace
 
-CsvOptions divergence_options(const Structure& structure) { return Needs(structure, component_columns(structure)).csv_options(); }
+CsvOptions divergence_options(const Structure& structure) {
+  return Needs(structure, component_columns(structure)).csv_options();
+}
 
 Frame divergences(const Fitted& fitted, const Table* covariates, std::uint64_t seed, const Hardware& hardware) {
   const Structure& structure = fitted.structure;

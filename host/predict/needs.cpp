@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+#include <array>
 #include "cumix/error.hpp"
 #include "host/model/recipe.hpp"
-#include <array>
-#include <fmt/ranges.h>
 
 namespace cumix {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "cumix/error.hpp"
 #include "host/model/fixed.hpp"
+#include "host/model/passes.hpp"
 #include "host/model/recipe.hpp"
 #include "host/predict/undefined.hpp"
 #include "kernels/parallel.hpp"
-#include "host/model/passes.hpp"
 
 namespace cumix {
 namespace {

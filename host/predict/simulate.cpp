@@ -96,7 +96,8 @@ class Simulator {
         add_factor(*vector, drawn);
         j += vector->dimension - 1;
       } else {
-        add_drawn(name_of(own.values[outputs[j].column]), drawn.first(count_), own.text ? own.levels : std::vector<std::string>());
+        add_drawn(name_of(own.values[outputs[j].column]), drawn.first(count_),
+                  own.text ? own.levels : std::vector<std::string>());
       }
       if (vector == nullptr && structure_.has_trials(response)) {
         add_failures(response, drawn, originals);

@@ -68,7 +68,7 @@ RowMarks find_undefined(const ModelLayout& layout, const Output& output, std::sp
   const double order = quantity_of(output).order;
   RowMarks marks(values.size());
   for (const Suspect& suspect : suspects(layout, output)) {
- const FamilyTraits& traits = *suspect.traits;
+    const FamilyTraits& traits = *suspect.traits;
     std::vector<double> index(values.size(), 1);
     if (traits.power_tail == PowerTail::shaped) {
       const Output last{Kind::parameter, suspect.last};
@@ -85,7 +85,7 @@ std::string why_undefined(const ModelLayout& layout, const Output& output) {
   const Quantity quantity = quantity_of(output);
   std::set<std::string> reasons;
   for (const Suspect& suspect : suspects(layout, output)) {
- const FamilyTraits& traits = *suspect.traits;
+    const FamilyTraits& traits = *suspect.traits;
     const std::string condition =
         traits.power_tail == PowerTail::shaped
             ? fmt::format(" when {} is {} or less", traits.parameters[traits.parameter_count - 1].name, quantity.order)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/plan.hpp"
 #include "host/model/host_draws.hpp"
+#include "kernels/plan.hpp"
 
 // Means, variances and scores that do not exist because a tail is too heavy. A pass writes NaN for them, as it does for
 // an overflow, which is an error.
@@ -15,8 +15,6 @@ namespace cumix {
 
 /// One for each row, or empty if none is set.
 using RowMarks = std::vector<bool>;
-
-
 
 /// The rows in which the output is NaN because it does not exist.
 RowMarks find_undefined(const ModelLayout& layout, const Output& output, std::span<const double> values,

@@ -7,11 +7,11 @@
 #include <cmath>
 #include <utility>
 
+#include <map>
+#include <ranges>
+#include <set>
 #include "host/report/grid.hpp"
 #include "host/report/penalties.hpp"
-#include <map>
-#include <set>
-#include <ranges>
 
 namespace cumix {
 namespace {
@@ -91,12 +91,14 @@ using Links = std::map<std::tuple<int, std::string, std::string>, Link>;
 
 std::string linked_name(const Structure& structure, const Links& links, const Coefficient& coefficient) {
   const std::string components = fmt::format("{}", fmt::join(coefficient.components, ","));
-  const auto link = links.find({coefficient.components.empty() ? 0 : coefficient.components[0], coefficient.response, coefficient.parameter});
+  const auto link = links.find(
+      {coefficient.components.empty() ? 0 : coefficient.components[0], coefficient.response, coefficient.parameter});
   if (link == links.end()) {
     return "logit[" + components + "]";
   }
   const bool some = coefficient.component == 0 && coefficient.components.size() < structure.k();
-  return fmt::format("{}{}{}{}", structure.families.size() > 1 && coefficient.response != "*" ? coefficient.response + ": " : "",
+  return fmt::format("{}{}{}{}",
+                     structure.families.size() > 1 && coefficient.response != "*" ? coefficient.response + ": " : "",
                      link->second == Link::identity ? "" : std::string(link_name(link->second)) + " ",
                      coefficient.parameter, some ? "[" + components + "]" : "");
 }
@@ -112,7 +114,8 @@ std::vector<std::vector<const Coefficient*>> sections_of(const Fitted& fitted, L
   std::set<std::pair<std::string, std::string>> replaced;
   for (const Role& role : structure.roles | std::views::take(structure.roles.size() - structure.components)) {
     const Parameter parameter = structure.parameter(role);
-    if ((role.parameter == 1 || role.extra == Role::Extra::rho) && in_ellipsoids.contains(structure.design.responses[role.response].name)) {
+    if ((role.parameter == 1 || role.extra == Role::Extra::rho) &&
+        in_ellipsoids.contains(structure.design.responses[role.response].name)) {
       replaced.emplace(structure.response_name(role), parameter.name);
     } else {
       links[{role.component + 1, structure.response_name(role), parameter.name}] = parameter.link;
@@ -120,7 +123,8 @@ std::vector<std::vector<const Coefficient*>> sections_of(const Fitted& fitted, L
   }
   std::vector<std::vector<const Coefficient*>> sections(structure.components + 2);
   for (const Coefficient& c : fitted.summary.coefficients) {
-    if (c.block.empty() && !(c.penalty.ends_with("lasso") && c.estimate == 0) && !replaced.contains({c.response, c.parameter})) {
+    if (c.block.empty() && !(c.penalty.ends_with("lasso") && c.estimate == 0) &&
+        !replaced.contains({c.response, c.parameter})) {
       const bool of_gate = c.response == "gate" && c.parameter == "logit";
       sections[of_gate ? structure.components + 1 : std::min(c.component, structure.components)].push_back(&c);
     }

@@ -10,8 +10,13 @@ namespace {
 
 class JointSketcher {
  public:
-  JointSketcher(const Sketcher& sketcher, const Sketch& sketch, std::span<const int> rows, std::span<double> coefficients)
-      : sketcher_(sketcher), layout_(sketcher.problem.layout), sketch_(sketch), rows_(rows), coefficients_(coefficients) {}
+  JointSketcher(const Sketcher& sketcher, const Sketch& sketch, std::span<const int> rows,
+                std::span<double> coefficients)
+      : sketcher_(sketcher),
+        layout_(sketcher.problem.layout),
+        sketch_(sketch),
+        rows_(rows),
+        coefficients_(coefficients) {}
 
   /// A few imagined rows without correlation keep the matrix positive definite.
   void add_ellipse(const VectorResponse& vector, const Members& members) {
@@ -44,14 +49,16 @@ class JointSketcher {
       square += std::pow(at(members.location(j)), 2);
     }
     const auto rows = static_cast<double>(rows_.size());
-    at(members.last()) = std::log(VonMises::concentration(members.dimension, std::fmax(1e-3, std::sqrt(square) * rows / (rows + 1e-3 + 1 / rows))));
+    at(members.last()) = std::log(VonMises::concentration(
+        members.dimension, std::fmax(1e-3, std::sqrt(square) * rows / (rows + 1e-3 + 1 / rows))));
   }
 
   /// The slopes stay those of the levels' shares, which differ enough between starts.
   void add_levels(const VectorResponse& vector, const Members& members) {
     const auto log_count = [&](int j) {
       const std::span<const double> counts = sketcher_.sample.slot(layout_.factor(0, vector.first + j).first_data);
-      return std::log(mean_of([&](int row) { return counts[row]; }) + 0.5 / (static_cast<double>(rows_.size()) + vector.dimension));
+      return std::log(mean_of([&](int row) { return counts[row]; }) +
+                      0.5 / (static_cast<double>(rows_.size()) + vector.dimension));
     };
     const double baseline = log_count(0);
     for (int j = 0; j < vector.dimension; ++j) {
@@ -104,7 +111,8 @@ class JointSketcher {
 
 }  // namespace
 
-void sketch_jointly(const Sketcher& sketcher, const Sketch& sketch, std::span<const int> rows, std::span<double> coefficients) {
+void sketch_jointly(const Sketcher& sketcher, const Sketch& sketch, std::span<const int> rows,
+                    std::span<double> coefficients) {
   const Problem& problem = sketcher.problem;
   JointSketcher joint(sketcher, sketch, rows.empty() ? sketcher.open_rows() : rows, coefficients);
   for (const VectorResponse& vector : problem.structure.vectors) {
@@ -118,7 +126,8 @@ void sketch_jointly(const Sketcher& sketcher, const Sketch& sketch, std::span<co
     }
   }
   for (int response = 0; response < sketch.parts.size(); ++response) {
-    if (const Factor& factor = problem.layout.factor(sketch.component, response); factor.family->hooks.start != nullptr) {
+    if (const Factor& factor = problem.layout.factor(sketch.component, response);
+        factor.family->hooks.start != nullptr) {
       joint.add_users(factor);
     }
   }

@@ -12,7 +12,9 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
     names += (names.empty() ? "" : " and ") + response.name;
   }
   const bool vectors = !problem.structure.vectors.empty();
-  names = problem.structure.design.responses.size() > 3 ? problem.structure.design.responses[0].name + " and the other columns" : names;
+  names = problem.structure.design.responses.size() > 3
+              ? problem.structure.design.responses[0].name + " and the other columns"
+              : names;
   const std::string_view single = problem.precision == Precision::float32 ? ", or try --precision double" : "";
   if (!failure) {
     return fmt::format(
@@ -39,7 +41,8 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
         names, single);
   }
   const std::string cause = failure->health.collapse == Collapse::few_rows
-                                ? fmt::format(fmt::runtime(vectors ? "fewer than the {} distinct rows that it needs" : "too few distinct rows for its {} parameters"),
+                                ? fmt::format(fmt::runtime(vectors ? "fewer than the {} distinct rows that it needs"
+                                                                   : "too few distinct rows for its {} parameters"),
                                               own_parameters(problem, failure->health.suspect, failure->theta))
                                 : "rows that it fits exactly";
   return fmt::format(

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/solvers/health.hpp"
 #include "host/search/k_means.hpp"
+#include "host/solvers/health.hpp"
 
 namespace cumix {
 namespace {
@@ -18,7 +18,9 @@ class Partitioner {
               Draws& draws)
       : sketcher_(sketcher),
         rows_(rows),
-        whole_(whole), components_(components), draws_(draws),
+        whole_(whole),
+        components_(components),
+        draws_(draws),
         residuals_(sketcher.residuals(whole, draws.below(whole.parts.size()))) {
     if (!sketcher.sample.group_starts().empty() && draws.chance(0.7)) {
       sketcher.average_groups(residuals_);
@@ -61,7 +63,8 @@ class Partitioner {
         const RowList& from = groups[g].empty() ? sketcher_.open_rows() : groups[g];
         const int centre = from[draws_.below(from.size())];
         Vector gaps(residuals_.size());
-        std::ranges::transform(residuals_, gaps.begin(), [&](double residual) { return std::fabs(residual - residuals_[centre]); });
+        std::ranges::transform(residuals_, gaps.begin(),
+                               [&](double residual) { return std::fabs(residual - residuals_[centre]); });
         if (!sketcher_.problem.structure.vectors.empty()) {
           gaps = sketcher_.distances(sketcher_.fit(components_[g], {&centre, 1}), false);
         }
@@ -168,7 +171,8 @@ class Partitioner {
   Groups around_means(int kind) {
     const auto dimension = static_cast<int>(whole_.parts.size());
     Cloud cloud{dimension, std::vector<float>(rows_.size() * dimension)};
-    std::ranges::transform(rows_, std::back_inserter(cloud.weights), [&](int row) { return sketcher_.sample.weight(row); });
+    std::ranges::transform(rows_, std::back_inserter(cloud.weights),
+                           [&](int row) { return sketcher_.sample.weight(row); });
     const Problem& problem = sketcher_.problem;
     const double widest = std::ranges::max(problem.scaling.responses, {}, &Standardisation::scale).scale;
     for (int response = 0; response < dimension; ++response) {
@@ -181,13 +185,15 @@ class Partitioner {
       }
       unit *= kind == 6 ? draws_.log_between(0.1, 1) : 1;
       for (std::size_t i = 0; i < rows_.size(); ++i) {
-        cloud.coordinates[i * dimension + response] = static_cast<float>(std::clamp(unit * residuals[rows_[i]], -1e15, 1e15));
+        cloud.coordinates[i * dimension + response] =
+            static_cast<float>(std::clamp(unit * residuals[rows_[i]], -1e15, 1e15));
       }
     }
     const auto centres = static_cast<int>(components_.size());
     const double sweeps = 4e9 / (static_cast<double>(cloud.coordinates.size()) * centres + 1);
     const int trials = kind < 4 ? static_cast<int>(std::clamp(sweeps, 1.0, 2 + 2 * std::log(centres))) : 1;
-    const std::vector<int> labels = k_means(cloud, centres, trials, static_cast<int>(std::fmin(sweeps, kind < 4 ? 10 : 2)), draws_);
+    const std::vector<int> labels =
+        k_means(cloud, centres, trials, static_cast<int>(std::fmin(sweeps, kind < 4 ? 10 : 2)), draws_);
     Groups groups(centres);
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       groups[labels[i]].push_back(rows_[i]);

@@ -94,7 +94,8 @@ Row sample_rows(const Problem& problem, const Engine& engine) {
   const Row affordable = std::max<Row>(engine.rows() / 4, 1'000'000 / engine.slots());
   const Row enough_groups = 100 * problem.components() * (engine.rows() / unit_count(engine));
   const Row numbers_in_row = problem.structure.vectors.empty() ? 1 : std::ssize(problem.scaling.responses);
-  const Row informative = std::max({usual, std::min<Row>(25 * problem.map.size() / numbers_in_row, affordable), enough_groups});
+  const Row informative =
+      std::max({usual, std::min<Row>(25 * problem.map.size() / numbers_in_row, affordable), enough_groups});
   // Rows at a point mass say little about the other components.
   const auto wanted = static_cast<Row>(static_cast<double>(informative) / problem.storage.off_masses);
   // A subsample of most of the rows would save less than it costs to finish on all of them.

@@ -9,10 +9,10 @@
 #include "cumix/error.hpp"
 #include "host/search/no_fit.hpp"
 #include "host/search/race.hpp"
+#include "host/search/split_merge.hpp"
 #include "host/search/starts.hpp"
 #include "host/solvers/finish.hpp"
 #include "host/solvers/solver.hpp"
-#include "host/search/split_merge.hpp"
 
 namespace cumix {
 namespace {
@@ -107,7 +107,7 @@ class Search {
       only.ascent = only.ascent.alive() ? only.ascent.resumed() : only.ascent;
     }
     if (only.ascent.alive() && !hints_.rough) {
- finish(only.ascent, objective, solver_.finishing);
+      finish(only.ascent, objective, solver_.finishing);
     }
     if (!only.ascent.alive()) {
       throw NoFitError(fmt::format(
@@ -224,7 +224,8 @@ class Search {
   /// Goes on while moves from the best fit find a better one, and for longer if few starts agreed on it.
   void try_moves() {
     const int wanted = std::max(starts_ / 2, options_.starts > 0 ? 0 : problem_.components());
-    const auto count = static_cast<int>(std::fmin(wanted, ample_work * std::fmax(1, options_.starts / 10.0) / (8 * pass_work(problem_, sample_->rows()))));
+    const auto count = static_cast<int>(std::fmin(
+        wanted, ample_work * std::fmax(1, options_.starts / 10.0) / (8 * pass_work(problem_, sample_->rows()))));
     const bool agreed = !pool_.empty() && 5 * pool_[0].starts >= starts_;
     int patience = (agreed ? 1 : 2) + problem_.components() / 4;
     const double work_limit = sample_->objective().work() + ample_work * std::fmax(1, options_.starts / 10.0);
@@ -261,11 +262,12 @@ class Search {
     for (int round = 0; round < 10 * problem_.k() && !pool_.empty(); ++round) {
       problem_.announce(0.7 - 0.6 / (round + 2), fmt::format("split-and-merge moves, round {}", round + 1));
       const double before = best_score();
-      if (!try_exchanges(*sketcher_, Vector(pool_[0].ascent.theta), options_.seed + round, [&](std::vector<Vector> starts) {
-            ++report_.moves;
-            race_against_pool(std::move(starts), 0);
-            return best_score() > before + worthwhile();
-          })) {
+      if (!try_exchanges(*sketcher_, Vector(pool_[0].ascent.theta), options_.seed + round,
+                         [&](std::vector<Vector> starts) {
+                           ++report_.moves;
+                           race_against_pool(std::move(starts), 0);
+                           return best_score() > before + worthwhile();
+                         })) {
         return;
       }
     }
@@ -335,7 +337,8 @@ class Search {
       candidate.ascent.information = std::exchange(metric, nullptr);
       candidate.ascent.iterations =
           subsampled ? 0 : std::min(candidate.ascent.iterations, solver_.finishing.max_iterations - 1);
-      hints_.rough ? complete(candidate.ascent, objective, solver_.finishing) : finish(candidate.ascent, objective, solver_.finishing);
+      hints_.rough ? complete(candidate.ascent, objective, solver_.finishing)
+                   : finish(candidate.ascent, objective, solver_.finishing);
       if (!candidate.ascent.alive()) {
         note_failure(std::move(candidate));
         continue;
@@ -376,7 +379,8 @@ int default_starts(const Problem& problem, int rows) {
   }
   const double work = pass_work(problem, rows);
   const double wanted = 1.5e7 / work;
-  return static_cast<int>(std::clamp(wanted, work > 2e7 ? std::clamp(ample_work / work, 2.0, 10.0) : 20.0, 40.0 * problem.components()));
+  return static_cast<int>(
+      std::clamp(wanted, work > 2e7 ? std::clamp(ample_work / work, 2.0, 10.0) : 20.0, 40.0 * problem.components()));
 }
 
 SearchResult search(Likelihood& data, const Options& options, Hints hints) {

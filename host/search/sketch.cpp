@@ -11,8 +11,8 @@
 #include "host/search/regression.hpp"
 #include "host/search/screening.hpp"
 
-#include "kernels/families/point_mass.hpp"
 #include "host/search/joint_sketch.hpp"
+#include "kernels/families/point_mass.hpp"
 
 namespace cumix {
 
@@ -105,11 +105,13 @@ void Sketcher::normalise_directions() {
     }
     Vector squares(all_rows_.size());
     for (int response = vector.first; response <= vector.last(); ++response) {
-      std::ranges::transform(squares, targets_[target_of_[response]], squares.begin(), [](double sum, double y) { return sum + y * y; });
+      std::ranges::transform(squares, targets_[target_of_[response]], squares.begin(),
+                             [](double sum, double y) { return sum + y * y; });
     }
     for (int response = vector.first; response <= vector.last(); ++response) {
       Vector& target = targets_[target_of_[response]];
-      std::ranges::transform(target, squares, target.begin(), [](double y, double square) { return y / std::sqrt(square); });
+      std::ranges::transform(target, squares, target.begin(),
+                             [](double y, double square) { return y / std::sqrt(square); });
     }
   }
 }
@@ -179,9 +181,7 @@ void Sketcher::find_masses() {
   open_rows_ = open_rows_.empty() ? all_rows_ : open_rows_;
 }
 
-const Factor& Sketcher::factor(int component, int response) const {
-  return problem.layout.factor(component, response);
-}
+const Factor& Sketcher::factor(int component, int response) const { return problem.layout.factor(component, response); }
 
 int Sketcher::width(int component) const {
   double widest = 0;

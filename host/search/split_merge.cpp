@@ -31,7 +31,8 @@ class Surgeon {
   /// Only the first `active` components take part, and of those none that is frozen.
   Surgeon(const Sketcher& sketcher, const Vector& theta, int active)
       : sketcher_(sketcher), problem_(sketcher.problem), theta_(theta), posteriors_(sketcher, theta) {
-    std::ranges::copy_if(std::views::iota(0, active), std::back_inserter(open_), [&](int k) { return !problem_.is_frozen(k); });
+    std::ranges::copy_if(std::views::iota(0, active), std::back_inserter(open_),
+                         [&](int k) { return !problem_.is_frozen(k); });
   }
 
   /// By the divergence between a component's normalised posteriors and its density, the largest first.
@@ -63,14 +64,17 @@ class Surgeon {
       lengths[a] = std::sqrt(product(a, a)) + 1e-300;
       masses[a] = product(a, -1);
       for (const int b : open_ | std::views::take_while([&](int k) { return k < a; })) {
-        ranked.push_back({masses[a] > masses[b] ? a : b, masses[a] > masses[b] ? b : a, product(a, b) / lengths[a] / lengths[b]});
+        ranked.push_back(
+            {masses[a] > masses[b] ? a : b, masses[a] > masses[b] ? b : a, product(a, b) / lengths[a] / lengths[b]});
       }
     }
     std::ranges::stable_sort(ranked, std::greater(), &Merge::cosine);
     return ranked;
   }
 
-  [[nodiscard]] Draft draft(Draws& draws) const { return {problem_.map.to_engine(theta_), posteriors_.draw_groups(draws)}; }
+  [[nodiscard]] Draft draft(Draws& draws) const {
+    return {problem_.map.to_engine(theta_), posteriors_.draw_groups(draws)};
+  }
 
   void merge(Draft& draft, const Merge& pair) const {
     RowList& rows = draft.groups[pair.kept];
@@ -85,7 +89,8 @@ class Surgeon {
     if (problem_.interchangeable(parent, freed)) {
       auto order = std::views::iota(0, problem_.components()) | std::ranges::to<std::vector>();
       order[freed] = parent;
-      whole.coefficients = problem_.map.to_engine(problem_.adopt(problem_, problem_.project(whole.coefficients), order));
+      whole.coefficients =
+          problem_.map.to_engine(problem_.adopt(problem_, problem_.project(whole.coefficients), order));
     }
     const RowList& rows = whole.groups[parent].empty() ? sketcher_.open_rows() : whole.groups[parent];
     const Sketch sketch = sketcher_.fit(parent, rows);
@@ -97,7 +102,8 @@ class Surgeon {
       const std::vector<RowList> halves = partition(sketcher_, rows, sketch, pair, kind, draws);
       for (int half = 0; half < 2; ++half) {
         sketcher_.write(pair[half], halves[half], own.coefficients);
-        logit(own, pair[half]) = parents + std::log(weight_of(halves[half]) / (weight_of(halves[0]) + weight_of(halves[1])));
+        logit(own, pair[half]) =
+            parents + std::log(weight_of(halves[half]) / (weight_of(halves[0]) + weight_of(halves[1])));
       }
       starts.push_back(problem_.project(std::move(own.coefficients)));
     }
@@ -114,7 +120,9 @@ class Surgeon {
     return sum;
   }
 
-  [[nodiscard]] double weight_of(const RowList& rows) const { return rows.empty() ? sketcher_.sample.weight(0) : sketcher_.weight_of(rows); }
+  [[nodiscard]] double weight_of(const RowList& rows) const {
+    return rows.empty() ? sketcher_.sample.weight(0) : sketcher_.weight_of(rows);
+  }
 
   [[nodiscard]] double& logit(Draft& draft, int k) const {
     return draft.coefficients[problem_.layout.intercept(problem_.layout.first_logit() + k)];
@@ -136,7 +144,8 @@ std::vector<Vector> fit_moved(std::vector<Vector> starts, std::initializer_list<
   for (Vector& start : starts) {
     ascents.emplace_back(std::move(start)).movable = movable;
   }
-  const auto all = ascents | std::views::transform([](Ascent& ascent) { return &ascent; }) | std::ranges::to<std::vector>();
+  const auto all =
+      ascents | std::views::transform([](Ascent& ascent) { return &ascent; }) | std::ranges::to<std::vector>();
   advance(all, objective, {.tolerance = 0.05, .smoothing = search_smoothing}, 8);
   std::erase_if(ascents, [](const Ascent& ascent) { return !ascent.alive() || ascent.theta.empty(); });
   std::ranges::stable_sort(ascents, std::greater(), &Ascent::score);
@@ -173,14 +182,15 @@ bool try_exchanges(const Sketcher& sketcher, const Vector& theta, std::uint64_t 
   return false;
 }
 
-bool try_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta, std::uint64_t seed, const MoveJudge& accept) {
+bool try_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta, std::uint64_t seed,
+                const MoveJudge& accept) {
   const Vector padded = with_spare_component(sketcher.problem, smaller, theta);
   const int spare = smaller.k();
   const Surgeon surgeon(sketcher, padded, spare);
   Draws draws({seed, Purpose::move, static_cast<std::uint32_t>(spare)});
   return std::ranges::any_of(surgeon.splits() | std::views::take(tried_moves), [&](int parent) {
-    return !smaller.stopped() && accept(fit_moved(surgeon.split(surgeon.draft(draws), parent, spare, draws), {parent, spare},
-                                                  sketcher.sample.objective()));
+    return !smaller.stopped() && accept(fit_moved(surgeon.split(surgeon.draft(draws), parent, spare, draws),
+                                                  {parent, spare}, sketcher.sample.objective()));
   });
 }
 
@@ -194,7 +204,8 @@ bool try_merges(const Sketcher& sketcher, const Vector& theta, Likelihood& small
     auto order = std::views::iota(0, problem.components()) | std::ranges::to<std::vector>();
     order.erase(order.begin() + pair.freed);
     Vector start = smaller.problem.adopt(problem, problem.project(std::move(draft.coefficients)), order);
-    return !problem.stopped() && accept(fit_moved({std::move(start)}, {pair.kept - (pair.kept > pair.freed ? 1 : 0)}, smaller));
+    return !problem.stopped() &&
+           accept(fit_moved({std::move(start)}, {pair.kept - (pair.kept > pair.freed ? 1 : 0)}, smaller));
   });
 }
 

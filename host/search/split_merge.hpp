@@ -17,7 +17,8 @@ using MoveJudge = std::function<bool(std::vector<Vector> starts)>;
 bool try_exchanges(const Sketcher& sketcher, const Vector& theta, std::uint64_t seed, const MoveJudge& accept);
 
 /// From a fit with one component less.
-bool try_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta, std::uint64_t seed, const MoveJudge& accept);
+bool try_splits(const Sketcher& sketcher, const Problem& smaller, const Vector& theta, std::uint64_t seed,
+                const MoveJudge& accept);
 
 /// To a model with one component less, on a sample of its own.
 bool try_merges(const Sketcher& sketcher, const Vector& theta, Likelihood& smaller, const MoveJudge& accept);

@@ -89,7 +89,8 @@ class Mover {
       : sketcher_(sketcher),
         problem_(sketcher.problem),
         components_(problem_.k()),
-        coefficients_(problem_.map.to_engine(theta)), posteriors_(sketcher, theta) {
+        coefficients_(problem_.map.to_engine(theta)),
+        posteriors_(sketcher, theta) {
     // A component is the more dispensable, the less the likelihood would fall without it.
     Vector loss(components_);
     for (int k = 0; k < components_; ++k) {
@@ -174,7 +175,8 @@ class Mover {
   [[nodiscard]] int draw_other(const std::vector<RowList>& groups, int freed, Draws& draws) const {
     const RowList& rows = sketcher_.open_rows();
     const double overall =
-        std::accumulate(rows.begin(), rows.end(), 0.0, [&](double sum, int row) { return sum + posteriors_.log_densities()[row]; }) /
+        std::accumulate(rows.begin(), rows.end(), 0.0,
+                        [&](double sum, int row) { return sum + posteriors_.log_densities()[row]; }) /
         static_cast<double>(rows.size());
     Vector odds(components_);
     for (int k = 0; k < components_; ++k) {

@@ -9,13 +9,13 @@
 
 #include "cumix/summary.hpp"
 #include "host/model/information.hpp"
+#include "host/solvers/conjugation.hpp"
 #include "host/solvers/health.hpp"
 #include "host/solvers/proximal.hpp"
-#include "host/solvers/conjugation.hpp"
 #include "host/solvers/trust_region.hpp"
 
-// Every solver is one ascent on the problem's Manifold. They differ in the metric that turns a gradient into a step, and
-// in how earlier steps correct it: as in L-BFGS, unless the method says otherwise.
+// Every solver is one ascent on the problem's Manifold. They differ in the metric that turns a gradient into a step,
+// and in how earlier steps correct it: as in L-BFGS, unless the method says otherwise.
 
 namespace cumix {
 
@@ -84,7 +84,8 @@ struct Ascent {
   Heading heading;
   std::optional<Heading> uncorrected;  ///< The one to fall back on, unless it is in use.
   std::vector<bool> free;              ///< The parameters that it may move; empty if they are all.
-  std::shared_ptr<const std::vector<bool>> movable;  ///< If there is one, it limits those further than the problem does.
+  std::shared_ptr<const std::vector<bool>>
+      movable;  ///< If there is one, it limits those further than the problem does.
   double length = 1;
   double boost = 1;  ///< Grows while the likelihood is convex along the steps.
   int failures = 0;  ///< Of the current line search.

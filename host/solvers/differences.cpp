@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/solvers/health.hpp"
 #include <ranges>
+#include "host/solvers/health.hpp"
 
 namespace cumix {
 
@@ -27,11 +27,13 @@ Matrix information_by_differences(Likelihood& data, const Vector& theta, double 
       points.push_back({&moved[i]});
     }
     std::vector<Vector> gradients(moved.size());
-    data.evaluate(points, {}, smoothing, [&](std::size_t i, const Evaluation& evaluation) { gradients[i] = evaluation.gradient(); });
+    data.evaluate(points, {}, smoothing,
+                  [&](std::size_t i, const Evaluation& evaluation) { gradients[i] = evaluation.gradient(); });
     for (int i = 0; i < moved.size(); ++i) {
       const int parameter = first + i / 2;
       const bool moves = problem.movable().empty() || problem.movable()[parameter];
-      add_scaled(information.column(parameter), moves ? (i % 2 == 0 ? 0.5 : -0.5) / step_of(parameter) : 0, gradients[i]);
+      add_scaled(information.column(parameter), moves ? (i % 2 == 0 ? 0.5 : -0.5) / step_of(parameter) : 0,
+                 gradients[i]);
       information(parameter, parameter) += moves ? 0 : health.weights[predictor_of(parameter)];
     }
   }

@@ -16,7 +16,8 @@ Vector damping_at(const Problem& problem, const Vector& theta, const Evaluation&
     // The engine's gradient by a correlation says nothing of the step in the frame, which the limit on length bounds.
     const Role& role = problem.structure.roles[predictor];
     const Joint* const joint = problem.layout.joint_of(role.response);
-    const bool in_cone = joint != nullptr && joint->shape.kind == FormShape::Kind::triangular && role.extra != Role::Extra::df;
+    const bool in_cone =
+        joint != nullptr && joint->shape.kind == FormShape::Kind::triangular && role.extra != Role::Extra::df;
     if (!in_cone && !problem.has_units(predictor)) {
       const bool penalised = !problem.structure.terms(problem.structure.roles[predictor]).penalised.empty();
       const auto rows = problem.layout.coefficients_of(predictor, std::span(problem.map.engine()));
@@ -88,8 +89,9 @@ EmMetric::EmMetric(const Problem& problem, const Evaluation& scoring, const Pena
   const Layout& layout = problem.layout;
   const Terms& gate = problem.structure.terms(problem.structure.roles.back());
   const std::vector<ParameterCluster>& clusters = problem.map.pattern()->clusters();
-  if (layout.gate != nullptr || !problem.uniform_gate() || !gate.penalised.empty() || !gate.indexed.empty() || clusters.empty() ||
-      clusters.back().predictors.back() <= layout.first_logit() || is_emptied(problem, scoring, 0)) {
+  if (layout.gate != nullptr || !problem.uniform_gate() || !gate.penalised.empty() || !gate.indexed.empty() ||
+      clusters.empty() || clusters.back().predictors.back() <= layout.first_logit() ||
+      is_emptied(problem, scoring, 0)) {
     return;
   }
   baseline_ = BlockMatrix::of_cluster(

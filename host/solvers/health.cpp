@@ -55,7 +55,9 @@ double parameters_of_vector(const Problem& problem, const VectorResponse& vector
   const int last = vector.dimension - 1;
   const double mean = problem.width(members.location(last), theta, true);
   const bool own_scales = vector.elliptical() && vector.covariance != Covariance::tied;
-  const double scale = own_scales ? problem.width(members.scale(last), theta, true) : vector.kind == VectorKind::direction ? 1 : 0;
+  const double scale = own_scales                             ? problem.width(members.scale(last), theta, true)
+                       : vector.kind == VectorKind::direction ? 1
+                                                              : 0;
   const double correlations = own_scales && vector.correlated() ? last : 0;
   const double scales = own_scales && vector.covariance != Covariance::spherical ? vector.dimension * scale : scale;
   return std::fmin(vector.dimension * (mean + correlations / 2) + scales, 3 * (mean + correlations + scale));
@@ -71,13 +73,24 @@ bool has_own_scale(const Problem& problem, const Factor& factor, const VectorRes
          ((scale.intercept && !scale.shared_intercept) || std::ranges::count(scale.shared, false) > 0);
 }
 
+/// Those of the large factors in its mean. A component need not meet them all, so they are not among its parameters.
+double own_levels(const Problem& problem, const Factor& factor) {
+  double count = 0;
+  for (const IndexedFactor& own : problem.structure.terms(problem.structure.roles[factor.first_predictor]).indexed) {
+    count += own.random || own.shared ? 0 : static_cast<double>(own.labels.size());
+  }
+  return count;
+}
+
 /// The share of a variance below which what the other columns leave of it is rounding error. Likewise for the variance
 /// of a direction.
 double least_share(const Problem& problem) { return problem.precision == Precision::float32 ? 1e-6 : 1e-11; }
 
-Collapse collapse_of_direction(const Problem& problem, const Factor& factor, double rows, int parameters, double precision) {
-  const bool guarded = problem.k() == 1 || problem.structure.prior.covariance > 0 || problem.is_frozen(factor.component);
-  return !guarded && rows < parameters + 0.5      ? Collapse::few_rows
+Collapse collapse_of_direction(const Problem& problem, const Factor& factor, double rows, int parameters,
+                               double precision) {
+  const bool guarded =
+      problem.k() == 1 || problem.structure.prior.covariance > 0 || problem.is_frozen(factor.component);
+  return !guarded && rows < parameters + 0.5    ? Collapse::few_rows
          : precision * least_share(problem) > 1 ? Collapse::no_scatter
                                                 : Collapse::none;
 }
@@ -172,21 +185,24 @@ Health assess_health(const Likelihood& objective, const Vector& theta, const Eva
     // A lone lasso with that many slopes is on its way to an exact fit.
     const bool saturates =
         problem.k() == 1 && problem.sparse() && problem.map.size() > rows && parameters > 0.75 * rows;
-    const bool few_rows = saturates || (own_scale && rows < parameters + 0.5);
+    const double rest = total_mass[factor.response] - mass(factor);
+    const double own = std::log(precision(factor));
+    const double others =
+        rest > 1e-6 * mass(factor) ? (total_log_precision[factor.response] - mass(factor) * own) / rest : own;
+    const double levels = own - others > 2 * std::log(1000) ? own_levels(problem, factor) : 0;
+    const double needed = parameters + levels * (vector != nullptr ? 3 : 1);
+    const bool few_rows = saturates || (own_scale && rows < needed + 0.5);
     // A row far out in a tail like Gumbel's inflates the weights of both parameters, which is no sign of a small scale.
     const double misfit = problem.has_units(factor.first_predictor + 1) ? 1 : std::fmax(1, precision(factor, 1) / 100);
-    const bool singular = vector != nullptr && vector->correlated() &&
-                          precision(factor) * least_share(problem) >
-                              std::exp(-2 * problem.map.engine()[problem.layout.intercept(factor.first_predictor + 1)](theta));
+    const bool singular =
+        vector != nullptr && vector->correlated() &&
+        precision(factor) * least_share(problem) >
+            std::exp(-2 * problem.map.engine()[problem.layout.intercept(factor.first_predictor + 1)](theta));
     if (few_rows || singular || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
       health.suspect = factor.component;
       return health;
     }
-    const double rest = total_mass[factor.response] - mass(factor);
-    const double own = std::log(precision(factor));
-    const double others =
-        rest > 1e-6 * mass(factor) ? (total_log_precision[factor.response] - mass(factor) * own) / rest : own;
     if (!own_scale) {
       continue;
     }

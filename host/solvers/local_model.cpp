@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/solvers/em_metric.hpp"
 #include "host/solvers/differences.hpp"
+#include "host/solvers/em_metric.hpp"
 
 namespace cumix {
 namespace {

@@ -7,8 +7,8 @@
 #include "host/model/joint_forms.hpp"
 #include "host/model/von_mises.hpp"
 
-// In an exponential family the gradient is the statistics' sum less its expectation. So these formulas need nothing that
-// the pass does not have anyway, and a conjugate prior is in them already.
+// In an exponential family the gradient is the statistics' sum less its expectation. So these formulas need nothing
+// that the pass does not have anyway, and a conjugate prior is in them already.
 
 namespace cumix {
 namespace {
@@ -30,8 +30,11 @@ class ClosedForms {
     // The direction is damped, which a constant with a formula does not need.
     for (const ParameterCluster& cluster : problem.map.pattern()->clusters() | std::views::take(1)) {
       if (cluster.lone) {
-        std::ranges::for_each(cluster.predictors, [&](int own) { weights_[parameter(own)] += scoring_.scoring_weight(own); });
-        std::ranges::for_each(cluster.levels, [&](int own) { direction_[own] = weights_[own] > 0 ? step.gradient[own] / weights_[own] : 0; });
+        std::ranges::for_each(cluster.predictors,
+                              [&](int own) { weights_[parameter(own)] += scoring_.scoring_weight(own); });
+        std::ranges::for_each(cluster.levels, [&](int own) {
+          direction_[own] = weights_[own] > 0 ? step.gradient[own] / weights_[own] : 0;
+        });
       }
     }
   }
@@ -75,7 +78,8 @@ class ClosedForms {
     Vector sum(members.dimension);
     for (int j = 0; j < members.dimension; ++j) {
       const int own = parameter(members.location(j));
-      sum[j] = (step_.gradient[own] + step_.theta[own] * step_.gradient[kappa]) / law.kappa + step_.theta[own] * mass * law.length;
+      sum[j] = (step_.gradient[own] + step_.theta[own] * step_.gradient[kappa]) / law.kappa +
+               step_.theta[own] * mass * law.length;
     }
     if (const double length = norm(sum); length > 0 && !plain(members.first).empty()) {
       for (int j = 0; j < members.dimension; ++j) {
@@ -103,18 +107,21 @@ class ClosedForms {
 
   /// Likewise for logits against the first. Their M-step weights, T p q + g (q - p) / 4, tell the total count T.
   void add_shares(const Members& logits, double least_ratio) {
-    if (!std::ranges::all_of(std::views::iota(logits.first + 1, logits.last()), [&](int own) { return is_own_constant(own); })) {
+    if (!std::ranges::all_of(std::views::iota(logits.first + 1, logits.last()),
+                             [&](int own) { return is_own_constant(own); })) {
       return;
     }
     const Vector shares = natural_locations(layout_, VectorKind::multinomial, logits, coefficients_);
     double weights = 0;
     double variances = 0;
     for (int j = 0; j < logits.dimension; ++j) {
-      weights += scoring_.scoring_weight(logits.first + j) - engine_gradient(logits.first + j) * (1 - 2 * shares[j]) / 4;
+      weights +=
+          scoring_.scoring_weight(logits.first + j) - engine_gradient(logits.first + j) * (1 - 2 * shares[j]) / 4;
       variances += shares[j] * (1 - shares[j]);
     }
     const auto log_ratio = [&](int j) {
-      return std::log(std::fmax(1 + engine_gradient(logits.first + j) * variances / (weights * shares[j]), least_ratio));
+      return std::log(
+          std::fmax(1 + engine_gradient(logits.first + j) * variances / (weights * shares[j]), least_ratio));
     };
     for (int j = 1; j < logits.dimension && variances > 1e-9 && weights > 0; ++j) {
       const int own = parameter(logits.first + j);
@@ -141,10 +148,16 @@ class ClosedForms {
   }
 
  private:
-  [[nodiscard]] int parameter(int predictor) const { return problem_.map.engine()[layout_.intercept(predictor)].terms[0].parameter; }
+  [[nodiscard]] int parameter(int predictor) const {
+    return problem_.map.engine()[layout_.intercept(predictor)].terms[0].parameter;
+  }
   [[nodiscard]] double at(int predictor) const { return coefficients_[layout_.intercept(predictor)]; }
-  [[nodiscard]] double engine_gradient(int predictor) const { return scoring_.engine_gradient()[layout_.intercept(predictor)]; }
-  [[nodiscard]] std::vector<int> plain(int predictor) const { return plain_parameters(problem_.structure, layout_, problem_.map, predictor); }
+  [[nodiscard]] double engine_gradient(int predictor) const {
+    return scoring_.engine_gradient()[layout_.intercept(predictor)];
+  }
+  [[nodiscard]] std::vector<int> plain(int predictor) const {
+    return plain_parameters(problem_.structure, layout_, problem_.map, predictor);
+  }
 
   [[nodiscard]] bool is_own_constant(int predictor) const {
     const Role& role = problem_.structure.roles[predictor];
@@ -169,8 +182,9 @@ class ClosedForms {
 }  // namespace
 
 bool has_closed_form(const Problem& problem) {
-  return !problem.structure.vectors.empty() ||
-         std::ranges::any_of(problem.layout.factors, [](const Factor& own) { return own.family->hooks.m_step != nullptr; });
+  return !problem.structure.vectors.empty() || std::ranges::any_of(problem.layout.factors, [](const Factor& own) {
+    return own.family->hooks.m_step != nullptr;
+  });
 }
 
 void apply_closed_forms(const Problem& problem, const EmStep& step, Vector& next) {

@@ -34,7 +34,9 @@ struct Solver {
   }
 
   /// Whether it can stop at the kinks of a lasso.
-  [[nodiscard]] bool takes_lasso() const { return finishing.method <= Method::lbfgs || finishing.method == Method::newton; }
+  [[nodiscard]] bool takes_lasso() const {
+    return finishing.method <= Method::lbfgs || finishing.method == Method::newton;
+  }
 
   /// Why an ascent with the finishing settings ended, in words.
   [[nodiscard]] std::string stop_reason(const Ascent& ascent, const Problem& problem) const;

@@ -202,7 +202,8 @@ class Stepper {
     Heading heading;
     if (settings_.method == Method::newton) {
       heading = newton_heading(evaluation, penaliser);
-    } else if (settings_.method == Method::lbfgs && problem_.plain() && problem_.penalties.empty() && problem_.layout.entropy == 0) {
+    } else if (settings_.method == Method::lbfgs && problem_.plain() && problem_.penalties.empty() &&
+               problem_.layout.entropy == 0) {
       heading = corrected(a_.theta, penaliser, [&](Vector& x) { scale(x, identity_scale()); });
     } else {
       heading = em_heading(a_.theta, evaluation, penaliser);
@@ -225,12 +226,16 @@ class Stepper {
   }
 
   [[nodiscard]] bool is_plain_em() const {
-    return settings_.method == Method::em || (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps);
+    return settings_.method == Method::em ||
+           (settings_.method == Method::accelerated_em && a_.iterations < plain_em_steps);
   }
 
   /// Notes the step to the trial, and carries what is remembered to its end. Accelerated EM lets vectors keep their
   /// coordinates from frame to frame, which costs nothing and differs only by a small rotation.
   void follow_step() {
+    if (a_.emptying) {
+      return;  // No step led there.
+    }
     const bool flat = problem_.manifold.flat();
     step_ = flat ? a_.trial : Vector(a_.trial.size());
     add_scaled(step_, flat ? -1 : a_.length, flat ? a_.theta : a_.heading.direction);

@@ -23,8 +23,10 @@ double TrustRegion::direction_length() const { return std::sqrt(direction_direct
 
 void TrustRegion::take_product(const Vector& product) {
   const double curvature = dot(product, direction_);
-  const double to_edge = (std::sqrt(step_direction_ * step_direction_ + direction_direction_ * (radius_ * radius_ - step_step_)) -
-                          step_direction_) / direction_direction_;
+  const double to_edge =
+      (std::sqrt(step_direction_ * step_direction_ + direction_direction_ * (radius_ * radius_ - step_step_)) -
+       step_direction_) /
+      direction_direction_;
   at_edge_ = !(curvature > 0 && size_ / curvature < to_edge);
   const double length = at_edge_ ? to_edge : size_ / curvature;
   add_scaled(step_, length, direction_);

@@ -223,7 +223,8 @@ CUMIX_API cumix_status cumix_objective_response_gradient(const cumix_objective* 
                                                          int64_t size, const cumix_array* out);
 CUMIX_API const char* cumix_objective_response_name(const cumix_objective* objective, int64_t index);
 /* These two write theta. */
-CUMIX_API cumix_status cumix_objective_start(const cumix_objective* objective, uint64_t seed, double* theta, int64_t size);
+CUMIX_API cumix_status cumix_objective_start(const cumix_objective* objective, uint64_t seed, double* theta,
+                                             int64_t size);
 CUMIX_API cumix_status cumix_objective_em_step(const cumix_objective* objective, double* theta, int64_t size,
                                                double ridge, double* value);
 CUMIX_API cumix_status cumix_objective_model(const cumix_objective* objective, const double* theta, int64_t size,

@@ -65,9 +65,10 @@ class CUMIX_API Model {
   [[nodiscard]] Frame simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,
                                const Resources& resources = {}) const;
 
- /// A row for each component but the point masses: its `entropy`, and as `kl[j]` its Kullback-Leibler divergence to
+  /// A row for each component but the point masses: its `entropy`, and as `kl[j]` its Kullback-Leibler divergence to
   /// component j. With covariates they are means over up to 2,000 rows, spread evenly over those given.
-  [[nodiscard]] Frame divergences(const Data* covariates = nullptr, std::uint64_t seed = 1, const Resources& resources = {}) const;
+  [[nodiscard]] Frame divergences(const Data* covariates = nullptr, std::uint64_t seed = 1,
+                                  const Resources& resources = {}) const;
 
  private:
   std::shared_ptr<const Fitted> fitted_;

@@ -27,7 +27,7 @@ inline constexpr int automatic_k = -1;
 /// What to fit.
 struct Description {
   std::vector<Response> responses;  ///< Independent within a component.
-  int k = 2;  ///< The number of components, or `automatic_k`.
+  int k = 2;                        ///< The number of components, or `automatic_k`.
   std::string gate = "~ 1";         ///< The predictor of the mixing weights' logits, against component 1.
   std::string weights;              ///< A column of case weights, used without rescaling; or empty.
   std::string group;                ///< A column whose equal values mark rows that share a component; or empty.

@@ -40,11 +40,12 @@ struct PenalisedFit {
   std::optional<double> sd;  ///< Of a random effect.
 };
 
-/// One component's `mvnormal` or `mvt` with a constant covariance, on its natural scale. For `mvt` these are of the scale matrix.
+/// One component's `mvnormal` or `mvt` with a constant covariance, on its natural scale. For `mvt` these are of the
+/// scale matrix.
 struct Ellipsoid {
   int component = 0;
   std::vector<std::string> responses;
-  std::vector<double> mean;         ///< Empty if it has covariates.
+  std::vector<double> mean;  ///< Empty if it has covariates.
   std::vector<double> sd;
   std::vector<double> correlation;  ///< The whole matrix; empty if it is the identity by design.
 };

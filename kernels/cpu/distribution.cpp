@@ -38,6 +38,8 @@ double log_density_at(int family, const Law& law, double y) {
       family, [&]<class F>(F) { return distribution::log_density_of<F>(distribution::inside_range<F>(law), y); });
 }
 
-double draw_response(int family, const Law& law, RowDraws draws) { return distribution::draw_from({family, law}, draws); }
+double draw_response(int family, const Law& law, RowDraws draws) {
+  return distribution::draw_from({family, law}, draws);
+}
 
 }  // namespace cumix::cpu

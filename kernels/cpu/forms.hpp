@@ -193,7 +193,8 @@ class FormSteps {
   void add_triangle(int m, double* sums) {
     for (int first = 0; first < shape_.dimension; first += panel_rows) {
       const int length = shape_.row_length(first);
-      Blocks::template in_blocks<panel_rows>(length - first, [&]<int width>(int /*only*/) { weigh<width>(m, first, sums); });
+      Blocks::template in_blocks<panel_rows>(length - first,
+                                             [&]<int width>(int /*only*/) { weigh<width>(m, first, sums); });
       Blocks::cross_lines(
           length, length - first, [y = values<V>(m, 0)](int i) { return &y[i]; },
           [&](int j) { return work_ + (step_.scratch + j) * line; },

@@ -62,8 +62,13 @@ bool Interpreter::fill_band(std::span<const StridedColumn> columns, std::vector<
     const auto width = std::ssize(columns);
     const T* row = static_cast<const T*>(first.cells) + first_ * first.stride;
     double* const out = cells.data();
+    // Memory is much faster in order, so the first band fetches the cells of the others too.
+    const std::ptrdiff_t fetched =
+        &first == chunk_->columns.data() ? std::min<std::ptrdiff_t>(std::ssize(chunk_->columns), first.stride) : 1;
     for (std::ptrdiff_t i = 0, rows = rows_, stride = first.stride; i < rows; ++i, row += stride) {
-      __builtin_prefetch(row + 24 * stride);
+      for (std::ptrdiff_t j = 0; j < fetched; j += 64 / sizeof(T)) {
+        __builtin_prefetch(row + 8 * stride + j, 0, 2);
+      }
 #pragma GCC unroll 8
       for (std::ptrdiff_t j = 0; j < width; ++j) {
         out[j * band_stride + i] = static_cast<double>(row[j]);
@@ -79,7 +84,8 @@ const double* Interpreter::in_place(int index) {
     return nullptr;
   }
   if (column.stride < band_columns / 2) {
-    return column.type == CellType::float64 && column.stride == 1 ? static_cast<const double*>(column.cells) + first_ : nullptr;
+    return column.type == CellType::float64 && column.stride == 1 ? static_cast<const double*>(column.cells) + first_
+                                                                  : nullptr;
   }
   Band& band = bands_[index / band_columns];
   if (!std::exchange(band.looked_at, true)) {

@@ -2,7 +2,6 @@
 
 #include "kernels/cpu/tile.hpp"
 
-
 namespace cumix::cpu {
 
 /// A view of one vector of rows across the slots or lines of a tile.

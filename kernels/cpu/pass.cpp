@@ -123,7 +123,8 @@ class CpuPass final : public Pass {
       sum_job(job_for(chosen.front(), 0, 0), sums.data(), 0, 0);
       return;
     }
-    const int threads = threads_for(static_cast<double>(chosen.back().end_row - chosen.front().first_row) * static_cast<double>(sums.size()));
+    const int threads = threads_for(static_cast<double>(chosen.back().end_row - chosen.front().first_row) *
+                                    static_cast<double>(sums.size()));
     const Row wave = reserve_wave(sets, threads);
     for (Row set = 0; set < sets; ++set) {
       for (const SumRun& run : runs_) {

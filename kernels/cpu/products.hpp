@@ -117,7 +117,7 @@ struct Products {
     add_lanes<count>(sum[0], out);
   }
 
-   template <int outer, int inner, class Action>
+  template <int outer, int inner, class Action>
   static CUMIX_LANE void each(Action action) {
 #pragma GCC unroll 8
     for (int i = 0; i < outer; ++i) {
@@ -158,7 +158,7 @@ struct Products {
     });
   }
 
-private:
+ private:
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
   typedef Real Native __attribute__((vector_size(sizeof(V))));
   static constexpr int lanes = V::size;

@@ -1,11 +1,11 @@
 #include <variant>
 
 #include "kernels/cpu/distribution.hpp"
+#include "kernels/cpu/forms.hpp"
 #include "kernels/cpu/groups.hpp"
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/products.hpp"
 #include "kernels/cpu/target.hpp"
-#include "kernels/cpu/forms.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -181,7 +181,8 @@ class TileRunner {
   void run_step(const LoadStep& step) const {
     for (int j = 0; j < step.count; ++j) {
       for (int v = 0; v < vectors_; ++v) {
-        work_line(step.first_line + j)[v] = step.first_slot < 0 ? V(step.filler) : data_[varied(step.first_slot + j) * line + v];
+        work_line(step.first_line + j)[v] =
+            step.first_slot < 0 ? V(step.filler) : data_[varied(step.first_slot + j) * line + v];
       }
     }
   }

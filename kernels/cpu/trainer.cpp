@@ -8,9 +8,9 @@
 
 #include "kernels/cpu/batch.hpp"
 #include "kernels/cpu/crew.hpp"
+#include "kernels/cpu/step_memory.hpp"
 #include "kernels/cpu/store.hpp"
 #include "kernels/parallel.hpp"
-#include "kernels/cpu/step_memory.hpp"
 
 namespace cumix::cpu {
 namespace {

@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
+#include "cumix/export.h"
 #include "kernels/cuda/placement.hpp"
 #include "kernels/family_table.hpp"
-#include "cumix/export.h"
 
 namespace cumix::cuda {
 

@@ -122,7 +122,8 @@ struct Patch {
 
 /// A block is one warp, and has one patch of one member in one slice. Its lanes take the rows in turn.
 template <class Real, Kind kind>
-__global__ void __launch_bounds__(warp_lanes) sum_kernel(const Tile tile, const FormJob job, int slice_rows, double* partials) {
+__global__ void __launch_bounds__(warp_lanes)
+    sum_kernel(const Tile tile, const FormJob job, int slice_rows, double* partials) {
   using Own = Patch<kind>;
   const FormShape shape = job.shape;
   const auto block = static_cast<int>(blockIdx.x);

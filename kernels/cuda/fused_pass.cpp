@@ -34,7 +34,8 @@ bool has_only_fused_steps(const PassPlan& plan) {
     return holds_any<ForwardStep, FactorStep, StageStep<MixStage>, StageStep<LikelihoodStage>, TotalStep,
                      StageStep<GradientStage>, BackwardStep>(step);
   };
-  return plan.sums.size > 0 && plan.request == SumRequest{} && plan.layout.gate == nullptr && std::ranges::all_of(plan.steps, is_fused);
+  return plan.sums.size > 0 && plan.request == SumRequest{} && plan.layout.gate == nullptr &&
+         std::ranges::all_of(plan.steps, is_fused);
 }
 
 int position(const std::vector<int>& sorted, int value) {

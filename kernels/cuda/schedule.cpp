@@ -6,8 +6,8 @@
 
 #include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/cross_kernel.hpp"
-#include "kernels/cuda/launchers.hpp"
 #include "kernels/cuda/form_kernels.hpp"
+#include "kernels/cuda/launchers.hpp"
 
 namespace cumix::cuda {
 namespace {

@@ -26,7 +26,8 @@ constexpr FamilyTraits traits_of() {
     traits.statistics = U::statistic_count;
   }
   if constexpr (requires { U::manifold; }) {
-    static_assert(U::manifold.first + U::manifold.count() <= std::ssize(U::parameters), "the manifold has too many parameters");
+    static_assert(U::manifold.first + U::manifold.count() <= std::ssize(U::parameters),
+                  "the manifold has too many parameters");
     traits.constraint = U::manifold;
   }
   traits.has_moments = traits.columns == 1 && requires(const double* p) { U::moments(p); };
@@ -53,7 +54,9 @@ struct AdaptedFamily {
   static double link_response(const double* data) {
     const Link link = traits.parameters[0].link;
     const double size = std::fabs(data[0]) + (traits.continuous() ? 0 : 0.5);
-    return link == Link::identity ? data[0] : link == Link::log ? log(size) : link_of(link, std::fmin(std::fmax(data[0], 0.1), 0.9));
+    return link == Link::identity ? data[0]
+           : link == Link::log    ? log(size)
+                                  : link_of(link, std::fmin(std::fmax(data[0], 0.1), 0.9));
   }
 
   template <class V>
@@ -114,7 +117,8 @@ struct AdaptedFamily {
   }
 
   static FamilyHooks hooks() {
-    FamilyHooks hooks{[](const double* y, const double* parameters) -> double { return U::log_density(y, parameters); }};
+    FamilyHooks hooks{
+        [](const double* y, const double* parameters) -> double { return U::log_density(y, parameters); }};
     if constexpr (requires { U::start; }) {
       hooks.start = U::start;
     }
@@ -185,11 +189,13 @@ struct AdaptedFamily {
       CUMIX_ALWAYS_UNROLL
       for (int j = 0; j < count; ++j) {
         const Link link = own.parameters[j].link;
-        result.score[j] = link == Link::identity ? result.score[j]
-                                                 : result.score[j] * (link == Link::log ? p.at[j] : p.at[j] * (V(1) - p.at[j]));
+        result.score[j] = link == Link::identity
+                              ? result.score[j]
+                              : result.score[j] * (link == Link::log ? p.at[j] : p.at[j] * (V(1) - p.at[j]));
       }
     } else {
-      const Dual<V, count> value = U::log_density(constants<Dual<V, count>>(y).at, natural(variables<count>(eta).at).at);
+      const Dual<V, count> value =
+          U::log_density(constants<Dual<V, count>>(y).at, natural(variables<count>(eta).at).at);
       result.log_density = value.value;
       CUMIX_ALWAYS_UNROLL
       for (int j = 0; j < count; ++j) {
@@ -200,7 +206,8 @@ struct AdaptedFamily {
   }
 
   static double log_prior(const double* eta, double* gradient, double* weights) {
-    const Dual<Dual<double, count>, count> value = U::log_prior(natural(variables<count>(variables<count>(eta).at).at).at);
+    const Dual<Dual<double, count>, count> value =
+        U::log_prior(natural(variables<count>(variables<count>(eta).at).at).at);
     for (int j = 0; j < count; ++j) {
       gradient[j] = value.slope[j].value;
       weights[j] = std::fabs(value.slope[j].slope[j]);

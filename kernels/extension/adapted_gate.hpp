@@ -12,8 +12,8 @@ struct AdaptedGate {
   static CUMIX_LANE void observe(double y, double /*trials*/, double* data) { data[0] = y; }
 };
 
-/// The stage's `joint` is the number of components, and it has twice as many extra lines. For FactorWork::score it keeps
-/// the logits there, and replaces them by the log weights. For `scoring` it turns the derivatives by those into
+/// The stage's `joint` is the number of components, and it has twice as many extra lines. For FactorWork::score it
+/// keeps the logits there, and replaces them by the log weights. For `scoring` it turns the derivatives by those into
 /// derivatives by the logits.
 template <class U, FactorWork kind, class V>
 struct FactorKernel<AdaptedGate<U>, kind, V> {
@@ -36,7 +36,9 @@ struct FactorKernel<AdaptedGate<U>, kind, V> {
         V sum(0);
         for (int k = 0; k < components; ++k) {
           using Number = Dual<V, 1>;
-          sum = sum + work[kept + k] * U::template log_weight<Number>(k, components, Logits<Number, Work>{work, stage.extra, j}).slope[0];
+          sum = sum +
+                work[kept + k] *
+                    U::template log_weight<Number>(k, components, Logits<Number, Work>{work, stage.extra, j}).slope[0];
         }
         work[stage.eta + j] = sum;
       }

@@ -17,14 +17,14 @@ concept Compound = is_dual<V> || requires { typename V::Batch; };
 template <class N>
 concept Literal = std::is_arithmetic_v<N>;
 
-#define CUMIX_MIXED_OPERATOR(sign)              \
-  template <Compound V, Literal N>              \
+#define CUMIX_MIXED_OPERATOR(sign)                 \
+  template <Compound V, Literal N>                 \
   CUMIX_LANE auto operator sign(V left, N right) { \
-    return left sign V(right);                  \
-  }                                             \
-  template <Literal N, Compound V>              \
+    return left sign V(right);                     \
+  }                                                \
+  template <Literal N, Compound V>                 \
   CUMIX_LANE auto operator sign(N left, V right) { \
-    return V(left) sign right;                  \
+    return V(left) sign right;                     \
   }
 
 CUMIX_MIXED_OPERATOR(+)

@@ -9,7 +9,8 @@ namespace {
 
 template <class F>
 Family builtin_table(int index) {
-  Family family{F::traits, index < families::Every::size ? index : -1, F::observe, F::link_response, F::start, F::trials};
+  Family family{F::traits, index < families::Every::size ? index : -1, F::observe, F::link_response, F::start,
+                F::trials};
   for (int number = 0; number < cpu::instruction_set_count; ++number) {
     const auto set = static_cast<cpu::InstructionSet>(number);
     for (int precision = 0; precision < precision_count && cpu::supported(set); ++precision) {
@@ -42,13 +43,16 @@ const Family& point_mass_family() { return every_family()[families::point_mass_i
 const Family& category_family() { return every_family().back(); }
 
 const Family& coordinate_family() {
-  static const Family family{
-      .traits = {.name = "vmf", .support = Support::real, .parameter_count = 1, .parameters = {{"mu"}}, .data_count = 1},
-      .observe = families::Normal::observe,
-      .link_response = families::Normal::link_response,
-      .start = NoShape::start,
-      .trials = families::Normal::trials,
-      .cuda = every_family().front().cuda};
+  static const Family family{.traits = {.name = "vmf",
+                                        .support = Support::real,
+                                        .parameter_count = 1,
+                                        .parameters = {{"mu"}},
+                                        .data_count = 1},
+                             .observe = families::Normal::observe,
+                             .link_response = families::Normal::link_response,
+                             .start = NoShape::start,
+                             .trials = families::Normal::trials,
+                             .cuda = every_family().front().cuda};
   return family;
 }
 

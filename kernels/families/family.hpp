@@ -127,7 +127,7 @@ struct Law {
 
 struct Height {
   double value = 0;
-  double slope = 0;  ///< At a kink, anything between the slopes on its two sides.
+  double slope = 0;      ///< At a kink, anything between the slopes on its two sides.
   double log_slope = 0;  ///< That of the log density, which is there even where the value underflows.
 
   static CUMIX_LANE Height with_log_slope(double value, double log_slope) {

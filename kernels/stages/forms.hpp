@@ -54,7 +54,9 @@ struct FormShape {
   }
 
   [[nodiscard]] CUMIX_LANE int sums() const {
-    return kind == Kind::linear ? dimension : kind == Kind::diagonal ? 2 * dimension : row_sums(dimension - 1) + dimension;
+    return kind == Kind::linear     ? dimension
+           : kind == Kind::diagonal ? 2 * dimension
+                                    : row_sums(dimension - 1) + dimension;
   }
 
   [[nodiscard]] CUMIX_LANE int constants() const {
@@ -190,8 +192,8 @@ struct ProfileStage {
   }
 };
 
-/// All the mixing of a model whose components are nothing but one falling form, with the log of a constant weight in it.
-/// Writes the row's term of the log-likelihood, and replaces each form by its g, which is minus w tau.
+/// All the mixing of a model whose components are nothing but one falling form, with the log of a constant weight in
+/// it. Writes the row's term of the log-likelihood, and replaces each form by its g, which is minus w tau.
 struct BareMixStage {
   int components = 0;
   int forms = 0;

@@ -148,7 +148,9 @@ class Fit:
             raise InputError(f"n is {n}, but must be a whole number from 1 up")
         return self._from_covariates(lib.cumix_model_simulate, data, progress, stream, options, int(n or 0))
 
-    def divergences(self, data: Data = None, *, progress: Progress = None, stream: object = None, **options: Any) -> Frame:
+    def divergences(
+        self, data: Data = None, *, progress: Progress = None, stream: object = None, **options: Any
+    ) -> Frame:
         """A row for each component: its entropy, and as kl[j] its Kullback-Leibler divergence to component j.
 
         If the components have covariates, these are means over the rows of `data`.

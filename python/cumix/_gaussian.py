@@ -77,7 +77,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         objective = self._objective(rows, weights)
         if objective.n < self.n_components:
             raise InputError(
-                f"Expected n_samples >= n_components but got n_components = {self.n_components}, n_samples = {objective.n}"
+                f"Expected n_samples >= n_components but got n_components = {self.n_components}, "
+                f"n_samples = {objective.n}"
             )
         total = len(rows) if weights is None else weights.sum()
         if resumes:
@@ -202,7 +203,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             parts = [own[index] if part is None else part for index, part in enumerate(parts)]
         return packing.pack(Gaussians(*parts))
 
-    def _climb(self, objective: Objective, theta: Array, total: float, bound: float = -np.inf) -> tuple[Array, list[float], bool]:
+    def _climb(
+        self, objective: Objective, theta: Array, total: float, bound: float = -np.inf
+    ) -> tuple[Array, list[float], bool]:
         """Returns the last theta, the mean log-likelihood before each step, and whether it converged."""
         bounds: list[float] = []
         for iteration in range(1, self.max_iter + 1):

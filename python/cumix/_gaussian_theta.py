@@ -41,7 +41,9 @@ class Packing:
         table = np.empty(self._listed.shape)
         table[:, : self._end : 2] = means
         with np.errstate(all="ignore"):
-            sds = np.sqrt(np.diagonal(covariances, 0, -2, -1) if self._matrices else covariances.reshape(len(means), -1))
+            sds = np.sqrt(
+                np.diagonal(covariances, 0, -2, -1) if self._matrices else covariances.reshape(len(means), -1)
+            )
             table[:, 1 : self._end : 2] = np.log(sds)
             if self._matrices:
                 products = sds[..., self._later] * sds[..., self._earlier]

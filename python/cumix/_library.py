@@ -42,7 +42,15 @@ Supplier = ctypes.CFUNCTYPE(c_int, POINTER(Request))
 Listener = ctypes.CFUNCTYPE(c_int, POINTER(Report))
 
 # Each function's result and arguments: pointer, text, int64, uint64, double, or a status.
-_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_char_p, "i": c_int64, "u": c_uint64, "d": c_double, "s": c_int, "-": None}
+_TYPES: dict[str, Any] = {
+    "p": c_void_p,
+    "t": c_char_p,
+    "i": c_int64,
+    "u": c_uint64,
+    "d": c_double,
+    "s": c_int,
+    "-": None,
+}
 _PROTOTYPES = """
     message t  version t  text_free -p  devices sp
     data_new sp  data_from_csv stp  data_add_on_demand sptpp  data_free -p
@@ -57,7 +65,8 @@ _PROTOTYPES = """
     objective_new sppp  objective_size ip  objective_name tpi  objective_device tp  objective_components ip
     objective_rows ip  objective_row_numbers spp  objective_evaluate sppipp  objective_log_densities sppip
     objective_posteriors sppip  objective_clusters sppip  objective_response_gradient sppip
-    objective_response_name tpi  objective_start spupi  objective_em_step sppidp  objective_model sppip  objective_free -p
+    objective_response_name tpi  objective_start spupi  objective_em_step sppidp  objective_model sppip
+    objective_free -p
     kernel_new spp  kernel_name tpi  kernel_components ip  kernel_evaluate spppppp  kernel_free -p
 """
 

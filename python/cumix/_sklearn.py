@@ -228,7 +228,9 @@ class MixtureClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     def _fit_what_is_possible(self, columns: dict[str, Any], options: dict[str, Any]) -> Fit:
         """A class whose rows all have weight 0 is none to the model."""
         places = columns[self._response]
-        self._present = np.unique(places[columns[options["weights"]] > 0] if "weights" in options else places).astype(int)
+        self._present = np.unique(places[columns[options["weights"]] > 0] if "weights" in options else places).astype(
+            int
+        )
         if len(self._present) < 2:
             raise InputError("MixtureClassifier needs rows of at least 2 classes, but y has only one class")
         return fit(columns, self._formula(f"factor({self._response})"), family="multinomial", progress=False, **options)

@@ -162,7 +162,8 @@ def test_plots_have_their_panels(lines, tmp_path):
 
 
 def test_the_manual_runs(tmp_path, monkeypatch):
-    (tmp_path / "patent.csv").write_bytes(PATENT.read_bytes())
+    for name in ("patent.csv", "iris.csv"):
+        (tmp_path / name).write_bytes(PATENT.with_name(name).read_bytes())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}

@@ -47,3 +47,17 @@ def test_frames_keep_their_names_and_categories(lines):
     new = features[weights > 0]
     np.testing.assert_array_equal(model.predict(new), fit.predict(new)["mean"])
     assert model.log_density(new, lines["y"][new.index]) @ weights[new.index] == pytest.approx(fit.loglik)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_classifier_passes_the_checks_too():
+    assert {result["status"] for result in check_estimator(cumix.MixtureClassifier())} <= {"passed", "skipped"}
+
+
+def test_a_mixture_of_classifiers_learns_what_one_cannot():
+    features = np.random.default_rng(0).normal(size=(1200, 2))
+    labels = np.where(features[:, 0] * features[:, 1] > 0, "same", "opposite")
+    one, chosen = (cumix.MixtureClassifier(k).fit(features[:800], labels[:800]) for k in (1, (1, 2)))
+    assert one.score(features[800:], labels[800:]) < 0.7
+    assert chosen.score(features[800:], labels[800:]) > 0.95
+    np.testing.assert_allclose(chosen.predict_proba(features).sum(axis=1), 1)

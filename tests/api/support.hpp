@@ -16,9 +16,8 @@
 namespace cumix::testing {
 
 inline Data data_set(const std::string& name) {
-  return Data::from_csv(
-      std::string(CUMIX_SOURCE_DIR) +
-      (name == "patent" || name == "npreg" || name == "nmes1988" ? "/examples/data/" : "/tests/data/") + name + ".csv");
+  const bool example = name == "patent" || name == "npreg" || name == "nmes1988" || name == "iris";
+  return Data::from_csv(std::string(CUMIX_SOURCE_DIR) + (example ? "/examples/data/" : "/tests/data/") + name + ".csv");
 }
 
 inline Description model_of(const std::string& formula, int k, std::vector<std::string> families = {"normal"},

@@ -29,7 +29,7 @@ target_link_options(cumix_executor INTERFACE LINKER:--no-as-needed LINKER:--disa
 set(engine ${PROJECT_SOURCE_DIR}/kernels/cuda)
 get_target_property(sources cumix_cuda SOURCES)
 list(TRANSFORM sources PREPEND ${engine}/)
-set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${sources} ../cuda/extensions.cu PROPERTIES LANGUAGE CXX)
 list(REMOVE_ITEM sources ${engine}/fused_normal.cu)
 
 # The mutant is the fused kernel with a switch on each barrier, and on the bound of its reads.
@@ -64,7 +64,9 @@ foreach(sanitizer address thread)
   add_library(${backend}_mutant OBJECT ${engine}/fused_normal.cu)
   target_compile_options(${backend}_mutant PRIVATE -iquote${CMAKE_CURRENT_BINARY_DIR}/mutant)
   target_compile_definitions(${backend}_mutant INTERFACE CUMIX_FUSED_BARRIERS=${barriers})
-  foreach(target ${backend} ${backend}_mutant ${backend}_common)
+  add_library(cumix_extensions_${sanitizer} OBJECT ../cuda/extensions.cu)
+  target_compile_definitions(cumix_extensions_${sanitizer} PRIVATE CUMIX_CUDA_AS_CPP)
+  foreach(target ${backend} ${backend}_mutant ${backend}_common cumix_extensions_${sanitizer})
     target_link_libraries(${target} PRIVATE ${settings})
   endforeach()
   foreach(target ${backend} ${backend}_mutant)
@@ -76,4 +78,5 @@ endforeach()
 
 # clang-tidy reads a file once for each compile command.
 set_target_properties(cumix_cuda_thread cumix_cuda_thread_common cumix_cuda_thread_mutant cumix_cuda_address_mutant
+                      cumix_extensions_thread
                       PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CMAKE = os.environ.get("CMAKE", "cmake")
 PUBLIC = "Allocator Cancelled Data DeviceError Error Frame InputError MixtureKernel Model NoFitError Objective Options"
-PUBLIC += " Predictions Resources define devices fit version"
+PUBLIC += " Predictions Resources check_gradient cuda define devices fit version"
 
 
 class Installed(unittest.TestCase):
@@ -62,6 +62,18 @@ class Installed(unittest.TestCase):
         self.output(CMAKE, "-S", project, "-B", project / "b", f"-DCMAKE_PREFIX_PATH={self.prefix}", "-G", "Ninja")
         self.output(CMAKE, "--build", project / "b")
         self.assertIn("loglik -197.675", self.output(project / "b/experts"))
+
+    def test_a_family_and_a_gate_build_against_its_headers(self):
+        shutil.copytree(ROOT / "examples/extension", self.work / "extension")
+        nvcc = shutil.which("nvcc", path=os.environ["PATH"] + ":/usr/local/cuda/bin")
+        builds = {"plain": []} | ({"cuda": ["-DWITH_CUDA=ON", f"-DCMAKE_CUDA_COMPILER={nvcc}"]} if nvcc else {})
+        for name, options in builds.items():
+            with self.subTest(name):
+                self.output(
+                    CMAKE, "-S", "extension", "-B", name, f"-DCMAKE_PREFIX_PATH={self.prefix}", "-GNinja", *options
+                )
+                self.output(CMAKE, "--build", name)
+                self.assertRegex(self.output(self.work / name / "skewed"), r"(?s)gradient agrees.*alpha.*Converged")
 
     def test_only_the_public_api_is_exported(self):
         symbols = [
