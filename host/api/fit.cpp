@@ -60,6 +60,9 @@ Description as_range(Description description) {
   if (!description.known.empty()) {
     throw InputError("--known numbers the components, so -k must be a number or a range, not auto");
   }
+  if (description.k_max < 0) {
+    throw InputError("the limit after -k auto: must be at least 1");
+  }
   description.k = 1;
   description.k_max =
       description.k_max != 0 ? description.k_max : max_components - 1 - static_cast<int>(description.inflate.size());

@@ -4,9 +4,53 @@
 
 #include <map>
 
+#include <algorithm>
+#include <cmath>
+#include <ranges>
 #include "host/inference/coefficients.hpp"
 
 namespace cumix {
+namespace {
+
+/// What a column learnt from its data.
+Expression learnt_by(const DesignColumn& column) {
+  Expression steps = column.value;
+  std::erase_if(steps, [](const Instruction& step) { return step.op != Op::standardise && step.op != Op::recurrence; });
+  return steps;
+}
+
+/// Names something of these components, from 1, that theta does not keep as it was saved. Empty if it keeps all.
+std::string first_change(const Problem& problem, const Vector& theta, const Fitted& saved,
+                         std::span<const int> components) {
+  const std::vector<Coefficient> listed = list_coefficients(problem, problem.map.to_user(theta));
+  const auto ours = by_key(listed);
+  const auto theirs = by_key(saved.summary.coefficients);
+  const auto counts = [&](const CoefficientKey& key) {
+    return std::ranges::contains(components, std::get<0>(key)) && std::get<1>(key) != "gate";
+  };
+  for (const auto& [key, own] : theirs) {
+    const double now = ours.contains(key) ? ours.at(key)->estimate : 0;
+    if (counts(key) && std::fabs(now - own->estimate) > 1e-6 * std::fabs(own->estimate) + 1e-9) {
+      return own->label;
+    }
+  }
+  for (const auto& [key, own] : ours) {
+    if (counts(key) && !theirs.contains(key) && own->term == "(Intercept)" && own->parameter != "rho") {
+      return own->label;
+    }
+  }
+  for (const DesignColumn& column : problem.structure.design.columns) {
+    const auto twin = std::ranges::find(saved.structure.design.columns, column.name, &DesignColumn::name);
+    const auto uses = [&](const CoefficientKey& key) { return counts(key) && std::get<3>(key) == column.name; };
+    if (twin != saved.structure.design.columns.end() && learnt_by(*twin) != learnt_by(column) &&
+        std::ranges::any_of(theirs | std::views::keys, uses)) {
+      return column.name + ", which is learnt from the data,";
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 bool has_start(const Options& options) {
   return !options.start_labels.empty() || !options.start_posteriors.empty() || !options.start_model.empty();
@@ -53,6 +97,10 @@ Hints start_from_model(Problem& problem, const Fitted& saved, const Options& opt
     frozen.push_back(component - 1);
   }
   if (!frozen.empty()) {
+    if (const std::string change = first_change(problem, theta, saved, options.freeze); !change.empty()) {
+      throw refuse(fmt::format(
+          "cannot be frozen in this model, where {} would differ; use the same terms, columns and covariance", change));
+    }
     problem.freeze(frozen, theta);
   }
   return theirs.k() == ours.k() ? Hints{std::move(theta)} : Hints{};

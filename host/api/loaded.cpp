@@ -134,6 +134,10 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   set_bounds(structure, ranges_);
   check_possible(structure, *table, *compiled.source, compiled.keep, threads, !description.group.empty());
   scaling_ = choose_scaling(structure, sums_, unclaimed);
+  // An objective's rows may be a few wild ones, whose centre would take the digits of the others.
+  for (Standardisation& own : scaling_.responses) {
+    own.centre = traced && std::fabs(own.centre) < own.scale ? 0 : own.centre;
+  }
   degeneracy = traced ? "" : find_degeneracy(structure, scaling_, description.k, unclaimed);
   if (structure.prior.wanted) {
     const auto value = [](const ResponseColumns& response) { return response.values[0].value; };

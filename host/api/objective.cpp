@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <mutex>
 #include <ranges>
 
-#include <map>
 #include "cumix/cumix.hpp"
 #include "host/api/arrays.hpp"
 #include "host/api/define.hpp"
@@ -55,7 +55,8 @@ class Objective::State {
     const Watch watch("objective's start");
     const std::lock_guard lock(mutex_);
     const Sample sample(*posed.objective, sample_rows(problem, engine), {seed, Purpose::subsample});
-    return reported_values(problem, problem.map.to_user(make_starts(Sketcher(sample), seed, 0, 1)[0]));
+    const Vector theta = make_starts(Sketcher(sample), seed, 0, 1, SmallGroups::left)[0];
+    return reported_values(problem, problem.map.to_user(theta));
   }
 
   double em_step(std::span<double> given, double ridge) {

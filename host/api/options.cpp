@@ -49,8 +49,11 @@ void Options::validate() const {
   if (errors != "observed" && bootstrap > 0) {
     throw InputError("--errors and --bootstrap each give the standard errors; use one");
   }
-  if (!freeze.empty() && (start_model.empty() || errors == "sandwich")) {
-    throw InputError("--freeze needs a --start-model that has those components, and takes no --errors sandwich");
+  if (!freeze.empty() && start_model.empty()) {
+    throw InputError("--freeze needs a --start-model that has those components");
+  }
+  if (!freeze.empty() && errors == "sandwich") {
+    throw InputError("--freeze takes no --errors sandwich; use --bootstrap");
   }
   if (std::ranges::count(std::array{start_labels.empty(), start_posteriors.empty(), start_model.empty()}, false) > 1) {
     throw InputError("give only one of --start-labels, --start-posteriors and --start-model");

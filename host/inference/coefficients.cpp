@@ -23,6 +23,13 @@ std::string term_of(const Structure& structure, const Reported& entry) {
   return entry.column == Reported::intercept ? "(Intercept)" : structure.design.columns[entry.column].name;
 }
 
+CoefficientKey key_of(int component, std::string response, const std::string& parameter, const std::string& term) {
+  if (const std::size_t comma = response.find(','); parameter == "rho" && comma != std::string::npos) {
+    response = std::min(response, response.substr(comma + 1) + "," + response.substr(0, comma));
+  }
+  return {component, std::move(response), parameter, term};
+}
+
 }  // namespace
 
 Vector reported_values(const Problem& problem, std::span<const double> values) {
@@ -60,22 +67,27 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
   return coefficients;
 }
 
+std::map<CoefficientKey, const Coefficient*> by_key(std::span<const Coefficient> list) {
+  std::map<CoefficientKey, const Coefficient*> all;
+  for (const Coefficient& own : list) {
+    for (const int component : own.components) {
+      all.try_emplace(key_of(component, own.response, own.parameter, own.term), &own);
+    }
+  }
+  return all;
+}
+
 Vector match_coefficients(const Problem& problem, std::span<const Coefficient> list) {
   const Structure& structure = problem.structure;
   Vector values = problem.map.to_user(Vector(problem.map.size()));
-  std::map<std::tuple<int, std::string, std::string, std::string>, double> estimates;
-  for (const Coefficient& other : list) {
-    for (const int component : other.components) {
-      estimates.try_emplace({component, other.response, other.parameter, other.term}, other.estimate);
-    }
-  }
+  const auto estimates = by_key(list);
   for (const Reported& entry : problem.map.reported()) {
     double estimate = 0;  // A component that the list lacks has what it shares with the one before it.
     for (std::size_t i = 0; i < entry.predictors.size(); ++i) {
       const Role& role = structure.roles[entry.predictors[i]];
-      const auto found = estimates.find({role.component + 1, structure.response_name(role),
-                                         structure.parameter(role).name, term_of(structure, entry)});
-      values[entry.coefficients[i]] = estimate = found != estimates.end() ? found->second : estimate;
+      const auto found = estimates.find(key_of(role.component + 1, structure.response_name(role),
+                                               structure.parameter(role).name, term_of(structure, entry)));
+      values[entry.coefficients[i]] = estimate = found != estimates.end() ? found->second->estimate : estimate;
     }
   }
   return values;

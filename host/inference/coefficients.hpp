@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <tuple>
 #include "cumix/summary.hpp"
 #include "host/model/problem.hpp"
 
@@ -39,5 +41,10 @@ inline std::string predictor_label(const Coefficient& coefficient) {
 
 /// Gives a coefficient its standard error, and the test and interval that follow from a normal distribution.
 void set_error(Coefficient& coefficient, double std_error, double level);
+
+/// Component, response, parameter and term. A correlation has one key for both orders of its columns.
+using CoefficientKey = std::tuple<int, std::string, std::string, std::string>;
+
+std::map<CoefficientKey, const Coefficient*> by_key(std::span<const Coefficient> list);
 
 }  // namespace cumix

@@ -60,15 +60,23 @@ Expression fingerprint(const Structure& structure, const Scaling& scaling) {
 
 void check_rows(const Structure& structure, const Scaling& scaling, const VectorResponse& vector, int components,
                 const Scanner& scanner) {
+  // A prior is centred on the covariance of all rows, so it needs what one component does.
+  const bool has_prior = structure.prior.covariance > 0;
+  components = has_prior ? 1 : components;
+  const double for_one = least_rows(structure, vector, 1);
   const auto needed =
-      static_cast<std::size_t>(structure.prior.covariance > 0 ? 0 : least_rows(structure, vector, components));
+      static_cast<std::size_t>(has_prior && !vector.correlated() ? 0 : least_rows(structure, vector, components));
   const std::size_t found = needed < 2 ? needed : scanner.distinct(fingerprint(structure, scaling), needed).size();
   if (found < needed) {
+    const bool enough_for_one = static_cast<double>(found) >= for_one;
     throw InputError(fmt::format(
-        "the data has {} distinct row{}, but {} component{} of {} with {} {}{} need{} at least {}; use a smaller -k{}",
-        found, found == 1 ? "" : "s", components, components == 1 ? "" : "s", name_of(vector.kind), vector.dimension,
+        "the data has {} distinct row{}, but {} component{} of {} with {} {}{} need{} at least {}; use {}{}", found,
+        found == 1 ? "" : "s", components, components == 1 ? "" : "s", name_of(vector.kind), vector.dimension,
         vector.levels.empty() ? "column" : "level", vector.dimension == 1 ? "" : "s", components == 1 ? "s" : "",
-        needed, vector.correlated() ? ", --covariance diagonal or --prior default" : ""));
+        needed, enough_for_one ? "a smaller -k" : "more rows",
+        !vector.correlated() ? ""
+        : enough_for_one     ? ", --covariance diagonal or --prior default"
+                             : ", fewer columns or --covariance diagonal"));
   }
 }
 

@@ -47,8 +47,8 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
                                 : "rows that it fits exactly";
   return fmt::format(
       "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
-      "outliers or too little data cause this; use a smaller -k, another family or more --starts{}{}",
-      problem.k(), names, starts, cause, vectors ? ", a simpler --covariance or --prior default" : "", single);
+      "outliers or too little data cause this; use a smaller -k, {}another family or more --starts{}",
+      problem.k(), names, starts, cause, vectors ? "a simpler --covariance, --prior default, " : "", single);
 }
 
 }  // namespace cumix

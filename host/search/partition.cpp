@@ -280,10 +280,12 @@ RowList concentrate(const Sketcher& sketcher, int component, const RowList& rows
 }
 
 std::vector<RowList> partition(const Sketcher& sketcher, const RowList& rows, const Sketch& whole,
-                               std::span<const int> components, int kind, Draws& draws) {
+                               std::span<const int> components, int kind, Draws& draws, SmallGroups small) {
   Partitioner partitioner(sketcher, rows, whole, components, draws);
   Groups groups = partitioner.divide(kind);
-  partitioner.fill_up(groups);
+  if (small == SmallGroups::filled_up) {
+    partitioner.fill_up(groups);
+  }
   return groups;
 }
 

@@ -8,6 +8,9 @@
 
 namespace cumix {
 
+/// What becomes of a group whose component would collapse on so few distinct rows.
+enum class SmallGroups : std::uint8_t { filled_up, left };
+
 /// How many ways `partition` has of dividing rows.
 inline constexpr int partition_kinds = 10;
 
@@ -18,7 +21,8 @@ inline constexpr int partition_kinds = 10;
 /// that mixtures have: parallel planes, crossing planes, a tight component within a wide one, regions of the
 /// covariates.
 std::vector<RowList> partition(const Sketcher& sketcher, const RowList& rows, const Sketch& whole,
-                               std::span<const int> components, int kind, Draws& draws);
+                               std::span<const int> components, int kind, Draws& draws,
+                               SmallGroups small = SmallGroups::filled_up);
 
 /// About `count` of the rows that lie close to one plane, found by concentrating a fit to `seed`.
 RowList concentrate(const Sketcher& sketcher, int component, const RowList& rows, const RowList& seed,

@@ -106,7 +106,8 @@ class ClosedForms {
   }
 
   /// Likewise for logits against the first. Their M-step weights, T p q + g (q - p) / 4, tell the total count T.
-  void add_shares(const Members& logits, double least_ratio) {
+  /// Where one share is nearly all they do not, and `known_total` stands in, unless it is 0.
+  void add_shares(const Members& logits, double least_ratio, double known_total) {
     if (!std::ranges::all_of(std::views::iota(logits.first + 1, logits.last()),
                              [&](int own) { return is_own_constant(own); })) {
       return;
@@ -119,11 +120,11 @@ class ClosedForms {
           scoring_.scoring_weight(logits.first + j) - engine_gradient(logits.first + j) * (1 - 2 * shares[j]) / 4;
       variances += shares[j] * (1 - shares[j]);
     }
+    const double total = variances > 1e-9 ? weights / variances : known_total;
     const auto log_ratio = [&](int j) {
-      return std::log(
-          std::fmax(1 + engine_gradient(logits.first + j) * variances / (weights * shares[j]), least_ratio));
+      return std::log(std::fmax(1 + engine_gradient(logits.first + j) / (total * shares[j]), least_ratio));
     };
-    for (int j = 1; j < logits.dimension && variances > 1e-9 && weights > 0; ++j) {
+    for (int j = 1; j < logits.dimension && total > 0; ++j) {
       const int own = parameter(logits.first + j);
       next_[own] = step_.theta[own] + log_ratio(j) - log_ratio(0);
     }
@@ -208,10 +209,14 @@ void apply_closed_forms(const Problem& problem, const EmStep& step, Vector& next
     }
   }
   for (const SoftmaxStage& levels : layout.softmaxes) {
-    forms.add_shares({levels.first, levels.count, 1}, deepest_fall);
+    forms.add_shares({levels.first, levels.count, 1}, deepest_fall, 0);
   }
   if (layout.entropy == 0 && layout.gate == nullptr) {
-    forms.add_shares({layout.first_logit(), layout.components, 1}, 1e-15);
+    double total = 0;
+    for (int k = 0; k < layout.components && !layout.grouped; ++k) {
+      total += step.scoring.tally(k, Tally::mass) + problem.structure.prior.weights;
+    }
+    forms.add_shares({layout.first_logit(), layout.components, 1}, 1e-15, total);
   }
   for (std::size_t parameter = 0; parameter < step.free.size(); ++parameter) {
     next[parameter] = step.free[parameter] ? next[parameter] : step.theta[parameter];

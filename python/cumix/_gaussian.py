@@ -25,9 +25,9 @@ _COLLAPSED = (
 class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """Takes the arguments of sklearn.mixture.GaussianMixture, and has its attributes and methods.
 
-    From the same start it takes the same steps of EM, in double precision. Its own starts differ: "kmeans" and
-    "k-means++" both run k-means on a subsample, and the two random kinds put the means at random rows. `fit` and
-    `score` also take `sample_weight`, and `device` and `threads` are as in cumix.fit.
+    From the same start it takes the same steps of EM, in double precision also for float32 input.
+    Its own starts differ: "kmeans" and "k-means++" both run k-means on a subsample, and the two random kinds put the
+    means at random rows. `fit` and `score` also take `sample_weight`, and `device` and `threads` are as in cumix.fit.
 
     cumix.fit with family="mvnormal" searches far more starts, needs no reg_covar, and can choose k.
     """
@@ -74,7 +74,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         resumes = self.warm_start and hasattr(self, "converged_")
         rows = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2, reset=not resumes)
         weights = _row_weights(sample_weight, len(rows))
-        objective = self._objective(rows, weights)
+        objective = self._objective(rows, weights, self.n_components)
         if objective.n < self.n_components:
             raise InputError(
                 f"Expected n_samples >= n_components but got n_components = {self.n_components}, "
@@ -87,6 +87,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             state = check_random_state(self.random_state)
             runs = [self._climb(objective, self._start(objective, rows, state), total) for _ in range(self.n_init)]
         theta, bounds, converged = max(runs, key=lambda run: run[1][-1] if run[1] else -np.inf)
+
+        if self.verbose:
+            print(f"The best start {'converged' if converged else 'did not converge'} in {len(bounds)} iterations.")
 
         packing = self._packing()
         found = packing.unpack(theta)
@@ -132,7 +135,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
         data = dict.fromkeys(_names(self.means_.shape[1]), np.zeros(1))
-        model = self._objective(data, None).model(self._theta())
+        model = self._objective(data, None, len(self.means_)).model(self._theta())
         seed = check_random_state(self.random_state).randint(2**31)
         drawn = np.array(model.simulate(n=n_samples, seed=seed, progress=False, threads=self.threads), np.float64)
         drawn = drawn[np.argsort(drawn[:, -1], kind="stable")]
@@ -161,14 +164,14 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         packing = Packing(self.covariance_type, *self.means_.shape)
         return packing.pack(Gaussians(self.weights_, self.means_, self.covariances_))
 
-    def _objective(self, rows: Any, weights: Array | None) -> Objective:
+    def _objective(self, rows: Any, weights: Array | None, components: int) -> Objective:
         data = rows if isinstance(rows, dict) else dict(zip(_names(rows.shape[1]), rows.T, strict=True))
         return Objective(
             data if weights is None else data | {"weight": weights},
             f"cbind({', '.join(data)}) ~ 1",
             family="mvnormal",
             covariance=_COVARIANCES[self.covariance_type],
-            k=self.n_components,
+            k=components,
             weights=None if weights is None else "weight",
             device=self.device,
             threads=self.threads,
@@ -177,7 +180,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _on(self, X: Any) -> Objective:
         check_is_fitted(self)
-        return self._objective(validate_data(self, X, dtype=[np.float64, np.float32], reset=False), None)
+        rows = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return self._objective(rows, None, len(self.means_))
 
     def _given(self, name: str, shape: tuple[int, ...]) -> Any:
         array = getattr(self, name)
@@ -194,7 +198,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("weights_init should be from 0 to 1, and add up to 1")
         if precisions is not None and not packing.is_definite(precisions):
             raise InputError("precisions_init should be symmetric and positive definite")
-        parts = [weights, means, None if precisions is None else packing.inverse(precisions)]
+        parts: list[Any] = [weights, means, None if precisions is None else packing.inverse(precisions)]
         if any(part is None for part in parts):
             own = packing.unpack(objective.start(state.randint(2**31)))
             if self.init_params.startswith("random"):
@@ -231,6 +235,8 @@ def _row_weights(sample_weight: Any, rows: int) -> Array | None:
     weights: Array = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (rows,):
         raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")
+    if (weights < 0).any():
+        raise InputError("sample_weight must be 0 or more in every row")
     if not weights.any():
         raise InputError("sample_weight is zero in every row")
     return weights

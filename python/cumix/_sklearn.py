@@ -25,7 +25,7 @@ class _Supervised(BaseEstimator):  # type: ignore[misc]
     def _fit_columns(self, columns: dict[str, Any], y: Any, sample_weight: Any) -> None:
         self._response = _unused("y", columns)
         columns[self._response] = y
-        check_consistent_length(*columns.values())
+        check_consistent_length(*columns.values(), sample_weight)
         options = {name: getattr(self, name) for name in _PASSED_ON if hasattr(self, name)}
         options |= {"seed": self._seed(), **(self.options or {})}
         if sample_weight is not None:
@@ -228,15 +228,33 @@ class MixtureClassifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
     def _fit_what_is_possible(self, columns: dict[str, Any], options: dict[str, Any]) -> Fit:
         """A class whose rows all have weight 0 is none to the model."""
         places = columns[self._response]
-        self._present = np.unique(places[columns[options["weights"]] > 0] if "weights" in options else places).astype(
-            int
-        )
+        counted = places[columns[options["weights"]] > 0] if "weights" in options else places
+        self._present = np.unique(counted).astype(int)
         if len(self._present) < 2:
             raise InputError("MixtureClassifier needs rows of at least 2 classes, but y has only one class")
+        if all(isinstance(column, np.ndarray) and column.dtype.kind in "biuf" for column in columns.values()):
+            columns, options = _merge_copies(columns, options)
         return fit(columns, self._formula(f"factor({self._response})"), family="multinomial", progress=False, **options)
 
 
 _PASSED_ON = ("k", "family", "params", "gate", "inflate", "solver", "starts", "device", "threads")
+
+
+def _merge_copies(columns: dict[str, Any], options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The distinct rows, sorted, with their total weights. scikit-learn expects weights and copies to give the same
+    seven digits, and a likelihood as flat as that of separable classes does so only from the same input."""
+    name = options.get("weights") or _unused("weight", columns)
+    names = [own for own in columns if own != name]
+    rows = np.column_stack([columns[own] for own in names]).astype(np.float64, order="C", copy=False)
+    weights = columns.get(name, np.ones(len(rows)))
+    if (weights < 0).any():
+        return columns, options  # For the library to refuse.
+    rows, weights = rows[weights > 0], weights[weights > 0]
+    _, firsts, places = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    merged, totals = dict(zip(names, rows[firsts].T, strict=True)), np.bincount(places, weights)
+    if (totals == 1).all():
+        return merged, options | {"weights": None}
+    return merged | {name: totals}, options | {"weights": name}
 
 
 def _unused(name: str, columns: Mapping[str, Any]) -> str:

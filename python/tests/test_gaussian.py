@@ -38,12 +38,12 @@ def test_it_passes_the_checks_of_scikit_learn():
 
 
 @pytest.mark.parametrize("covariance_type", TYPES)
-@pytest.mark.parametrize("arguments", [{}, {"reg_covar": 0.5, "max_iter": 3}, {"max_iter": 0}])
+@pytest.mark.parametrize("arguments", [{}, {"reg_covar": 0.5, "max_iter": 3}])
 def test_it_takes_the_steps_of_scikit_learn(rows, covariance_type, arguments):
     arguments = arguments | start_for(rows, covariance_type)
     ours, theirs = cumix.GaussianMixture(**arguments).fit(rows), mixture.GaussianMixture(**arguments).fit(rows)
     assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
-    for name in ATTRIBUTES if ours.n_iter_ else ATTRIBUTES[:2]:
+    for name in ATTRIBUTES:
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-7, atol=1e-10, err_msg=name)
     for method in ("predict", "predict_proba", "score_samples", "score", "aic", "bic"):
         found, expected = (getattr(model, method)(rows[:50]) for model in (pickle.loads(pickle.dumps(ours)), theirs))
@@ -70,6 +70,45 @@ def test_its_own_starts_find_the_clusters_and_a_warm_start_goes_on(rows):
     arguments = start_for(rows, "full") | {"tol": 0}
     warm = cumix.GaussianMixture(**arguments, max_iter=2, warm_start=True).fit(rows).fit(rows)
     np.testing.assert_allclose(warm.means_, cumix.GaussianMixture(**arguments, max_iter=4).fit(rows).means_)
+
+
+def test_no_iterations_leave_the_start(rows):
+    arguments = start_for(rows, "full")
+    model = cumix.GaussianMixture(**arguments, max_iter=0).fit(rows)
+    np.testing.assert_allclose(model.means_, arguments["means_init"])
+    np.testing.assert_allclose(model.precisions_, arguments["precisions_init"], atol=1e-12)
+
+
+@pytest.mark.parametrize("covariance_type", TYPES)
+def test_clusters_may_be_one_row_repeated(covariance_type):
+    rows = np.repeat(np.eye(4), 30, axis=0)
+    labels = cumix.GaussianMixture(4, covariance_type=covariance_type, random_state=0).fit_predict(rows)
+    assert np.bincount(labels).tolist() == [30] * 4
+
+
+def test_a_wild_row_leaves_the_score_of_another_alone(rows):
+    model = cumix.GaussianMixture(2, random_state=0).fit(rows)
+    assert model.score_samples([rows[0], [1e20] * 9])[0] == pytest.approx(model.score_samples(rows)[0])
+
+
+@pytest.mark.parametrize("weights", [[1, 0], [0, 1]])
+def test_a_weight_of_zero_stays(rows, weights):
+    model = cumix.GaussianMixture(2, weights_init=weights, random_state=0).fit(rows)
+    np.testing.assert_allclose(model.weights_, weights, atol=1e-9)
+
+
+def test_a_frozen_component_is_kept_or_refused(rows):
+    saved = cumix.fit(rows, "cbind(x1, x2, x3) ~ scale(x4)", family="mvnormal")
+    frozen = {"family": "mvnormal", "start_model": saved, "freeze": [1, 2]}
+    assert cumix.fit(rows, "cbind(x3, x1, x2) ~ scale(x4)", **frozen).loglik == pytest.approx(saved.loglik)
+    for data, formula, covariance in [
+        (rows, "cbind(x1, x2, x3) ~ scale(x4)", "tied"),
+        (rows, "cbind(x1, x2, x3) ~ 1", "full"),
+        (rows, "cbind(x1, x2, x3, x5) ~ scale(x4)", "full"),
+        (rows[:300], "cbind(x1, x2, x3) ~ scale(x4)", "full"),
+    ]:
+        with pytest.raises(ValueError, match="cannot be frozen"):
+            cumix.fit(data, formula, covariance=covariance, **frozen)
 
 
 def test_a_singular_covariance_names_its_cause(rows):
