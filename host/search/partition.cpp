@@ -266,7 +266,9 @@ std::size_t fewest_rows(const Sketcher& sketcher, int component) {
   const bool continuous = std::ranges::any_of(sketcher.problem.structure.families, [&](const auto& families) {
     return families[component]->traits.continuous();
   });
-  return continuous ? own_parameters(sketcher.problem, component) + 1 : sketcher.width(component);
+  const Structure& structure = sketcher.problem.structure;
+  const bool held = (structure.vectors.empty() ? structure.prior.scale : structure.prior.covariance) > 0;
+  return continuous && !held ? own_parameters(sketcher.problem, component) + 1 : sketcher.width(component);
 }
 
 RowList concentrate(const Sketcher& sketcher, int component, const RowList& rows, const RowList& seed,

@@ -88,6 +88,8 @@ Exact textbook_parameter(Link link, Exact eta) {
       return 1 / eta;
     case Link::sqrt:
       return eta * eta;
+    case Link::atanh:
+      return std::tanh(eta);
   }
   throw std::invalid_argument("no textbook form for this link");
 }

@@ -199,9 +199,9 @@ TEST(RowDraws, AreIndependentOfEachOtherAndOfTheCluster) {
   double with_cluster = 0;
   double with_response = 0;
   for (Row row = 0; row < rows; ++row) {
-    const double own = distribution::RowDraws(key, row, 0)() - 0.5;
+    const double own = RowDraws(key, row, 0)() - 0.5;
     with_cluster += own * (key.uniform(row) - 0.5);
-    with_response += own * (distribution::RowDraws(key, row, 1)() - 0.5);
+    with_response += own * (RowDraws(key, row, 1)() - 0.5);
   }
   EXPECT_LT(std::fabs(with_cluster), 4 * std::sqrt(rows) / 12);
   EXPECT_LT(std::fabs(with_response), 4 * std::sqrt(rows) / 12);

@@ -134,7 +134,7 @@ TEST_P(FunctionalTest, ResidualsAreNormalQuantilesOfTheCdf) {
     }
     const long double reached = mixture_.reference(Side::lower, y);
     EXPECT_NEAR(mixture_(Functional::cdf, y), reached, 1e-9 * reached + 1e-300) << y;
-    const double share = continuous_ ? 1 : distribution::RowDraws({7, Purpose::simulation}, 0, 0)();
+    const double share = continuous_ ? 1 : RowDraws({7, Purpose::simulation}, 0, 0)();
     const Side side = reached < 0.5 ? Side::lower : Side::upper;
     const long double tail = share * mixture_.reference(side, y) + (1 - share) * mixture_.reference(side, y - 1);
     const double residual = mixture_(Functional::residual, y);

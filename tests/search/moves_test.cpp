@@ -93,17 +93,18 @@ TEST(Manifold, TransportKeepsProductsAndCarriesAGeodesicAlongItself) {
               ::testing::Pointwise(::testing::DoubleNear(1e-12), manifold.move(theta, step, 2)));
 }
 
+// Two components sit on clusters that nearly touch, and one spans two that are far apart.
 TEST(SplitAndMerge, EscapesAPlantedMaximumWhereEmStays) {
-  const Data data = clusters_at({{0, 0}, {30, 0}, {30, 9}, {0, 40}});
+  const Data data = clusters_at({{-2, 0}, {2, 0}, {30, 0}, {30, 9}, {0, 40}});
   const Description description = vectors_of("cbind(a, b) ~ 1", 4, "mvnormal");
   const SavedStart start(
-      define(description, {"a.mu[1]:(Intercept) = -0.7", "a.mu[2]:(Intercept) = 0.7", "a.mu[3]:(Intercept) = 30",
+      define(description, {"a.mu[1]:(Intercept) = -2", "a.mu[2]:(Intercept) = 2", "a.mu[3]:(Intercept) = 30",
                            "b.mu[3]:(Intercept) = 4.5", "b.mu[4]:(Intercept) = 40"}));
   const Summary stuck = fit(data, description, start.options("em")).summary();
   const Summary freed = fit(data, description, start.options("smem")).summary();
   EXPECT_TRUE(stuck.converged);
   EXPECT_GT(freed.loglik, stuck.loglik + 50);
-  EXPECT_THAT(freed.cluster_sizes, ::testing::Each(60));
+  EXPECT_THAT(freed.cluster_sizes, ::testing::ElementsAre(120, 60, 60, 60));
 }
 
 TEST(SplitAndMerge, EscapesInAGatedRegressionToo) {
