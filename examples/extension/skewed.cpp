@@ -20,7 +20,7 @@ int main(int count, char** words) try {
                                   "alpha[2]:(Intercept) = 3", "xi[3]:(Intercept) = -9", "xi[3]:x = -1",
                                   "alpha[3]:(Intercept) = 2", "logit[2]:x = 1", "logit[3]:x = -1"});
 
-  std::vector<double> x(3000);
+  std::vector<double> x(1500);
   for (std::size_t row = 0; row < x.size(); ++row) {
     x[row] = std::sin(static_cast<double>(row));
   }
@@ -29,6 +29,7 @@ int main(int count, char** words) try {
       cumix::Data().add_numbers("x", x).add_numbers("y", truth.simulate(&covariates).columns[1].values);
 
   cumix::Options options;
+  options.starts = 8;
   options.device = count > 1 ? words[1] : "cpu";
   const cumix::Objective objective(data, description, options);
   const cumix::GradientCheck check = cumix::check_gradient(objective, objective.start());
