@@ -117,7 +117,8 @@ class Expander {
     VectorResponse& vector = open(pattern, columns.size(), name);
     Expression total;
     for (const ResponseColumns& column : columns) {
-      total = total.empty() ? column.values[0].value : binary(std::move(total), column.values[0].value, Op::add);
+      const Expression& count = column.values[0].value;
+      total = total.empty() ? Expression(count) : binary(std::move(total), count, Op::add);
     }
     for (ResponseColumns column : columns) {
       vector.levels.push_back(column.name);

@@ -37,8 +37,8 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
   if (problem.k() == 1) {
     return fmt::format(
         "no valid fit for {}: the model fits it exactly, in all rows or in all that share a scale, so the "
-        "likelihood has no maximum; use fewer terms{}",
-        names, single);
+        "likelihood has no maximum; {}{}",
+        names, vectors ? "look for rows that are all alike, or use fewer terms" : "use fewer terms", single);
   }
   const std::string cause = failure->health.collapse == Collapse::few_rows
                                 ? fmt::format(fmt::runtime(vectors ? "fewer than the {} distinct rows that it needs"
