@@ -54,9 +54,11 @@ TEST(Vectors, VonMisesHoldsForAnyDimensionAndConcentration) {
       // The Bessel function's series, whose terms are all positive, with its first term left out.
       const long double order = dimension / 2.0L - 1;
       long double sums[2] = {};
-      for (long double m = 0, term = 1; m < 20'000; ++m, term *= kappa * kappa / 4.0L / m / (m + order)) {
+      long double term = 1;
+      for (int m = 0; m < 20'000; ++m) {
         sums[0] += term;
         sums[1] += term * kappa / 2 / (m + order + 1);
+        term *= kappa * kappa / 4.0L / (m + 1) / (m + 1 + order);
       }
       const VonMises law(dimension, kappa);
       const auto expected =
