@@ -58,5 +58,20 @@ TEST_F(CudaVectors, FitsPredictionsAndDrawsAgreeWithTheCpu) {
   }
 }
 
+TEST_F(CudaVectors, MovesPriorsAndDivergencesAgreeWithTheCpu) {
+  const Data data = Classes(40).data();
+  Description description = vectors_of("cbind(u, v) ~ 1", 2, "mvnormal");
+  description.prior = "default";
+  for (const std::string solver : {"smem", "cg", "descent", "lbfgs", "em"}) {
+    description.k = solver == "em" ? automatic_k : 2;
+    description.k_max = solver == "em" ? 2 : 0;
+    const Model expected = fit(data, description, {on_host, solver, 1});
+    const Model found = fit(data, description, {{"cuda", 1}, solver, 1});
+    EXPECT_NEAR(found.summary().loglik, expected.summary().loglik, 1e-4) << solver;
+    expect_close(found.divergences(&data, 1, {"cuda", 1}).columns[1].values,
+                 found.divergences(&data, 1, on_host).columns[1].values, Precision::float64, 1);
+  }
+}
+
 }  // namespace
 }  // namespace cumix::testing
