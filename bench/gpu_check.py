@@ -22,7 +22,8 @@ from simulated import write_experts
 BUNDLE = Path(__file__).resolve().parents[1]
 TOTAL_SECONDS = 460
 SANITIZED_TESTS = (
-    "*Awkward*:*Forms*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*:DeviceData.Every*"
+    "*Awkward*:*Forms*:*MixedFamilies*:*Shuffles*:*RowProgram*:*Scoring*:*Extreme*:*BatchesHave*:*NetworksTrain*"
+    ":DeviceData.Every*"
 )
 
 # The bytes read and written each second by a large copy within the device.
@@ -124,6 +125,11 @@ class Checker:
         for rows in (self.rows(200_000), self.rows(5_000_000)):
             self.step(f"gaussians-{rows}", 120, *start, "--pytorch", self.device, "--rows", rows, show=True)
 
+    def networks(self) -> None:
+        """Epochs of a mixture density network beside a JAX scan and compiled PyTorch."""
+        start = [f"PYTHONPATH={BUNDLE / 'python'}", sys.executable, BUNDLE / "bench/networks.py"]
+        self.step("networks", 240, *start, "--device", self.device, "--epochs", 10, show=True)
+
     def rows(self, on_gpu: int) -> int:
         return on_gpu if self.device == "cuda" else on_gpu // 100
 
@@ -160,7 +166,7 @@ class Checker:
             self.step(f"fit-{rows}-{columns}-{k}", 60, *self.ours, *command, show=True)
 
 
-PARTS = ["tests", "commands", "python", "narrow", "gaussians", "epochs", "fits", "scoring", "wide"]
+PARTS = ["tests", "commands", "python", "narrow", "gaussians", "epochs", "networks", "fits", "scoring", "wide"]
 
 
 def main() -> int:

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <cumix/cumix.hpp>
 #include <functional>
-#include <numbers>
-#include <random>
 
-// Examples 1, 2, 3 and 5 of the R package mixdistreg (Ruegamer and others), simulated from their formulas.
+#include "draws.hpp"
+
+// The five examples of the R package mixdistreg (Ruegamer and others), simulated from their formulas.
 
 namespace mixdistreg {
 
@@ -20,22 +20,19 @@ struct Example {
 /// A response from x and a standard normal error.
 using Group = std::function<double(double x, double error)>;
 
-/// 1,000 rows of each group, with x uniform on (0, 10). The standard library's distributions are not used, because they
-/// differ between libraries.
+/// 1,000 rows of each group, with x uniform on (0, 10).
 inline cumix::Data simulate(const Group& first, const Group& second, std::uint64_t seed) {
-  std::mt19937_64 bits(seed);
-  const auto uniform = [&] { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; };
+  examples::Draws draws(seed);
   std::vector<double> x;
   std::vector<double> y;
   for (int row = 0; row < 2000; ++row) {
-    x.push_back(10 * uniform());
-    const double radius = std::sqrt(-2 * std::log(uniform()));
-    y.push_back((row < 1000 ? first : second)(x.back(), radius * std::cos(2 * std::numbers::pi * uniform())));
+    x.push_back(draws.uniform(0, 10));
+    y.push_back((row < 1000 ? first : second)(x.back(), draws.normal()));
   }
   return cumix::Data().add_numbers("x", x).add_numbers("y", y);
 }
 
-/// Throws cumix::InputError for a number other than 1, 2, 3 or 5.
+/// Throws cumix::InputError for a number other than 1 to 5.
 inline Example example(int number, std::uint64_t seed = 1) {
   const std::string formula = "y ~ x + I(x^2)";
   const Group line = [](double x, double error) { return 5 * x + 3 * error; };
@@ -52,12 +49,17 @@ inline Example example(int number, std::uint64_t seed = 1) {
       return {"5x + 3 exp(-1 + x/5) e, and 40 - (x - 5)^2 + 3e",
               simulate(fan, curve, seed),
               {.responses = {{formula, {"normal"}, {"sigma ~ x"}}}}};
+    case 4:
+      return {"as in example 3",
+              simulate(fan, curve, seed),
+              {.responses = {{"y ~ x", {"normal"}, {"sigma ~ x", "mu[2] ~ deep(x)", "sigma[2] ~ deep(x)"}}},
+               .networks = {"deep=64,64,32"}}};
     case 5:
       return {"5x + 3 exp(-1 + x/5) e, and zeros",
               simulate(fan, zero, seed),
               {.responses = {{formula, {"normal"}, {"sigma ~ x"}}}, .k = 1, .inflate = {0}}};
     default:
-      throw cumix::InputError("the examples are 1, 2, 3 and 5");
+      throw cumix::InputError("the examples are numbered from 1 to 5");
   }
 }
 

@@ -13,7 +13,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
                               COMPILE_OPTIONS --param=sccvn-max-alias-queries-per-access=100)
 endif()
 foreach(set IN LISTS instruction_sets)
-  add_library(cumix_tiles_${set} OBJECT cpu/batch.cpp cpu/tiles.cpp cpu/tile_families.cpp)
+  add_library(cumix_tiles_${set} OBJECT cpu/batch.cpp cpu/network.cpp cpu/tiles.cpp cpu/tile_families.cpp)
   target_link_libraries(cumix_tiles_${set} PRIVATE cumix_settings cumix::xsimd)
   target_compile_definitions(cumix_tiles_${set} PRIVATE CUMIX_INSTRUCTION_SET=${set})
   target_compile_options(cumix_tiles_${set} PRIVATE -O2 -ffp-contract=fast ${${set}_flags})
@@ -24,7 +24,8 @@ endforeach()
 cumix_stage(kernels
   SOURCES delivery.cpp layout.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
           cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/level_totals.cpp cpu/pass.cpp ${tile_objects}
-          cpu/trainer.cpp training/coordinates.cpp training/sparse_map.cpp training/trainer.cpp
+          cpu/trainer.cpp cpu/weight_state.cpp
+          training/coordinates.cpp training/sparse_map.cpp training/trainer.cpp
   USES cumix_rows
   PRIVATE cumix::Eigen3)
 

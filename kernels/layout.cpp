@@ -20,4 +20,19 @@ void Layout::add_indexed(int level_slot, int value_slot, int levels) {
   coefficients += levels;
 }
 
+void Layout::add_network(Network network, std::span<const int> widths) {
+  network.layers.clear();
+  for (std::size_t depth = 0; depth <= widths.size(); ++depth) {
+    const Layer layer{depth == 0 ? static_cast<int>(network.inputs.size()) : widths[depth - 1],
+                      depth < widths.size() ? widths[depth] : static_cast<int>(network.predictors.size()), coefficients,
+                      depth == 0 ? 0 : network.lines()};
+    network.layers.push_back(layer);
+    coefficients = layer.unit(layer.units);
+  }
+  for (const int predictor : network.predictors) {
+    predictors[predictor].neural = true;
+  }
+  networks.push_back(std::move(network));
+}
+
 }  // namespace cumix

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/family_table.hpp"
+#include "kernels/network.hpp"
 #include "kernels/stages/forms.hpp"
 #include "kernels/stages/links.hpp"
 
@@ -24,12 +25,13 @@ struct IndexedTerm {
   int first_coefficient = 0;
 };
 
-/// intercept + x'slopes + its indexed terms. An offset is a column whose slope the host holds fixed.
+/// intercept + x'slopes + its indexed terms + its networks. An offset is a column whose slope the host holds fixed.
 struct Predictor {
   int block = 0;
   int first_coefficient = 0;         ///< The intercept. One slope for each column of the block follows.
   std::optional<Link> link;          ///< If it is not the family's own.
   std::vector<IndexedTerm> indexed;  ///< Their coefficients follow the slopes.
+  bool neural = false;               ///< Some network adds to it.
 };
 
 /// One response's density in one component.
@@ -70,11 +72,23 @@ struct Layout {
   int known_slot = -1;   ///< If there is one: each row's component, from 1, or 0 where it is not known.
   int given_slots = -1;  ///< If there are any: the first of one for each component, for Assignment::given.
   double entropy = 0;    ///< Gradients are of the log-likelihood less this times SumIndex::entropy.
+  std::vector<Network> networks = {};  ///< Their coefficients follow those of all predictors.
+  /// If it has several members, the logits of each are normalised on their own, and plans have no gradient. A member
+  /// has an equal run of the first components, and one of the last `masses`.
+  int ensemble = 1;
+  int masses = 0;
 
   [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
   [[nodiscard]] const std::vector<int>& columns(int predictor) const {
     return blocks[predictors[predictor].block].columns;
   }
+
+  [[nodiscard]] bool is_constant(int predictor) const {
+    return columns(predictor).empty() && predictors[predictor].indexed.empty() && !predictors[predictor].neural;
+  }
+
+  /// Where the networks' coefficients start.
+  [[nodiscard]] int first_weight() const { return networks.empty() ? coefficients : networks[0].first_coefficient(); }
 
   /// One predictor's intercept and slopes in an array that has an entry for each coefficient.
   template <class T>
@@ -87,6 +101,9 @@ struct Layout {
 
   /// Appends an indexed term to the latest predictor.
   void add_indexed(int level_slot, int value_slot, int levels);
+
+  /// Follows the last predictor. It gives the network its layers, with hidden ones of these widths.
+  void add_network(Network network, std::span<const int> widths);
 };
 
 }  // namespace cumix

@@ -32,6 +32,16 @@ struct BackwardStep {
   std::vector<int> predictors;
 };
 
+/// Forward, it adds a network's outputs to their predictors. Backward, it takes the derivatives in those lines through
+/// its layers, and adds the gradient of its coefficients.
+struct NetworkStep {
+  int network = 0;
+  int scratch =
+      0;  ///< The first of its lines. They last from one way to the other, and an engine uses them as it likes.
+  double dropout = 0;
+  bool backward = false;
+};
+
 /// Adds the indexed terms that share a slot of levels to their predictors.
 struct LookupStep {
   int level_slot = 0;
@@ -145,7 +155,7 @@ struct DistributionStep {
 
 using Step =
     std::variant<ForwardStep, BackwardStep, FactorStep, TotalStep, CrossStep, LoadStep, UniformStep, ScatterStep,
-                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, StageStep<ProfileStage>,
+                 GatherStep, DistributionStep, LookupStep, LevelStep, FormStep, NetworkStep, StageStep<ProfileStage>,
                  StageStep<BareMixStage>, StageStep<SoftmaxStage>, StageStep<ScaleStage>, StageStep<GateStage>,
                  StageStep<MixStage>, StageStep<GradientStage>, StageStep<LikelihoodStage>, StageStep<ClusterStage>,
                  StageStep<TallyStage>, StageStep<MomentStage>, StageStep<PairStage>, StageStep<LinkStage>,
@@ -154,17 +164,18 @@ using Step =
 
 enum class Tallies : std::uint8_t { none, brief, all };
 
-/// What to sum besides the log-likelihood and its gradient.
+/// What to sum besides the log-likelihood and its gradient. With anything more, the gradient of networks is left at 0.
 struct SumRequest {
   Curvature curvature = Curvature::none;
   Tallies tallies = Tallies::none;
   bool intercepts_only = false;  ///< For scoring: each block is cut to its first entry, the sum of the weights.
   Assignment assignment = Assignment::posterior;  ///< Any other rules out observed and outer curvature.
+  bool dropout = false;                           ///< Networks drop units, by each set's key.
 
   bool operator==(const SumRequest&) const = default;
   friend bool operator<(const SumRequest& a, const SumRequest& b) {
-    return std::tie(a.curvature, a.tallies, a.intercepts_only, a.assignment) <
-           std::tie(b.curvature, b.tallies, b.intercepts_only, b.assignment);
+    return std::tie(a.curvature, a.tallies, a.intercepts_only, a.assignment, a.dropout) <
+           std::tie(b.curvature, b.tallies, b.intercepts_only, b.assignment, b.dropout);
   }
 };
 
@@ -258,6 +269,10 @@ struct PassPlan {
 };
 
 PassPlan plan_sums(const Layout& layout, SumRequest request);
+
+/// Its gradient is that of half the weighted sum of squares of all predictors, by their intercepts, slopes and levels.
+/// The layout needs only predictors and networks.
+PassPlan plan_squares(const Layout& layout);
 
 /// Whether the model only clusters: its components are nothing but one falling form, and its gate is constant. The
 /// request must not need more of a row than its posteriors.

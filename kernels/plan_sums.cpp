@@ -45,9 +45,8 @@ int add_entropy(Planner& planner) {
   return derivatives;
 }
 
-void add_gradient(Planner& planner) {
-  planner.add_derivatives(planner.layout.entropy > 0 ? add_entropy(planner) : -1);
-  planner.add_form_sums();
+/// From the derivatives by the predictors to those by their own coefficients.
+void add_coefficient_sums(Planner& planner) {
   planner.add_products<BackwardStep>();
   for (int predictor = 0; predictor < planner.layout.predictors.size(); ++predictor) {
     for (const IndexedTerm& term : planner.layout.predictors[predictor].indexed) {
@@ -57,10 +56,19 @@ void add_gradient(Planner& planner) {
   }
 }
 
+void add_gradient(Planner& planner) {
+  planner.add_derivatives(planner.layout.entropy > 0 ? add_entropy(planner) : -1);
+  planner.add_form_sums();
+  add_coefficient_sums(planner);
+  if (const SumRequest& request = planner.plan.request; request == SumRequest{.dropout = request.dropout}) {
+    planner.add_networks(true);
+  }
+}
+
 }  // namespace
 
 PassPlan plan_sums(const Layout& layout, SumRequest request) {
-  Planner planner(layout, true);
+  Planner planner(layout, true, false, request.dropout);
   planner.plan.request = request;
   planner.take_sums(SumIndex::gradient + layout.coefficients);
   const FactorWork work = request.curvature == Curvature::scoring    ? FactorWork::scoring
@@ -83,9 +91,20 @@ PassPlan plan_sums(const Layout& layout, SumRequest request) {
   return std::move(planner.plan);
 }
 
+PassPlan plan_squares(const Layout& layout) {
+  Planner planner(layout, false);
+  planner.take_sums(SumIndex::gradient + layout.coefficients);
+  for (int predictor = 0; predictor < layout.predictors.size(); ++predictor) {
+    planner.add_stage(LikelihoodStage{predictor});
+  }
+  add_coefficient_sums(planner);
+  planner.add_level_steps();
+  return std::move(planner.plan);
+}
+
 bool is_bare(const Layout& layout, SumRequest request) {
   const auto has_terms = [&](const Predictor& own) {
-    return !layout.blocks[own.block].columns.empty() || !own.indexed.empty();
+    return !layout.blocks[own.block].columns.empty() || !own.indexed.empty() || own.neural;
   };
   return layout.factors.empty() && layout.forms.size() == 1 && layout.forms[0].profile == Profile::falling &&
          std::ranges::none_of(layout.predictors, has_terms) && layout.gate == nullptr && !layout.grouped &&

@@ -23,7 +23,7 @@ FormShape as_diagonal(FormShape shape) {
 
 }  // namespace
 
-Planner::Planner(const Layout& layout, bool mixes, bool given)
+Planner::Planner(const Layout& layout, bool mixes, bool given, bool dropout)
     : layout(layout),
       components(layout.components),
       plan{layout},
@@ -47,6 +47,10 @@ Planner::Planner(const Layout& layout, bool mixes, bool given)
   }
   for (int k = 0; k < components; ++k) {
     component_of[layout.first_logit() + k] = k;
+  }
+  for (int index = 0; index < layout.networks.size(); ++index) {
+    const Network& network = layout.networks[index];
+    networks_.push_back({index, take_lines(network.lines()), dropout ? network.dropout : 0});
   }
   gate_lines_ = take_lines(layout.gate != nullptr ? 2 * components : 0);
   if (layout.grouped && mixes) {
@@ -76,6 +80,13 @@ void Planner::note_level_sum(const IndexedTerm& term, LevelSum sum) {
 
 void Planner::add_level_steps() { plan.steps.insert(plan.steps.end(), level_steps_.begin(), level_steps_.end()); }
 
+void Planner::add_networks(bool backward) {
+  for (NetworkStep step : networks_) {
+    step.backward = backward;
+    plan.steps.emplace_back(step);
+  }
+}
+
 void Planner::add_predictors() {
   if (given_) {
     plan.steps.emplace_back(LoadStep{0, static_cast<int>(layout.predictors.size()), 0});
@@ -89,11 +100,18 @@ void Planner::add_predictors() {
     }
   }
   plan.steps.insert(plan.steps.end(), lookups.begin(), lookups.end());
+  add_networks(false);
   if (!links_.empty()) {
     plan.steps.emplace_back(StageStep<LinkStage>{links_});
   }
   if (!layout.softmaxes.empty()) {
     plan.steps.emplace_back(StageStep<SoftmaxStage>{layout.softmaxes});
+  }
+  const int each = (components - layout.masses) / layout.ensemble;
+  const int masses = layout.masses / layout.ensemble;
+  for (int member = 0; member < layout.ensemble && layout.ensemble > 1; ++member) {
+    add_stage(SoftmaxStage{layout.first_logit() + member * each, each,
+                           layout.first_logit() + layout.ensemble * each + member * masses, masses});
   }
   add_gate(FactorWork::score);
 }
@@ -121,8 +139,7 @@ void Planner::add_factors(FactorWork work, bool slopes) {
     bool constant_shape = !given_;
     for (int j = 0; j < parameters; ++j) {
       const int predictor = factor.first_predictor + j;
-      const bool constant = layout.columns(predictor).empty() && layout.predictors[predictor].indexed.empty();
-      constant_shape = constant_shape && (j == 0 || constant);
+      constant_shape = constant_shape && (j == 0 || layout.is_constant(predictor));
       weight_of[predictor] = extra.back() + j;
     }
     plan.steps.emplace_back(FactorStep{factor.family,

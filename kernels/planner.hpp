@@ -13,7 +13,7 @@ class Planner {
  public:
   /// Starts with the predictors. If `mixes`, a grouped layout also gets its first sweep.
   /// If they are `given`, the first slots hold them.
-  Planner(const Layout& layout, bool mixes, bool given = false);
+  Planner(const Layout& layout, bool mixes, bool given = false, bool dropout = false);
 
   const Layout& layout;
   const int components;
@@ -46,6 +46,8 @@ class Planner {
     plan.steps.insert(plan.steps.end(), steps.begin(), steps.end());
   }
 
+  void add_networks(bool backward);
+
   /// Notes a sum over the term's levels. Its line must last until add_level_steps.
   void note_level_sum(const IndexedTerm& term, LevelSum sum);
   /// One step for all the noted sums of each slot, so that a row's level is looked for once.
@@ -77,6 +79,7 @@ class Planner {
   void add_gate(FactorWork work);
 
   bool given_;
+  std::vector<NetworkStep> networks_;
   int gate_lines_ = 0;
   std::vector<LinkStage> links_;
   std::vector<LevelStep> level_steps_;

@@ -27,7 +27,7 @@ cumix_test(fit
           model/fixed_prediction_test.cpp model/fixed_test.cpp
           model/structured_test.cpp penalties/levels_test.cpp penalties/smooths_test.cpp penalties/sparsity_test.cpp
           api/extension_test.cpp model/vectors_test.cpp search/moves_test.cpp search/options_test.cpp search/search_test.cpp
-          training/examples_test.cpp training/training_test.cpp
+          training/examples_test.cpp training/networks_test.cpp training/training_test.cpp
   USES cumix_c cumix_cuda_absent cumix::xsimd)
 
 add_test(NAME installed COMMAND python3 -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/installed)

@@ -93,7 +93,9 @@ void set_values(std::vector<Coefficient>& coefficients, const std::vector<std::s
 Fitted given_model(const Description& description, const Problem& problem, Vector coefficients) {
   const Vector undefined(problem.components(), NAN);
   Summary summary{.k = description.k,
-                  .df = static_cast<double>(problem.map.size() - problem.manifold.spheres().size()),
+                  .df = problem.structure.neural()
+                            ? NAN
+                            : static_cast<double>(problem.map.size() - problem.manifold.spheres().size()),
                   .loglik = NAN,
                   .aic = NAN,
                   .bic = NAN,
@@ -102,13 +104,17 @@ Fitted given_model(const Description& description, const Problem& problem, Vecto
                   .cluster_sizes = undefined,
                   .coefficients = list_coefficients(problem, coefficients),
                   .separation = undefined,
-                  .ellipsoids = list_ellipsoids(problem, coefficients)};
+                  .ellipsoids = list_ellipsoids(problem, coefficients),
+                  .networks = list_networks(problem)};
   return {description, problem.structure, std::move(coefficients), std::move(summary)};
 }
 
 Fitted defined_model(const Description& description, const std::vector<std::string>& values, const Data* covariates) {
   if (description.k_max > description.k || !description.weights.empty() || !description.known.empty()) {
     throw InputError("a model that is defined, not fitted, has one k, and no --weights or --known");
+  }
+  if (!description.networks.empty()) {
+    throw InputError("a model with a network cannot be defined by its coefficients; fit it");
   }
   auto [structure, request] = specify(description, description.k);
   set_bounds(structure, {});

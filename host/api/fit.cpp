@@ -10,8 +10,10 @@
 #include "host/api/selection.hpp"
 #include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
+#include "host/inference/ensemble.hpp"
 #include "host/model/model_file.hpp"
 #include "host/solvers/health.hpp"
+#include "host/training/network_defaults.hpp"
 
 namespace cumix {
 namespace {
@@ -69,10 +71,26 @@ Description as_range(Description description) {
   return description;
 }
 
+/// Each has a seed of its own, and so other held-out rows, weights and batches. One that is stopped short is left out.
+Fitted with_more_members(const Loaded& loaded, const Description& description, Options options,
+                         const std::optional<Fitted>& saved, const Likelihood& objective, Member first) {
+  const RandomKey seeds{options.seed, Purpose::start, 1};
+  std::vector<Member> members{std::move(first)};
+  while (members.size() < options.ensemble && !loaded.watch().stopped()) {
+    options.seed = seeds.bits(members.size());
+    const Found found = select(loaded, description, options, saved);
+    if (!loaded.watch().stopped()) {
+      members.push_back({conclude(*found.posed.objective, found.maximum, options), found.maximum.theta});
+    }
+  }
+  return members.size() > 1 ? pool(objective, members) : std::move(members[0].fitted);
+}
+
 }  // namespace
 
-Model fit(const Data& data, const Description& given, const Options& options) {
-  Watch watch("fit", options.progress);
+Model fit(const Data& data, const Description& given, const Options& asked) {
+  Watch watch("fit", asked.progress);
+  const Options options = suit_networks(given, asked);
   options.validate();
   const bool automatic = given.k == automatic_k;
   const Description description = automatic ? as_range(given) : given;
@@ -91,6 +109,10 @@ Model fit(const Data& data, const Description& given, const Options& options) {
   Likelihood& objective = *found.posed.objective;
 
   Fitted fitted = conclude(objective, found.maximum, options);
+  if (options.ensemble > 1) {
+    fitted =
+        with_more_members(loaded, description, options, saved, objective, {std::move(fitted), found.maximum.theta});
+  }
   fitted.description = given;
   Summary& summary = fitted.summary;
   summary.dropped_rows = loaded.dropped_rows;

@@ -10,6 +10,7 @@
 #include "host/search/tuning.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/held_out.hpp"
+#include "host/training/networks.hpp"
 #include "host/training/train.hpp"
 
 namespace cumix {
@@ -70,26 +71,33 @@ std::vector<int> emptied_components(const Loaded& loaded, const Options& options
       emptied.push_back(k);
     }
   }
-  if (emptied.empty() && lightest >= first_removable(problem) && is_surplus(loaded, options, found, lightest)) {
+  if (emptied.empty() && !problem.structure.neural() && lightest >= first_removable(problem) &&
+      is_surplus(loaded, options, found, lightest)) {
     emptied.push_back(lightest);
   }
   return emptied;
+}
+
+SearchResult solve(const Posed& posed, const Options& options, Hints hints) {
+  Likelihood& data = *posed.objective;
+  std::optional<Split> split;
+  if (options.validation_split && !posed.problem->penalties.empty()) {
+    split.emplace(data, posed.validation, options);
+  }
+  return find_and_tune(*posed.problem, data, split ? split->training() : data, options, std::move(hints),
+                       [&](const Options& own, Hints known) {
+                         return Solver(own).mini_batch != nullptr ? train(data, own, known, posed.validation)
+                                                                  : search(data, own, std::move(known));
+                       });
 }
 
 }  // namespace
 
 Found find_maximum(Posed posed, const Options& options, Hints hints) {
   Likelihood& data = *posed.objective;
-  std::optional<Split> split;
-  if (options.validation_split && !posed.problem->penalties.empty()) {
-    split.emplace(data, posed.validation, options);
-  }
-  SearchResult best = find_and_tune(*posed.problem, data, split ? split->training() : data, options, std::move(hints),
-                                    [&](const Options& own, Hints known) {
-                                      return Solver(own).mini_batch != nullptr
-                                                 ? train(data, own, known, posed.validation)
-                                                 : search(data, own, std::move(known));
-                                    });
+  SearchResult best = posed.skeleton
+                          ? train_networks(*posed.problem, *posed.skeleton, data, options, hints, posed.validation)
+                          : solve(posed, options, std::move(hints));
   if (posed.problem->stopped()) {
     best.best.status = Status::iteration_limit;
     best.report.stop_reason = "it was stopped, and this is the best fit so far";

@@ -50,6 +50,38 @@ std::string first_change(const Problem& problem, const Vector& theta, const Fitt
   return {};
 }
 
+bool alike_but_for_numbers(const Structure& ours, const Structure& theirs) {
+  const auto same_terms = [&](const Role& a, const Role& b) {
+    const Terms& own = ours.terms(a);
+    const Terms& other = theirs.terms(b);
+    return own.columns_read() == other.columns_read() && own.networks == other.networks &&
+           std::ranges::equal(own.indexed, other.indexed, {}, &IndexedFactor::labels, &IndexedFactor::labels);
+  };
+  const auto same_shape = [](const NetworkShape& a, const NetworkShape& b) {
+    return a.widths == b.widths && a.activation == b.activation && a.bias == b.bias;
+  };
+  return std::ranges::equal(ours.design.columns, theirs.design.columns, {}, &DesignColumn::name, &DesignColumn::name) &&
+         std::ranges::equal(ours.design.networks, theirs.design.networks, same_shape) &&
+         std::ranges::equal(ours.roles, theirs.roles, same_terms);
+}
+
+/// The saved coefficients, with the first layers changed to suit the way that this problem standardises their inputs.
+Vector with_inputs_of(const Problem& problem, const Fitted& saved) {
+  Vector coefficients = saved.coefficients;
+  for (const Network& network : problem.layout.networks) {
+    const Layer& layer = network.layers.front();
+    for (const auto& [unit, j] :
+         std::views::cartesian_product(std::views::iota(0, layer.units), std::views::iota(0, layer.inputs))) {
+      const Instruction& ours = problem.structure.design.columns[network.inputs[j]].value.back();
+      const Instruction& theirs = saved.structure.design.columns[network.inputs[j]].value.back();
+      double& weight = coefficients[layer.unit(unit) + 1 + j];
+      coefficients[layer.unit(unit)] += weight * (ours.a - theirs.a) / theirs.b;
+      weight *= ours.b / theirs.b;
+    }
+  }
+  return coefficients;
+}
+
 }  // namespace
 
 bool has_start(const Options& options) {
@@ -87,8 +119,12 @@ Hints start_from_model(Problem& problem, const Fitted& saved, const Options& opt
   if (!related) {
     throw refuse("has no parameter of any response in common with this model");
   }
-  Vector theta = problem.project(
-      problem.map.standardised(problem.layout, match_coefficients(problem, saved.summary.coefficients)));
+  if (ours.neural() && theirs.neural() && !alike_but_for_numbers(ours, theirs)) {
+    throw refuse("has other terms or networks than this model, so its weights cannot serve");
+  }
+  Vector theta = problem.project(problem.map.standardised(
+      problem.layout, ours.neural() && theirs.neural() ? with_inputs_of(problem, saved)
+                                                       : match_coefficients(problem, saved.summary.coefficients)));
   std::vector<int> frozen;
   for (const int component : options.freeze) {
     if (component < 1 || component > theirs.k()) {

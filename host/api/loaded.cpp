@@ -12,6 +12,7 @@
 #include "host/model/groups.hpp"
 #include "host/model/labels.hpp"
 #include "host/solvers/solver.hpp"
+#include "host/training/network_defaults.hpp"
 #include "host/training/regimen.hpp"
 
 namespace cumix {
@@ -121,6 +122,7 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   dropped_rows = compiled.dropped_rows;
   zero_weight_rows = compiled.zero_weight_rows;
   design_ = std::move(compiled.design);
+  complete_networks(design_, static_cast<double>(compiled.rows));
   adopt_design(structure, design_);
   sums_ = std::move(compiled.sums);
   check_terms(structure, options);
@@ -213,6 +215,11 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
         "--errors sandwich cannot serve vectors that are fitted jointly, a prior or a gate function; use --bootstrap");
   }
   posed.validation = validation_.get();
+  if (const Problem& whole = *posed.problem; whole.structure.neural()) {
+    posed.skeleton =
+        std::make_unique<Problem>(whole.structure.skeleton(), scaling_, whole.storage, sums_, whole.precision);
+    posed.skeleton->watch = hardware_.watch;
+  }
   return posed;
 }
 

@@ -15,7 +15,8 @@ namespace cumix {
 struct Posed {
   std::unique_ptr<Problem> problem;
   std::unique_ptr<Likelihood> objective;
-  const Engine* validation = nullptr;  ///< The rows of Options::validation.
+  const Engine* validation = nullptr;           ///< The rows of Options::validation.
+  std::unique_ptr<Problem> skeleton = nullptr;  ///< If it has networks: the problem without them.
 };
 
 /// A description compiled on data, with the rows in an engine. It no longer needs the data.

@@ -14,9 +14,11 @@
 #include "host/api/loaded.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/model/passes.hpp"
+#include "host/model/weights.hpp"
 #include "host/search/starts.hpp"
 #include "host/solvers/em_metric.hpp"
 #include "host/solvers/m_step.hpp"
+#include "host/training/networks.hpp"
 
 namespace cumix {
 
@@ -32,12 +34,18 @@ class Objective::State {
         held_(problem.map.to_user(Vector(problem.map.size()))),
         size_(problem.map.size()) {
     posed.problem->watch = nullptr;
+    if (posed.skeleton) {
+      posed.skeleton->watch = nullptr;
+    }
   }
 
   const std::vector<std::string>& names() const {
     std::call_once(named_, [&] {
       for (Coefficient& coefficient : list_coefficients(problem, held_)) {
         names_.push_back(std::move(coefficient.label));
+      }
+      for (const Reported& entry : problem.map.reported() | std::views::drop(names_.size())) {
+        names_.push_back(weight_name(problem.structure, problem.layout, entry.coefficients[0]));
       }
     });
     return names_;
@@ -54,13 +62,19 @@ class Objective::State {
   Vector start(std::uint64_t seed) {
     const Watch watch("objective's start");
     const std::lock_guard lock(mutex_);
-    const Sample sample(*posed.objective, sample_rows(problem, engine), {seed, Purpose::subsample});
-    const Vector theta = make_starts(Sketcher(sample), seed, 0, 1, SmallGroups::left)[0];
+    const Problem& plain = posed.skeleton ? *posed.skeleton : problem;
+    const Likelihood rows(plain, engine, hardware.threads, posed.objective->weighting);
+    const Sample sample(rows, sample_rows(plain, engine), {seed, Purpose::subsample});
+    const Vector theta = with_weights(problem, make_starts(Sketcher(sample), seed, 0, 1, SmallGroups::left)[0],
+                                      {seed, Purpose::weights});
     return reported_values(problem, problem.map.to_user(theta));
   }
 
   double em_step(std::span<double> given, double ridge) {
     const Watch watch("EM step");
+    if (problem.structure.neural()) {
+      throw InputError("a network has no EM step; use the gradient");
+    }
     const Vector theta = problem.project(problem.map.standardised(problem.layout, coefficients(given)));
     const std::lock_guard lock(mutex_);
     Likelihood& likelihood = *posed.objective;

@@ -40,6 +40,7 @@ void Options::validate() const {
   require(max_iterations >= 1, "--max-iterations", max_iterations, "at least 1");
   require(tolerance > 0 && tolerance < HUGE_VAL, "--tolerance", tolerance, "a number above 0");
   require(min_weight >= 0 && min_weight < 1, "--min-weight", min_weight, "at least 0 and under 1");
+  require(ensemble >= 1, "--ensemble", ensemble, "at least 1");
   require(folds >= 2 && folds <= most, "--folds", folds, "from 2 to 100000");
   require(bootstrap == 0 || (bootstrap >= 2 && bootstrap <= most), "--bootstrap", bootstrap, "from 2 to 100000");
   require(test_k >= 0 && test_k <= most, "--test-k", test_k, "from 1 to 100000");

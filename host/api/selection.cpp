@@ -18,10 +18,10 @@ SelectionRow row_of(const Summary& summary) {
 }
 
 double criterion_of(const SelectionRow& row, const std::string& criterion) {
-  return criterion == "cv"    ? -row.cv_loglik.value_or(-HUGE_VAL)
-         : criterion == "aic" ? row.aic
-         : criterion == "icl" ? row.icl
-                              : row.bic;
+  return criterion == "cv" || criterion == "held_out" ? -row.cv_loglik.value_or(-HUGE_VAL)
+         : criterion == "aic"                         ? row.aic
+         : criterion == "icl"                         ? row.icl
+                                                      : row.bic;
 }
 
 // The folds are searched from new starts, so no penalty may depend on the order of the components.
@@ -43,6 +43,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
   CrossValidation validated;
   std::size_t best = 0;
   double best_value = HUGE_VAL;
+  const std::string criterion = description.networks.empty() ? options.criterion : "held_out";
   const bool plain_default =
       options.solver == "auto" && !has_start(options) && description.k_max <= description.k && options.test_k == 0;
   for (int k = description.k; k <= std::max(description.k, description.k_max); ++k) {
@@ -76,11 +77,15 @@ Found select(const Loaded& loaded, const Description& description, const Options
       validated = validate_afresh(fits.back(), validated, options);
       row.cv_loglik = loaded.watch().stopped() ? std::nullopt : std::optional(validated.loglik);
     }
+    if (const auto& training = summary.search.training; training && criterion == "held_out") {
+      row.cv_loglik = training->history[training->best_epoch].held_out_loss.transform(
+          [&](double loss) { return -loss * static_cast<double>(training->held_out_rows); });
+    }
     if (summary.k < k && description.k_max > description.k) {
       notes.push_back(fmt::format("the fit of {} components kept {} of them", k, summary.k));
     }
-    if (criterion_of(row, options.criterion) < best_value) {
-      best_value = criterion_of(row, options.criterion);
+    if (criterion_of(row, criterion) < best_value) {
+      best_value = criterion_of(row, criterion);
       best = fits.size() - 1;
     }
     if (loaded.watch().stopped()) {
@@ -88,7 +93,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
     }
   }
   Summary& summary = fits[best].maximum.summary;
-  summary.criterion = options.criterion;
+  summary.criterion = criterion;
   if (rows.size() > 1 && summary.k == description.k_max) {
     notes.push_back(fmt::format("the best k is the largest that was tried, {}; a larger one may be better", summary.k));
   }

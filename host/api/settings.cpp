@@ -79,6 +79,8 @@ void read_family(Settings& settings, Text /*option*/, Text value) {
 
 void read_param(Settings& settings, Text /*option*/, Text value) { settings.response().params.push_back(value); }
 
+void read_network(Settings& settings, Text /*option*/, Text value) { settings.description.networks.push_back(value); }
+
 void read_link(Settings& settings, Text /*option*/, Text value) {
   settings.response().links.append_range(split_list(value));
 }
@@ -166,7 +168,10 @@ std::vector<Setting> list_settings() {
        field("inflate", &Description::inflate, "X[,...]",
              "Point masses at these values, in addition to the k components")});
   add("Model", with_data,
-      {field("weights", &Description::weights, "COLUMN", "Case weights, used without rescaling"),
+      {{"network", Kind::repeated, "body=64,64",
+        "The hidden widths of the term body(...); then any of ,activation=tanh,bias=false,dropout=0.1,decay=0.001",
+        read_network},
+       field("weights", &Description::weights, "COLUMN", "Case weights, used without rescaling"),
        field("known", &Description::known, "COLUMN", "Each row's component, missing where it is not known")});
   add("Model", Setting::fit,
       {field("entropy", &Description::entropy, "X", "Penalty on the weights' entropy; 0.05 empties surplus components"),
@@ -187,7 +192,7 @@ std::vector<Setting> list_settings() {
        field("folds", &Options::folds, "N", "Of --criterion cv. Default: 5"),
        field("trace", &Options::trace, "", "Report the log-likelihood of each iteration")});
 
-  add("Mini-batch training, with --solver sgd, adam, adamw, rmsprop, adagrad or adadelta", Setting::fit,
+  add("Mini-batch training, with a --network or --solver sgd, adam, adamw, rmsprop, adagrad or adadelta", Setting::fit,
       {field("epochs", &Options::epochs, "N", "The most passes over the rows. Default: to suit the data"),
        field("batch-size", &Options::batch_size, "N", "Rows in a step. Default: from 32, to suit the data"),
        field("learning-rate", &Options::learning_rate, "X", "At the start. Default: 0.01; adagrad 0.1, adadelta 1"),
@@ -197,7 +202,8 @@ std::vector<Setting> list_settings() {
        field("clip", &Options::clip, "X", "The greatest length of a gradient. Default: none; sgd 5"),
        field("validation-split", &Options::validation_split, "X", "The share to hold out for early stopping"),
        {"validation", Kind::one, "FILE", "Other rows for early stopping", read_validation},
-       field("patience", &Options::patience, "N", "Stop after so many epochs without a better loss; 0 for never")});
+       field("patience", &Options::patience, "N", "Stop after so many epochs without a better loss; 0 for never"),
+       field("ensemble", &Options::ensemble, "N", "Pool so many fits of a model with a network into one mixture")});
 
   add("Inference", Setting::fit,
       {field("errors", &Options::errors, "NAME", "observed (default), or sandwich, clustered by --group"),
@@ -212,7 +218,9 @@ std::vector<Setting> list_settings() {
       {field("device", &Options::device, "NAME", "auto (default), cpu, cuda or cuda:N")});
   add("Resources", with_data | Setting::predict | Setting::kernel,
       {field("threads", &Options::threads, "N", "Default: all cores. Results do not depend on it")});
-  add("Resources", with_data, {field("precision", &Options::precision, "NAME", "double (default) or single")});
+  add("Resources", with_data,
+      {field("precision", &Options::precision, "NAME",
+             "double or single. Default: double, but single to fit a network")});
   return all;
 }
 

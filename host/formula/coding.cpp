@@ -5,6 +5,7 @@
 
 #include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
+#include "host/formula/networks.hpp"
 #include "host/formula/smooths.hpp"
 #include "host/formula/special.hpp"
 #include "host/formula/table_view.hpp"
@@ -132,15 +133,17 @@ class TermCoder {
     const auto shrunk = expansion_.shrunk.find(term);
     const bool plain = term.size() == 1 && shrunk == expansion_.shrunk.end();
     sharing_ = expansion_.shared.contains(term);
-    if (plain && (first.is_smooth() || first.calls("ri"))) {
+    if (first.network >= 0) {
+      add_network(first, expansion_.inputs_of(term[0]));
+    } else if (plain && (first.is_smooth() || first.calls("ri"))) {
       std::ranges::for_each(blocks_of(first), [&](const PenalisedBlock& block) { add_block(first, block); });
     } else if (plain && suits_indexing(evaluator_, evaluator_.atom(first))) {
       add_indexed(code_large_factor(evaluator_, first, evaluator_.atom(first), std::exchange(has_constant_, true)));
     } else if (shrunk == expansion_.shrunk.end()) {
-      add_columns(columns_of(index));
+      add_columns(columns_of(expansion_, index));
     } else {
       PenalisedTerm& penalised = terms_.penalised[shrunk->second];
-      const std::vector<int> added = add_columns(columns_of(index));
+      const std::vector<int> added = add_columns(columns_of(expansion_, index));
       // In a group lasso a term of several columns is a group, and all the single columns together are one.
       for (const int column : added) {
         penalised.columns.push_back(column);
@@ -149,6 +152,17 @@ class TermCoder {
                                                                                       : -1);
       }
     }
+  }
+
+  void add_network(const Node& call, const Expansion& arguments) {
+    std::vector<DesignColumn> columns;
+    for (std::size_t index = 0; index < arguments.terms.size() && columns.size() <= max_columns; ++index) {
+      columns.append_range(columns_of(arguments, index));
+    }
+    if (std::ranges::contains(terms_.networks, call.network, &NeuralTerm::network)) {
+      evaluator_.refuse(call, "the formula already has " + call.text + "(); give it all its inputs at once");
+    }
+    terms_.networks.push_back({call.network, network_inputs(evaluator_, call, std::move(columns), index_of_)});
   }
 
   [[nodiscard]] bool is_factor_term(const Term& term) const {
@@ -205,14 +219,17 @@ class TermCoder {
     }
   }
 
-  std::vector<DesignColumn> columns_of(std::size_t index) {
+  /// A network has no baseline, so for one each level of a factor gets a column.
+  std::vector<DesignColumn> columns_of(const Expansion& expansion, std::size_t index) {
+    const bool inputs = &expansion != &expansion_;
     std::vector<DesignColumn> columns;
-    for (const int atom : expansion_.terms[index]) {
-      const Node& node = expansion_.atoms[atom];
+    for (const int atom : expansion.terms[index]) {
+      const Node& node = expansion.atoms[atom];
       const Value& value = evaluator_.atom(node);
       // Without an intercept, the first factor keeps all its levels.
       const bool contrasts =
-          has_levels(value) && std::exchange(has_constant_, true) && has_margin(expansion_.terms, index, atom);
+          inputs ? value.kind == Value::Kind::logical
+                 : has_levels(value) && std::exchange(has_constant_, true) && has_margin(expansion.terms, index, atom);
       std::vector<DesignColumn> own = atom_columns(deparse(node), value, contrasts);
       if (terms_.columns.size() + std::max<std::size_t>(columns.size(), 1) * own.size() > max_columns) {
         const std::string levels = " (" + std::to_string(value.labels.size()) + " levels)";

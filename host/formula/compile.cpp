@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include <ranges>
 #include "cumix/error.hpp"
 #include "host/formula/coding.hpp"
 #include "host/formula/frame.hpp"
@@ -23,10 +24,11 @@ using Names = std::vector<std::string>;
 using Uses = std::vector<std::pair<std::string, Use>>;
 
 std::vector<Formula> parse_all(const DesignRequest& request) {
+  const auto networks = request.networks | std::views::transform(&NetworkShape::name) | std::ranges::to<Names>();
   std::vector<Formula> formulas;
   for (const Names* texts : {&request.formulas, &request.predictors}) {
     for (const std::string& text : *texts) {
-      formulas.push_back(formula::parse(text, texts == &request.formulas));
+      formulas.push_back(formula::parse(text, texts == &request.formulas, networks));
     }
   }
   return formulas;
@@ -79,7 +81,11 @@ void collect_columns(const Formula& formula, const Expansion& expansion, const T
   }
   Uses unused;
   for (int atom = 0; atom < std::ssize(expansion.atoms); ++atom) {
-    collect_columns(expansion.atoms[atom], table, used.contains(atom) ? names : unused);
+    if (Uses& list = used.contains(atom) ? names : unused; expansion.atoms[atom].network >= 0) {
+      collect_columns(formula, expansion.inputs_of(atom), table, list);
+    } else {
+      collect_columns(expansion.atoms[atom], table, list);
+    }
   }
 }
 
@@ -176,6 +182,16 @@ CompiledDesign compile_design(const DesignRequest& request, const Table& table, 
         code_terms(evaluator, expansions[index], [&](DesignColumn column) { return pool.index(std::move(column)); }));
     if (std::optional<DesignColumn> offset = code_offset(evaluator, expansions[index])) {
       terms.offset = pool.index(std::move(*offset));
+    }
+  }
+  design.networks = request.networks;
+  for (int index = 0; index < std::ssize(design.networks); ++index) {
+    if (const std::string& name = design.networks[index].name; !context.inputs.contains(index)) {
+      throw InputError(std::string("--network defines ")
+                           .append(name)
+                           .append(", but no formula has a term such as ")
+                           .append(name)
+                           .append("(x)"));
     }
   }
   name_apart(design.responses);

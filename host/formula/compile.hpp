@@ -23,6 +23,7 @@ struct DesignRequest {
   std::string group;    ///< Likewise. Rows in which it is missing are dropped, but the design keeps nothing of it.
   std::vector<std::string> reserved;  ///< Other columns that the caller reads, and `.` leaves out.
   std::size_t dense_levels = 100;     ///< A factor on its own that has more levels is indexed.
+  std::vector<NetworkShape> networks;
 };
 
 /// The columns that the request reads; nullopt if it uses `.`. Finds syntax errors before any data is read.

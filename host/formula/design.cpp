@@ -25,6 +25,9 @@ std::vector<int> Terms::columns_read() const {
       read.push_back(*factor.by_column);
     }
   }
+  for (const NeuralTerm& term : networks) {
+    read.append_range(term.inputs);
+  }
   return read;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/network.hpp"
 #include "kernels/rows/program.hpp"
 
 // What formulas mean on one data set, with all that their terms learnt from it. A Design is plain data: it is stored in
@@ -85,6 +86,26 @@ struct PenalisedTerm {
   bool operator==(const PenalisedTerm&) const = default;
 };
 
+/// A network as it was defined.
+struct NetworkShape {
+  std::string name;
+  std::vector<int> widths;
+  Activation activation = Activation::relu;
+  bool bias = true;
+  std::optional<double> dropout;  ///< A fit chooses these two where they are not given.
+  std::optional<double> decay;
+};
+
+/// A network's output in one predictor.
+struct NeuralTerm {
+  int network = 0;  ///< Into Design::networks.
+  /// Into Design::columns, and the same in all terms of that network. Each standardises itself, and nothing else reads
+  /// it.
+  std::vector<int> inputs;
+
+  bool operator==(const NeuralTerm&) const = default;
+};
+
 /// The right-hand side of one formula.
 struct Terms {
   bool intercept = true;
@@ -92,6 +113,7 @@ struct Terms {
   std::optional<int> offset;           ///< Into Design::columns: the sum of the formula's offsets.
   std::vector<std::string> aliased;    ///< Names of the columns that earlier ones determine.
   std::vector<IndexedFactor> indexed;  ///< The one with the most levels first.
+  std::vector<NeuralTerm> networks;
   // Only fitting needs the rest, so a model file does not hold them.
   std::vector<bool> shared;  ///< What stands inside `shared`, by place in `columns`.
   bool shared_intercept = false;
@@ -99,12 +121,14 @@ struct Terms {
 
   /// The columns that have no penalty.
   [[nodiscard]] std::vector<int> plain_columns() const;
-  /// All that a predictor reads: the columns, the offset, and those of indexed factors.
+  /// All that a predictor reads: the columns, the offset, and those of indexed factors and networks.
   [[nodiscard]] std::vector<int> columns_read() const;
   [[nodiscard]] bool shares_any() const;
 
   /// Whether it is an intercept and nothing else.
-  [[nodiscard]] bool constant() const { return intercept && columns.empty() && indexed.empty() && !offset; }
+  [[nodiscard]] bool constant() const {
+    return intercept && columns.empty() && indexed.empty() && networks.empty() && !offset;
+  }
 };
 
 /// The left-hand side of one formula.
@@ -124,6 +148,7 @@ struct Design {
   std::vector<ResponseColumns> responses;
   std::vector<Terms> terms;  ///< One for each right-hand side, in the order of the request.
   std::optional<DesignColumn> weight;
+  std::vector<NetworkShape> networks;
 };
 
 }  // namespace cumix

@@ -5,9 +5,11 @@
 #include <functional>
 #include <set>
 
+#include <map>
 #include "cumix/error.hpp"
 #include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
+#include "host/formula/networks.hpp"
 #include "host/table/text.hpp"
 
 namespace cumix {
@@ -81,6 +83,10 @@ void validate(const Design& design) {
       check(design, "response", column.name, column.value);
     }
   }
+  for (const NetworkShape& shape : design.networks) {
+    require(fault_of(shape).empty(), "network", shape.name, "has a width or an option that is out of range");
+  }
+  std::map<int, std::vector<int>> inputs;
   const auto exists = [&](int column) { return column >= 0 && column < std::ssize(design.columns); };
   for (std::size_t index = 0; index < design.terms.size(); ++index) {
     const Terms& terms = design.terms[index];
@@ -88,6 +94,12 @@ void validate(const Design& design) {
             "uses a column that does not exist");
     require(std::set<int>(terms.columns.begin(), terms.columns.end()).size() == terms.columns.size(), "predictor",
             std::to_string(index + 1), "uses a column twice");
+    for (const NeuralTerm& term : terms.networks) {
+      require(term.network < std::ssize(design.networks) && !term.inputs.empty() &&
+                  std::ranges::count(terms.networks, term.network, &NeuralTerm::network) == 1 &&
+                  inputs.try_emplace(term.network, term.inputs).first->second == term.inputs,
+              "predictor", std::to_string(index + 1), "has a network that does not exist, or other inputs for one");
+    }
     for (const IndexedFactor& factor : terms.indexed) {
       const Expression& level = design.columns[factor.level_column].value;
       require(!factor.labels.empty() && level[0].op == Op::variable && design.variables[level[0].index].coded() &&

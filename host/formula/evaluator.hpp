@@ -46,6 +46,7 @@ struct Context {
   std::map<std::string, std::size_t> variables;
   std::map<std::string, Value> atoms;  ///< By name, so that what is learnt for one formula serves the others.
   std::map<std::string, std::vector<PenalisedBlock>> blocks;  ///< Likewise.
+  std::map<int, std::vector<int>> inputs;                     ///< By network, as in a NeuralTerm.
 };
 
 /// Compiles the parts of one formula into row programs. Throws InputError.

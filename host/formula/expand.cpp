@@ -60,11 +60,13 @@ class Expander {
  public:
   Expander(const Formula& formula, std::span<const std::string> dot) : formula_(&formula), dot_(dot) {}
 
-  Expansion run() {
+  /// For the sum of these parts of the formula.
+  Expansion run(std::span<const Node> parts) {
     const TermSet response = formula_->response ? atom(*formula_->response) : TermSet();
-    TermSet all = visit(formula_->terms, true);
+    TermSet all;
+    std::ranges::for_each(parts, [&](const Node& part) { all.add(visit(part, true)); });
     all.remove(response);
-    exempt_named_terms();
+    exempt_named_terms(parts);
     for (const Term& term : all.terms()) {
       const auto offset = std::ranges::find_if(term, [&](int index) { return result_.atoms[index].calls("offset"); });
       if (offset == term.end()) {
@@ -81,11 +83,11 @@ class Expander {
 
  private:
   /// A term that is also named outside has no penalty, as `a` in `a + lasso(.)`.
-  void exempt_named_terms() {
-    if (!result_.shrinking.empty()) {
+  void exempt_named_terms(std::span<const Node> parts) {
+    for (const Node& part : parts.first(result_.shrinking.empty() ? 0 : parts.size())) {
       dot_ = {};
       outside_only_ = true;
-      const TermSet named = visit(formula_->terms, true);
+      const TermSet named = visit(part, true);
       std::ranges::for_each(named.terms(), [&](const Term& term) { result_.shrunk.erase(term); });
     }
   }
@@ -131,6 +133,8 @@ class Expander {
       result_.shared_intercept = result_.intercept && (result_.shared_intercept || sharing_);
     } else if (node.calls("shared")) {
       set = shared(node, adding);
+    } else if (node.network >= 0) {
+      set = network(node);
     } else if (node.shrinks()) {
       set = outside_only_ ? set : shrunk(node, adding);
     } else if (node.kind == Node::Kind::string || node.kind == Node::Kind::logical) {
@@ -172,6 +176,26 @@ class Expander {
     return set;
   }
 
+  TermSet network(const Node& node) {
+    if (sharing_) {
+      formula_->refuse(node.position,
+                       node.text + "() cannot stand inside shared(); its hidden layers are shared already");
+    }
+    if (std::ranges::count(node.labels, "") < std::ssize(node.labels)) {
+      formula_->refuse(node.position, node.text + "() takes only its inputs; its options go in --network");
+    }
+    const TermSet set = atom(node);
+    if (const int index = set.terms()[0][0]; !std::ranges::contains(result_.networks, index)) {
+      result_.networks.push_back(index);
+      const Expansion& inputs = result_.inputs.emplace_back(Expander(*formula_, dot_).run(node.operands));
+      if (!inputs.offsets.empty() || !inputs.shared.empty() || !inputs.shrinking.empty() || !inputs.networks.empty()) {
+        formula_->refuse(node.position, "the inputs of " + node.text + "() must be plain terms, such as x or log(x)");
+      }
+    }
+    latest_wrapper_ = &node;
+    return set;
+  }
+
   TermSet shrunk(const Node& node, bool adding) {
     TermSet set;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
@@ -187,7 +211,7 @@ class Expander {
     }
     for (const Term& term : set.terms()) {
       const Node& first = result_.atoms[term[0]];
-      if (first.is_smooth() || first.calls("ri") || first.calls("offset")) {
+      if (first.network >= 0 || first.is_smooth() || first.calls("ri") || first.calls("offset")) {
         formula_->refuse(first.position, first.text + "() cannot stand inside " + node.text + "()");
       }
       if (!result_.shrunk.emplace(term, static_cast<int>(result_.shrinking.size())).second) {
@@ -265,6 +289,8 @@ class Expander {
 
 }  // namespace
 
-Expansion expand(const Formula& formula, std::span<const std::string> dot) { return Expander(formula, dot).run(); }
+Expansion expand(const Formula& formula, std::span<const std::string> dot) {
+  return Expander(formula, dot).run({&formula.terms, 1});
+}
 
 }  // namespace cumix::formula

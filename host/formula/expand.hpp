@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "host/formula/syntax.hpp"
 
 namespace cumix::formula {
@@ -23,8 +24,14 @@ struct Expansion {
   bool intercept = true;
   std::set<Term> shared;  ///< Those that stand inside `shared(...)`.
   bool shared_intercept = false;
-  std::vector<Node> shrinking;  ///< The calls of `lasso`, `group_lasso` and `ridge`.
-  std::map<Term, int> shrunk;   ///< For the terms inside those: which.
+  std::vector<Node> shrinking;    ///< The calls of `lasso`, `group_lasso` and `ridge`.
+  std::map<Term, int> shrunk;     ///< For the terms inside those: which.
+  std::vector<int> networks;      ///< The atoms that call one.
+  std::vector<Expansion> inputs;  ///< For each of those, its arguments.
+
+  [[nodiscard]] const Expansion& inputs_of(int atom) const {
+    return inputs[std::ranges::find(networks, atom) - networks.begin()];
+  }
 };
 
 /// `dot` holds the names that `.` stands for.

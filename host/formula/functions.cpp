@@ -76,7 +76,7 @@ constexpr Function functions[] = {
 
 constexpr std::string_view special_terms[] = {"shared", "s", "te", "ti", "ri", "lasso", "group_lasso", "ridge"};
 
-bool is_special(const Node& call) { return std::ranges::count(special_terms, call.text) > 0; }
+bool is_special(const Node& call) { return call.network >= 0 || std::ranges::contains(special_terms, call.text); }
 
 /// Named arguments go to their parameters, and the others fill those that are left, in order.
 Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Function& function) {
@@ -108,8 +108,12 @@ Arguments match_arguments(const Evaluator& evaluator, const Node& call, const Fu
 
 }  // namespace
 
-void require_known_function(const Formula& formula, const Node& call) {
-  if (is_special(call) || std::ranges::find(functions, call.text, &Function::name) != std::end(functions)) {
+bool is_function_name(std::string_view name) {
+  return std::ranges::contains(special_terms, name) || std::ranges::contains(functions, name, &Function::name);
+}
+
+void require_known_function(const Formula& formula, const Node& call, std::span<const std::string> networks) {
+  if (is_function_name(call.text)) {
     return;
   }
   if (call.text == "kernel") {
@@ -125,6 +129,8 @@ void require_known_function(const Formula& formula, const Node& call) {
     listing.append(", ").append(name);
     known.emplace_back(name);
   }
+  known.append_range(networks);
+  listing += "; a network needs its definition, as in --network '" + call.text + "=64,64'";
   const std::string nearest = did_you_mean(call.text, known);
   formula.refuse(call.position, "unknown function " + in_quotes(call.text) + (nearest.empty() ? listing : nearest));
 }

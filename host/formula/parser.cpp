@@ -27,7 +27,8 @@ int infix_level(const Token& token) {
 
 class Parser {
  public:
-  Parser(const Formula& formula, std::size_t start) : formula_(&formula), tokens_(tokenise(formula, start)) {}
+  Parser(const Formula& formula, std::size_t start, std::span<const std::string> networks)
+      : formula_(&formula), networks_(networks), tokens_(tokenise(formula, start)) {}
 
   [[nodiscard]] const Token& next() const { return tokens_[at_]; }
 
@@ -97,7 +98,11 @@ class Parser {
       node.kind = token.kind == Token::Kind::number ? Node::Kind::number : Node::Kind::string;
     } else if (accept("(")) {
       node.kind = Node::Kind::call;
-      require_known_function(*formula_, node);
+      if (const auto network = std::ranges::find(networks_, node.text); network != networks_.end()) {
+        node.network = static_cast<int>(network - networks_.begin());
+      } else {
+        require_known_function(*formula_, node, networks_);
+      }
       read_arguments(node);
     } else if (token.kind == Token::Kind::name && token.text == ".") {
       node.kind = Node::Kind::dot;
@@ -130,6 +135,7 @@ class Parser {
   }
 
   const Formula* formula_;
+  std::span<const std::string> networks_;
   std::vector<Token> tokens_;
   std::size_t at_ = 0;
   int depth_ = 0;  ///< Of the recursion, which runs of signs and powers deepen without any bracket.
@@ -144,7 +150,7 @@ void Formula::refuse(std::size_t position, const std::string& cause) const {
   throw InputError("formula " + in_quotes(text, 300) + ", character " + std::to_string(characters + 1) + ": " + cause);
 }
 
-Formula parse(const std::string& text, bool with_response) {
+Formula parse(const std::string& text, bool with_response, std::span<const std::string> networks) {
   Formula formula{text};
   if (text.size() > max_formula_bytes) {
     formula.refuse(0, "the formula is longer than " + std::to_string(max_formula_bytes) + " bytes");
@@ -157,7 +163,7 @@ Formula parse(const std::string& text, bool with_response) {
     formula.refuse(0, with_response ? "there is no '~'; write the response, then '~', then the terms, as in 'y ~ x'"
                                     : "there is no '~'; write it before the terms, as in '~ x'");
   }
-  Parser parser(formula, with_response ? 0 : tilde);
+  Parser parser(formula, with_response ? 0 : tilde, networks);
   if (with_response) {
     if (parser.next().is("~")) {
       formula.refuse(tilde, "there is no response before the '~'");

@@ -160,6 +160,9 @@ void drop_unused(Design& design, ColumnSums& sums) {
     for (PenalisedTerm& term : terms.penalised) {
       std::ranges::for_each(term.columns, renumber);
     }
+    for (NeuralTerm& term : terms.networks) {
+      std::ranges::for_each(term.inputs, renumber);
+    }
     for (IndexedFactor& factor : terms.indexed) {
       renumber(factor.level_column);
       if (factor.by_column) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Node {
   std::vector<Node> operands;
   /// For each operand of a call, the argument's name; of a chain, the operator before it. Empty if there is none.
   std::vector<std::string> labels;
+  int network = -1;  ///< If it is a call of one: its place among those that are defined.
 
   [[nodiscard]] bool calls(const char* function) const { return kind == Kind::call && text == function; }
   [[nodiscard]] bool is_smooth() const { return calls("s") || calls("te") || calls("ti"); }
@@ -46,7 +48,7 @@ struct Formula {
 
 /// Parses `response ~ terms`. Without `with_response`, whatever stands left of the `~` is passed over. Throws
 /// InputError for bad syntax and unknown functions.
-Formula parse(const std::string& text, bool with_response);
+Formula parse(const std::string& text, bool with_response, std::span<const std::string> networks = {});
 
 /// The node as R prints it, which is how terms are named.
 std::string deparse(const Node& node);

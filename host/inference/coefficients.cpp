@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include <ranges>
+#include "host/formula/networks.hpp"
 #include "host/inference/distributions.hpp"
 #include "host/model/joint_forms.hpp"
 
@@ -43,7 +44,7 @@ Vector reported_values(const Problem& problem, std::span<const double> values) {
 std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<const double> values) {
   const Structure& structure = problem.structure;
   std::vector<Coefficient> coefficients;
-  for (const Reported& entry : problem.map.reported()) {
+  for (const Reported& entry : problem.map.reported() | std::views::take(problem.map.structured())) {
     const Role& role = structure.roles[entry.predictors.front()];
     Coefficient& added = coefficients.emplace_back(
         Coefficient{entry.shared ? 0 : role.component + 1, structure.response_name(role),
@@ -67,6 +68,33 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
   return coefficients;
 }
 
+std::vector<NetworkFit> list_networks(const Problem& problem) {
+  const Structure& structure = problem.structure;
+  std::vector<NetworkFit> list;
+  for (const auto& [network, index] : std::views::zip(problem.layout.networks, problem.layout.shapes)) {
+    const NetworkShape& shape = structure.design.networks[index];
+    NetworkFit& own = list.emplace_back(NetworkFit{shape.name,
+                                                   {},
+                                                   shape.widths,
+                                                   std::string(activation_names[static_cast<int>(shape.activation)]),
+                                                   shape.bias,
+                                                   shape.dropout.value_or(0),
+                                                   shape.decay.value_or(0)});
+    std::ranges::for_each(network.inputs,
+                          [&](int input) { own.inputs.push_back(structure.design.columns[input].name); });
+    own.weights = std::ranges::count_if(problem.map.reported(), [&](const Reported& entry) {
+      const int place = entry.coefficients[0] - network.first_coefficient();
+      return place >= 0 && place < network.coefficients();
+    });
+    for (const int predictor : network.predictors) {
+      const Role& role = structure.roles[predictor];
+      const std::string name = fmt::format("{}[{}]", structure.qualified_name(role), role.component + 1);
+      own.outputs.insert(own.outputs.end(), std::ranges::contains(own.outputs, name) ? 0 : 1, name);
+    }
+  }
+  return list;
+}
+
 std::map<CoefficientKey, const Coefficient*> by_key(std::span<const Coefficient> list) {
   std::map<CoefficientKey, const Coefficient*> all;
   for (const Coefficient& own : list) {
@@ -81,7 +109,7 @@ Vector match_coefficients(const Problem& problem, std::span<const Coefficient> l
   const Structure& structure = problem.structure;
   Vector values = problem.map.to_user(Vector(problem.map.size()));
   const auto estimates = by_key(list);
-  for (const Reported& entry : problem.map.reported()) {
+  for (const Reported& entry : problem.map.reported() | std::views::take(problem.map.structured())) {
     double estimate = 0;  // A component that the list lacks has what it shares with the one before it.
     for (std::size_t i = 0; i < entry.predictors.size(); ++i) {
       const Role& role = structure.roles[entry.predictors[i]];

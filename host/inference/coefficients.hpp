@@ -11,10 +11,13 @@
 
 namespace cumix {
 
-/// One for each free parameter, with its estimate from the user's coefficients, and no error yet.
+/// One for each free parameter that is not a network's, with its estimate from the user's coefficients, and no error
+/// yet.
 std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<const double> values);
 
-/// The values that list_coefficients takes for its estimates.
+std::vector<NetworkFit> list_networks(const Problem& problem);
+
+/// The values that list_coefficients takes for its estimates, and then those of the networks.
 Vector reported_values(const Problem& problem, std::span<const double> values);
 
 /// The user's coefficients, in the Layout's order, with the estimates of those in the list that have the same

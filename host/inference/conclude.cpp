@@ -12,6 +12,7 @@
 #include "host/inference/bootstrap.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/errors.hpp"
+#include "host/inference/orthogonal.hpp"
 #include "host/inference/penalty_report.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
@@ -32,25 +33,6 @@ std::vector<int> weight_order(const Problem& problem, const Evaluation& tallies)
     }
   }
   return order;
-}
-
-void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
-  const Problem& problem = data.problem;
-  summary.k = problem.k();
-  summary.df = problem.df();
-  summary.total_weight = data.weighting.total;
-  summary.loglik = data.user_scale(tallies.log_likelihood(), summary.total_weight);
-  summary.aic = -2 * summary.loglik + 2 * summary.df;
-  summary.bic = -2 * summary.loglik + summary.df * std::log(summary.total_weight);
-  summary.icl = summary.bic;
-  for (const int k : order) {
-    summary.icl -= 2 * tallies.tally(k, Tally::classification);
-    summary.mixing_weights.push_back(tallies.tally(k, Tally::gate));
-    summary.separation.push_back(tallies.tally(k, Tally::assigned) /
-                                 std::fmax(tallies.tally(k, Tally::plausible), 1e-300));
-    summary.cluster_sizes.push_back(tallies.tally(k, Tally::assigned));
-  }
-  scale(summary.mixing_weights, 1 / std::accumulate(summary.mixing_weights.begin(), summary.mixing_weights.end(), 0.0));
 }
 
 /// Whether they would take over about a second of a core.
@@ -102,12 +84,31 @@ void warn_of_search(const Structure& structure, const SearchResult& found, std::
 
 }  // namespace
 
+void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<const int> order, Summary& summary) {
+  const Problem& problem = data.problem;
+  summary.k = problem.k();
+  summary.df = problem.df();
+  summary.total_weight = data.weighting.total;
+  summary.loglik = data.user_scale(tallies.log_likelihood(), summary.total_weight);
+  summary.aic = -2 * summary.loglik + 2 * summary.df;
+  summary.bic = -2 * summary.loglik + summary.df * std::log(summary.total_weight);
+  summary.icl = summary.bic;
+  for (const int k : order) {
+    summary.icl -= 2 * tallies.tally(k, Tally::classification);
+    summary.mixing_weights.push_back(tallies.tally(k, Tally::gate));
+    summary.separation.push_back(tallies.tally(k, Tally::assigned) /
+                                 std::fmax(tallies.tally(k, Tally::plausible), 1e-300));
+    summary.cluster_sizes.push_back(tallies.tally(k, Tally::assigned));
+  }
+  scale(summary.mixing_weights, 1 / std::accumulate(summary.mixing_weights.begin(), summary.mixing_weights.end(), 0.0));
+}
+
 Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options) {
   const Problem& problem = data.problem;
   Summary summary;
   summary.n = data.engine.rows();
   summary.device = data.engine.device();
-  summary.precision = options.precision;
+  summary.precision = problem.precision == Precision::float32 ? "single" : "double";
   summary.converged = found.best.status == Status::converged;
   summary.search = found.report;
   summary.path = found.path;
@@ -135,8 +136,14 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
   Summary& summary = fitted.summary;
   summary.coefficients = list_coefficients(problem, fitted.coefficients);
   summary.ellipsoids = list_ellipsoids(problem, fitted.coefficients);
-  summary.errors = options.errors;
   summary.level = options.level;
+  if (problem.structure.neural()) {
+    summary.coefficients = list_coefficients(problem, problem.map.to_user(orthogonalised(data, maximum.theta)));
+    summary.networks = list_networks(problem);
+    add_penalties(data, maximum.theta, fitted);
+    return fitted;
+  }
+  summary.errors = options.errors;
   for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
     if (problem.map.reported()[parameter].factor == nullptr) {
       fitted.covered.push_back(parameter);

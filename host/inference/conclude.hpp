@@ -14,6 +14,9 @@ struct Maximum {
   double charge = 0;       ///< Health::penalty.
 };
 
+/// Fills in the log-likelihood, the criteria, and the weights and sizes of these components, from all their tallies.
+void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<const int> order, Summary& summary);
+
 /// Works out what one pass tells of a maximum: criteria, weights and sizes.
 Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options);
 

@@ -68,7 +68,7 @@ Hardware::Hardware(const Resources& resources, Watch* watch)
     throw InputError(
         fmt::format("--threads is {}, but must be from 1 to {}, or 0 for all cores", threads, most_threads));
   }
-  if (resources.precision != "single" && resources.precision != "double") {
+  if (resources.precision != "auto" && resources.precision != "single" && resources.precision != "double") {
     throw InputError(fmt::format("unknown precision '{}'; use double or single", resources.precision));
   }
   if (!automatic && resources.device != "cpu") {

@@ -46,6 +46,7 @@ struct Joint {
 /// The model with a predictor for every parameter. If it has joints, an engine gets it through a Lowering.
 struct ModelLayout : Layout {
   std::vector<Joint> joints;
+  std::vector<int> shapes;  ///< By network: into Design::networks, of which no predictor may use some.
 
   /// Null if the response is in none.
   [[nodiscard]] const Joint* joint_of(int response) const {
@@ -59,10 +60,6 @@ struct ModelLayout : Layout {
 
   /// Where a predictor's intercept is.
   [[nodiscard]] int intercept(int predictor) const { return predictors[predictor].first_coefficient; }
-
-  [[nodiscard]] bool is_constant(int predictor) const {
-    return columns(predictor).empty() && predictors[predictor].indexed.empty();
-  }
 
   /// The factors are by component, and then by response.
   [[nodiscard]] const Factor& factor(int component, int response) const {

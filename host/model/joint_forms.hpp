@@ -30,6 +30,20 @@ void read_form(const ModelLayout& layout, const Joint& joint, int component, std
 struct MeanFactors {
   MeanFactors(const ModelLayout& layout, const Joint& joint, int component, std::span<const double> coefficients);
 
+  /// Turns entry(j), a sum over what an engine writes for mean j, into the same sum over the derivatives by it. The map
+  /// is symmetric.
+  template <class Entry>
+  void combine(Entry entry) const {
+    Vector across(ellipse.members.dimension);
+    for (int j = 0; j < across.size(); ++j) {
+      across[j] = -precision * entry(j);
+    }
+    ellipse.solve(across);
+    for (int j = 0; j < across.size(); ++j) {
+      entry(j) = across[j];
+    }
+  }
+
   Ellipse ellipse;
   double precision;  ///< Twice what the form multiplies the squared distance by.
 };

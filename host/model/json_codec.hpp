@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cumix/error.hpp"
+#include "host/formula/networks.hpp"
 #include "host/model/json_fields.hpp"
 
 // Turns whatever has `fields` into JSON and back. Reading is strict, and a fault names its place.
@@ -38,6 +39,8 @@ Json encode(const T& value) {
     const bool has_a = value.op <= Op::constant || value.a != 0;
     step.erase(step.begin() + (value.b != 0 ? 3 : has_a ? 2 : 1), step.end());
     return step;
+  } else if constexpr (std::same_as<T, Activation>) {
+    return activation_names[static_cast<std::size_t>(value)];
   } else if constexpr (std::same_as<T, ComponentNumber>) {
     return *value.number == value.special ? Json(value.word) : Json(*value.number);
   } else if constexpr (std::same_as<T, double>) {
@@ -81,6 +84,10 @@ void decode(const Json& json, const std::string& place, T& value) {
     if (json.size() > 2) {
       decode(json[2], place, value.b);
     }
+  } else if constexpr (std::same_as<T, Activation>) {
+    const auto name = std::ranges::find(activation_names, json.is_string() ? json.get<std::string>() : "");
+    require(name != activation_names.end(), place, "a known activation");
+    value = static_cast<Activation>(name - activation_names.begin());
   } else if constexpr (std::same_as<T, bool>) {
     require(json.is_boolean(), place, "true or false");
     json.get_to(value);

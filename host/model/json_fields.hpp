@@ -50,12 +50,27 @@ void fields(IndexedFactor& x, auto&& field) {
   field("labels", x.labels);
 }
 
+void fields(NetworkShape& x, auto&& field) {
+  field("name", x.name);
+  field("widths", x.widths);
+  field("activation", x.activation);
+  field("bias", x.bias);
+  field("dropout", x.dropout);
+  field("decay", x.decay);
+}
+
+void fields(NeuralTerm& x, auto&& field) {
+  field("network", x.network);
+  field("inputs", x.inputs);
+}
+
 void fields(Terms& x, auto&& field) {
   field("intercept", x.intercept);
   field("columns", x.columns);
   field("offset", x.offset);
   field("aliased", x.aliased);
   field("indexed", x.indexed);
+  field("networks", x.networks);
 }
 
 void fields(ResponseColumns& x, auto&& field) {
@@ -72,6 +87,7 @@ void fields(Design& x, auto&& field) {
   field("responses", x.responses);
   field("terms", x.terms);
   field("weight", x.weight);
+  field("networks", x.networks);
 }
 
 void fields(Response& x, auto&& field) {
@@ -96,6 +112,7 @@ void fields(Description& x, auto&& field) {
   field("inflate", x.inflate);
   field("prior", x.prior);
   field("gate_function", x.gate_function);
+  field("networks", x.networks);
 }
 
 void fields(SelectionRow& x, auto&& field) {
@@ -162,6 +179,18 @@ void fields(Ellipsoid& x, auto&& field) {
   field("mean", x.mean);
   field("sd", x.sd);
   field("correlation", x.correlation);
+}
+
+void fields(NetworkFit& x, auto&& field) {
+  field("name", x.name);
+  field("inputs", x.inputs);
+  field("widths", x.widths);
+  field("activation", x.activation);
+  field("bias", x.bias);
+  field("dropout", x.dropout);
+  field("decay", x.decay);
+  field("weights", x.weights);
+  field("outputs", x.outputs);
 }
 
 void fields(PathRow& x, auto&& field) {
@@ -241,6 +270,8 @@ void fields(Summary& x, auto&& field) {
   field("penalties", x.penalties);
   field("path", x.path);
   field("ellipsoids", x.ellipsoids);
+  field("networks", x.networks);
+  field("ensemble", x.ensemble);
   field("errors", x.errors);
   field("level", x.level);
   field("bootstrap_replicates", x.bootstrap_replicates);
@@ -289,6 +320,7 @@ struct StoredModel {
   std::vector<std::vector<std::string>> families;
   std::vector<StoredVector> vectors;
   std::vector<StoredPredictor> predictors;
+  Vector weights;  ///< Those of the networks.
   Vector covariance;
   std::vector<int> covered;
   std::vector<PartialEffect> effects;
@@ -303,6 +335,7 @@ void fields(StoredModel& x, auto&& field) {
   field("families", x.families);
   field("vectors", x.vectors);
   field("predictors", x.predictors);
+  field("weights", x.weights);
   field("covariance", x.covariance);
   field("covered", x.covered);
   field("effects", x.effects);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include "host/model/host_draws.hpp"
 #include "host/model/passes.hpp"
+#include "kernels/training/trainer.hpp"
 
 namespace cumix {
 namespace {
@@ -129,12 +130,12 @@ Evaluation Likelihood::evaluate(const Vector& theta, SumRequest request, double 
   return with_prior(run({&only, 1}, request, smoothing).plan(), 0, theta_, 1);
 }
 
-Evaluation Likelihood::evaluate_rows(const Vector& theta, Row first, Row end, double prior_share) {
-  Pass& chosen = pass({});
+Evaluation Likelihood::evaluate_rows(const Vector& theta, Row first, Row end, double prior_share, RandomKey dropout) {
+  Pass& chosen = pass(batch_request(problem.layout));
   theta_ = theta;
   coefficients_ = problem.map.to_engine(theta);
   sums_.resize(chosen.plan().sums.size);
-  chosen.sum_rows({coefficients_}, first, end, sums_);
+  chosen.sum_rows({.values = coefficients_, .keys = {&dropout, 1}}, first, end, sums_);
   return with_prior(chosen.plan(), 0, theta_, prior_share);
 }
 

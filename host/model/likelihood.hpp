@@ -104,8 +104,8 @@ class Likelihood {
   /// One theta. The result is valid until the next call.
   Evaluation evaluate(const Vector& theta, SumRequest request, double smoothing = 0);
 
-  /// Likewise for the rows from `first` to `end`, which are whole groups, with so much of the prior.
-  Evaluation evaluate_rows(const Vector& theta, Row first, Row end, double prior_share);
+  /// Likewise for a batch: the rows from `first` to `end`, which are whole groups, with so much of the prior.
+  Evaluation evaluate_rows(const Vector& theta, Row first, Row end, double prior_share, RandomKey dropout);
 
   /// The log-likelihood on the user's scale, from that of the standardised responses in rows of so much weight.
   [[nodiscard]] double user_scale(double log_likelihood, double weight) const;

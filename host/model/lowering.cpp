@@ -61,7 +61,9 @@ Lowering::Lowering(const ModelLayout& model, std::span<const Output> wanted)
              .grouped = model.grouped,
              .known_slot = model.known_slot,
              .given_slots = model.given_slots,
-             .entropy = model.entropy},
+             .entropy = model.entropy,
+             .ensemble = model.ensemble,
+             .masses = model.masses},
       model_(model),
       places_(model.predictors.size(), -1) {
   const bool densities = wanted.empty() || std::ranges::any_of(wanted, &Output::needs_posterior);
@@ -107,6 +109,7 @@ Lowering::Lowering(const ModelLayout& model, std::span<const Output> wanted)
       layout.softmaxes.push_back({places_[softmax.first], softmax.count});
     }
   }
+  add_networks();
   for (Form& form : layout.forms) {
     for (FormMember& member : form.members) {
       member.first_constant = std::exchange(layout.coefficients, layout.coefficients + form.shape.constants());
@@ -182,6 +185,7 @@ void Lowering::lower(std::span<const double> coefficients, std::span<double> low
     std::ranges::copy(all_coefficients_of(model_, from, coefficients),
                       &lowered[layout.predictors[to].first_coefficient]);
   }
+  lower_networks(coefficients, lowered);
   for (const auto& [from, to] : naturals_) {
     const auto [joint, k] = owner_of(model_, from);
     const Members& members = joint->components[k];
@@ -253,16 +257,8 @@ void Lowering::lift_means(const PassPlan& plan, const SumIndex& index, std::size
   const MeanFactors factors(model_, model_.joints[joint], component, coefficients);
   const Members& members = factors.ellipse.members;
   const std::span<double> gradient = sums.subspan(SumIndex::gradient, model_.coefficients);
-  Vector across(members.dimension);
   for (std::size_t c = 0; c < all_coefficients_of(model_, members.first, gradient).size(); ++c) {
-    const auto entry = [&](int j) -> double& { return gradient[model_.intercept(members.location(j)) + c]; };
-    for (int j = 0; j < members.dimension; ++j) {
-      across[j] = -factors.precision * entry(j);
-    }
-    factors.ellipse.solve(across);
-    for (int j = 0; j < members.dimension; ++j) {
-      entry(j) = across[j];
-    }
+    factors.combine([&](int j) -> double& { return gradient[model_.intercept(members.location(j)) + c]; });
   }
   const int source = places_[members.first];
   for (int j = 0; j < members.dimension && plan.request.curvature == Curvature::scoring; ++j) {
@@ -287,6 +283,7 @@ void Lowering::lift(const PassPlan& plan, const SumIndex& index, std::span<const
     const std::span<double> own = all_coefficients_of(model_, from, gradient);
     std::copy_n(&engine_gradient[layout.predictors[to].first_coefficient], own.size(), own.begin());
   }
+  lift_networks(coefficients, engine_gradient, gradient);
   Vector weights(model_.predictors.size());
   for (std::size_t j = 0; j < model_.joints.size(); ++j) {
     const Joint& joint = model_.joints[j];

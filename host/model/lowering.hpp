@@ -32,6 +32,10 @@ class Lowering {
 
  private:
   int copy(int predictor);
+  void add_networks();
+  void lower_networks(std::span<const double> coefficients, std::span<double> lowered) const;
+  void lift_networks(std::span<const double> coefficients, std::span<const double> found,
+                     std::span<double> gradient) const;
   void add_factor(const Factor& factor);
   void add_marginals(const Joint& joint, int component);
   Output lowered(Output output);
@@ -44,6 +48,7 @@ class Lowering {
   std::vector<std::pair<int, int>> copies_;     ///< Predictors of the model, and those that have their coefficients.
   std::vector<int> places_;                     ///< By the model's predictor: the latest of those, or -1.
   std::map<std::pair<int, int>, int> factors_;  ///< By component and response.
+  std::vector<const Network*> sources_;         ///< By network of the layout: the model's.
   std::map<int, int> naturals_;                 ///< The model's constants, and predictors with their natural values.
 };
 

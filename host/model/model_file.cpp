@@ -4,6 +4,7 @@
 #include <fstream>
 #include <system_error>
 
+#include <ranges>
 #include "host/formula/design_check.hpp"
 #include "host/model/atomic_file.hpp"
 #include "host/model/json_codec.hpp"
@@ -39,6 +40,7 @@ StoredModel store(const Fitted& fitted) {
       stored.predictors.back().link = link_name(*link);
     }
   }
+  stored.weights.assign(fitted.coefficients.begin() + layout.first_weight(), fitted.coefficients.end());
   stored.covariance = fitted.covariance;
   stored.covered = fitted.covered;
   stored.effects = fitted.effects;
@@ -109,7 +111,12 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
   validate(stored.design);
   const Summary& summary = stored.summary;
   const std::size_t responses = stored.design.responses.size();
-  const std::vector<double>& inflate = stored.description.inflate;
+  require(summary.ensemble >= 1 && summary.ensemble <= max_components && summary.k % summary.ensemble == 0 &&
+              (summary.ensemble == 1 || stored.description.gate_function.empty()) &&
+              stored.description.inflate.size() <= max_components,
+          "summary.ensemble", "a number of members that share the components equally");
+  const auto inflate =
+      std::views::repeat(stored.description.inflate, summary.ensemble) | std::views::join | std::ranges::to<Vector>();
   const auto components = summary.k + std::ssize(inflate);
   require(summary.k >= 1 && components <= max_components, "summary.k", "a number of components");
   require(summary.mixing_weights.size() == components, "summary.mixing_weights", "one number for each component");
@@ -121,8 +128,10 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
           "description.responses", "one entry for each formula");
   stored.description.extensions = extensions;
 
-  Structure structure{
-      .design = std::move(stored.design), .components = static_cast<int>(components), .inflate = inflate};
+  Structure structure{.design = std::move(stored.design),
+                      .components = static_cast<int>(components),
+                      .inflate = inflate,
+                      .ensemble = summary.ensemble};
   restore_vectors(stored, structure);
   structure.gate = find_gate(stored.description.gate_function, extensions);
   for (const std::vector<std::string>& names : stored.families) {
@@ -165,6 +174,10 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
   }
   check_vectors(structure);
   check_response_forms(structure);
+  coefficients.append_range(stored.weights);
+  require(coefficients.size() == make_layout(structure).coefficients &&
+              std::ranges::all_of(stored.weights, [](double x) { return std::isfinite(x); }),
+          "weights", "a number for each weight and bias of the networks");
   return {std::move(stored.description), std::move(structure),      std::move(coefficients),  std::move(stored.summary),
           std::move(stored.covariance),  std::move(stored.covered), std::move(stored.effects)};
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <tuple>
 
@@ -122,6 +123,31 @@ class ParameterMap::Builder {
       add_baseline();
     } else {
       add_free_predictor();
+    }
+  }
+
+  /// Its inputs standardise themselves, so only its outputs have a scale. Their biases would repeat the intercepts.
+  void add_network(const Network& network, bool biased) {
+    for (const Layer& layer : network.layers) {
+      const bool hidden = &layer != &network.layers.back();
+      for (int unit = 0; unit < layer.units; ++unit) {
+        const int predictor = hidden ? -1 : network.predictors[unit];
+        const auto tied = std::ranges::lower_bound(network.predictors, hidden ? -1 : leaders_[predictor]);
+        const int leader =
+            hidden || leaders_[predictor] < 0 ? unit : static_cast<int>(tied - network.predictors.begin());
+        for (int j = hidden && biased ? 0 : 1; j <= layer.inputs; ++j) {
+          const int place = layer.unit(unit) + j;
+          const int parameter = parameters_[place] = leader == unit ? map_.size() : parameters_[layer.unit(leader) + j];
+          if (leader == unit) {
+            map_.reported_.push_back({j == 0 ? Reported::intercept : Reported::weight});
+          }
+          Reported& entry = map_.reported_[parameter];
+          entry.predictors.insert(entry.predictors.end(), hidden ? 0 : 1, predictor);
+          entry.coefficients.push_back(place);
+          map_.engine_[place].terms = {{parameter, 1}};
+          map_.user_[place].terms = {{parameter, hidden ? 1 : map_.scale_of(predictor)}};
+        }
+      }
     }
   }
 
@@ -254,7 +280,11 @@ ParameterMap::ParameterMap(const Structure& structure, const ModelLayout& layout
   for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
     builder.add_predictor(layout, predictor);
   }
+  structured_ = size();
   find_clusters(layout);
+  for (const auto& [network, shape] : std::views::zip(layout.networks, layout.shapes)) {
+    builder.add_network(network, structure.design.networks[shape].bias);
+  }
 }
 
 Vector ParameterMap::standardised(const Layout& layout, std::span<const double> user) const {
@@ -269,6 +299,7 @@ Vector ParameterMap::standardised(const Layout& layout, std::span<const double> 
     }
     rescale(layout, predictor, result);
   }
+  rescale_outputs(layout, result);
   return result;
 }
 
@@ -282,6 +313,7 @@ Vector ParameterMap::user_gradient(const Layout& layout, std::span<const double>
     }
     rescale(layout, predictor, result);
   }
+  rescale_outputs(layout, result);
   return result;
 }
 
@@ -291,6 +323,15 @@ void ParameterMap::rescale(const Layout& layout, int predictor, std::span<double
           term.value_slot == IndexedTerm::none ? 1 : columns_[term.value_slot].scale);
   }
   scale(all_coefficients_of(layout, predictor, coefficients), 1 / predictors_[predictor].scale);
+}
+
+void ParameterMap::rescale_outputs(const Layout& layout, std::span<double> coefficients) const {
+  for (const Network& network : layout.networks) {
+    const Layer& last = network.layers.back();
+    for (int unit = 0; unit < last.units; ++unit) {
+      scale(coefficients.subspan(last.unit(unit), 1 + last.inputs), 1 / scale_of(network.predictors[unit]));
+    }
+  }
 }
 
 void ParameterMap::find_clusters(const ModelLayout& layout) {

@@ -34,11 +34,12 @@ struct Affine {
 
 /// A coefficient that users see.
 struct Reported {
-  static constexpr int intercept = -1;
+  static constexpr int intercept = -1;  ///< Also a network's bias.
+  static constexpr int weight = -2;     ///< Of a network.
 
   int column = intercept;  ///< Into Design::columns.
   bool shared = false;
-  std::vector<int> predictors;            ///< Those that have it: one, unless it is shared.
+  std::vector<int> predictors;            ///< Those that have it: one, unless it is shared or of a hidden layer.
   std::vector<int> coefficients;          ///< Its place in each, among the Layout's coefficients.
   const IndexedFactor* factor = nullptr;  ///< If it is that of a level: in the Structure.
   int level = 0;
@@ -53,6 +54,9 @@ class ParameterMap {
   ParameterMap(const Structure& structure, const ModelLayout& layout, const Scaling& scaling, const ColumnSums& sums);
 
   [[nodiscard]] int size() const { return static_cast<int>(reported_.size()); }
+
+  /// So many come first, and are those of the structure's skeleton. The rest are of networks.
+  [[nodiscard]] int structured() const { return structured_; }
 
   /// Both by the Layout's coefficients.
   [[nodiscard]] const std::vector<Affine>& engine() const { return engine_; }
@@ -85,7 +89,10 @@ class ParameterMap {
   void find_clusters(const ModelLayout& layout);
   /// The part of `standardised` that is its own transpose: the scales of the levels and of the whole predictor.
   void rescale(const Layout& layout, int predictor, std::span<double> coefficients) const;
+  /// Likewise for the networks' last layers.
+  void rescale_outputs(const Layout& layout, std::span<double> coefficients) const;
 
+  int structured_ = 0;
   std::vector<Affine> engine_;
   std::vector<Affine> user_;
   std::vector<Reported> reported_;

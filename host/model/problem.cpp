@@ -4,14 +4,15 @@
 #include <cmath>
 
 #include "host/model/block_metric.hpp"
+#include "host/model/weights.hpp"
 
 namespace cumix {
 namespace {
 
 bool same_terms(const Terms& a, const Terms& b) {
-  return &a == &b ||
-         (std::tie(a.intercept, a.columns, a.offset, a.shared, a.shared_intercept, a.indexed, a.penalised) ==
-          std::tie(b.intercept, b.columns, b.offset, b.shared, b.shared_intercept, b.indexed, b.penalised));
+  return &a == &b || (std::tie(a.intercept, a.columns, a.offset, a.shared, a.shared_intercept, a.indexed, a.penalised,
+                               a.networks) == std::tie(b.intercept, b.columns, b.offset, b.shared, b.shared_intercept,
+                                                       b.indexed, b.penalised, b.networks));
 }
 
 }  // namespace
@@ -83,6 +84,9 @@ bool Problem::sparse() const {
 }
 
 double Problem::df() const {
+  if (structure.neural()) {
+    return NAN;
+  }
   auto total = static_cast<double>(map.size() - std::ranges::count(movable_, false));
   for (const std::vector<int>& sphere : manifold.spheres()) {
     total -= movable_.empty() || movable_[sphere[0]] ? 1 : 0;
@@ -192,6 +196,9 @@ Vector Problem::project(Vector coefficients) const {
   if (!plain || map.pull_back(Vector(coefficients.size(), 1)) != Vector(theta.size(), 1)) {
     BlockMetric::of_coefficients(*this).solve(theta);
   }
+  for (int parameter = map.structured(); parameter < map.size(); ++parameter) {
+    theta[parameter] = coefficients[map.reported()[parameter].coefficients[0]];
+  }
   manifold.settle(theta);
   for (std::size_t parameter = 0; parameter < movable_.size(); ++parameter) {
     theta[parameter] = movable_[parameter] ? theta[parameter] : frozen_theta_[parameter];
@@ -202,6 +209,7 @@ Vector Problem::project(Vector coefficients) const {
 Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const int> order) const {
   const Vector before = from.map.to_engine(theta);
   Vector after(layout.coefficients);
+  copy_hidden_layers(from.layout, before, layout, after);
   const auto add = [&](int predictor, double sign, int old) {
     const std::span<double> own = all_coefficients_of(layout, predictor, std::span(after));
     const std::span<const double> theirs = all_coefficients_of(from.layout, old, std::span(before));
@@ -212,6 +220,7 @@ Vector Problem::adopt(const Problem& from, const Vector& theta, std::span<const 
       // What the baseline of a symmetric gate has for itself is not taken from the others.
       own[j] += sign < 0 && j < baseline.size() && !baseline[j].terms.empty() ? 0 : sign * theirs[j];
     }
+    add_outputs(from.layout, old, before, sign, layout, predictor, after);
   };
   for (int k = 0; k < components(); ++k) {
     const int first = first_predictor(k);

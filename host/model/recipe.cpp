@@ -114,12 +114,20 @@ void check_lengths(const Structure& structure, const VectorResponse& vector, con
 
 Observed observed_by(const Structure& structure, int component, int response) {
   const Family* const family = structure.families[response][component];
-  return {response, family, std::max(-1, component - structure.k()), family->traits.columns > 1 ? 0 : -1};
+  const std::vector<double>& masses = structure.inflate;
+  const auto mass =
+      component < structure.k() ? -1 : std::ranges::find(masses, masses[component - structure.k()]) - masses.begin();
+  return {response, family, static_cast<int>(mass), family->traits.columns > 1 ? 0 : -1};
 }
 
-/// Whether a form can give the vector's density.
+/// Whether a form is to give the vector's density. That leaves each training step to the host, so with a network only
+/// those that need one have it.
 bool is_joint(const Structure& structure, const ModelLayout& layout, const VectorResponse& vector) {
   if (vector.kind == VectorKind::poisson || (vector.kind == VectorKind::bernoulli && !structure.inflate.empty())) {
+    return false;
+  }
+  if (structure.neural() && !vector.correlated() && vector.kind != VectorKind::student &&
+      vector.kind != VectorKind::direction) {
     return false;
   }
   for (int k = 0; k < structure.k(); ++k) {
@@ -158,6 +166,42 @@ void add_vector(const Structure& structure, const VectorResponse& vector, ModelL
   layout.joints.push_back(std::move(joint));
 }
 
+void add_networks(const Structure& structure, ModelLayout& layout) {
+  std::vector<Network> networks(structure.design.networks.size());
+  for (int predictor = 0; predictor < structure.roles.size(); ++predictor) {
+    const Role& role = structure.roles[predictor];
+    for (const NeuralTerm& term : structure.terms(role).networks) {
+      // The baseline of a symmetric gate has the terms of the others only for their penalties.
+      if (role.response != Role::gate || role.component >= structure.k() ||
+          role.component % (structure.k() / structure.ensemble) > 0) {
+        networks[term.network].inputs = term.inputs;
+        networks[term.network].predictors.push_back(predictor);
+      }
+    }
+  }
+  double weights = 0;
+  for (int index = 0; index < networks.size(); ++index) {
+    const NetworkShape& shape = structure.design.networks[index];
+    Network& network = networks[index];
+    if (network.predictors.empty()) {
+      continue;
+    }
+    auto inputs = static_cast<double>(network.inputs.size());
+    for (const int width : shape.widths) {
+      weights += width * (1 + std::exchange(inputs, width));
+    }
+    weights += static_cast<double>(network.predictors.size()) * (1 + inputs);
+    if (weights > max_weights) {
+      throw InputError(
+          fmt::format("the networks would have over {} weights, which is the limit; use fewer units", max_weights));
+    }
+    network.activation = shape.activation;
+    network.dropout = shape.dropout.value_or(0);
+    layout.add_network(std::move(network), shape.widths);
+    layout.shapes.push_back(index);
+  }
+}
+
 }  // namespace
 
 std::optional<double> stand_in_response(const FamilyTraits& family) {
@@ -185,6 +229,9 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
   for (const Terms& terms : structure.design.terms) {
     for (const IndexedFactor& factor : terms.indexed) {
       scaling.columns[factor.level_column] = {};
+    }
+    for (const NeuralTerm& term : terms.networks) {
+      std::ranges::for_each(term.inputs, [&](int input) { scaling.columns[input] = {}; });
     }
     for (const PenalisedTerm& term : terms.penalised) {
       for (std::size_t j = 0; j < term.columns.size(); ++j) {
@@ -214,7 +261,9 @@ ModelLayout make_layout(const Structure& structure, const Storage& storage) {
                       .grouped = !structure.group.empty(),
                       .known_slot = storage.known_slot,
                       .given_slots = storage.given_slots,
-                      .entropy = structure.components > 1 ? structure.entropy : 0}};
+                      .entropy = structure.components > 1 ? structure.entropy : 0,
+                      .ensemble = structure.ensemble,
+                      .masses = structure.components - structure.k()}};
   for (const Role& role : structure.roles) {
     const Terms& terms = structure.terms(role);
     std::vector<int> columns = terms.columns;
@@ -234,6 +283,7 @@ ModelLayout make_layout(const Structure& structure, const Storage& storage) {
           {family, role.component, role.response, recipe.first_data(observation - observations.begin()), predictor});
     }
   }
+  add_networks(structure, layout);
   for (const VectorResponse& vector : structure.vectors) {
     add_vector(structure, vector, layout);
   }

@@ -9,6 +9,8 @@
 
 namespace cumix {
 
+inline constexpr int max_weights = 5'000'000;  ///< In all networks of a model.
+
 /// An engine stores (x - centre) / scale.
 struct Standardisation {
   double centre = 0;
@@ -69,7 +71,8 @@ template <class T>
 std::span<T> all_coefficients_of(const Layout& layout, int predictor, std::span<T> all) {
   const int first = layout.predictors[predictor].first_coefficient;
   const bool last = predictor + 1 == layout.predictors.size();
-  return all.subspan(first, (last ? layout.coefficients : layout.predictors[predictor + 1].first_coefficient) - first);
+  return all.subspan(first,
+                     (last ? layout.first_weight() : layout.predictors[predictor + 1].first_coefficient) - first);
 }
 
 /// The trials of `cbind(successes, failures)`. For `cbind(y, n - y)` that is n, which new data can give without y.

@@ -12,6 +12,7 @@
 #include <ranges>
 #include <utility>
 #include "cumix/error.hpp"
+#include "host/formula/networks.hpp"
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
 
@@ -302,6 +303,7 @@ Specification specify(const Description& description, int components) {
   }
   Specification result{{.components = components, .group = description.group},
                        {.weights = description.weights, .group = description.group}};
+  result.request.networks = parse_networks(description.networks);
   Structure& structure = result.structure;
   structure.entropy = description.entropy;
   if (!(structure.entropy >= 0 && structure.entropy < 1)) {

@@ -189,6 +189,13 @@ Structure Structure::without(int component) const {
   return result;
 }
 
+Structure Structure::skeleton() const {
+  Structure result = *this;
+  result.design.networks.clear();
+  std::ranges::for_each(result.design.terms, [](Terms& terms) { terms.networks.clear(); });
+  return result;
+}
+
 std::string_view link_name(Link link) {
   constexpr std::string_view names[] = {"identity", "log", "logit", "probit", "cloglog", "inverse", "sqrt", "atanh"};
   return names[static_cast<int>(link)];

@@ -58,6 +58,9 @@ struct Structure {
   std::vector<VectorResponse> vectors = {};          ///< In the order of their responses.
   const Family* gate = nullptr;                      ///< Null for the softmax.
   Prior prior = {};
+  int ensemble = 1;  ///< As in the Layout. Each member repeats the point masses.
+
+  [[nodiscard]] bool neural() const { return !design.networks.empty(); }
 
   /// Null if the response is in none.
   [[nodiscard]] const VectorResponse* vector_of(int response) const;
@@ -96,6 +99,9 @@ struct Structure {
 
   /// The same with one component less, which is not a point mass.
   [[nodiscard]] Structure without(int component) const;
+
+  /// The same without its networks.
+  [[nodiscard]] Structure skeleton() const;
 };
 
 /// A name that is neither built in nor among the extensions.

@@ -52,15 +52,19 @@ std::string heading(const Fitted& fitted) {
   add("gate", {fitted.structure.components > 1 ? description.gate : ""});
   add("gate", description.logits);
   add("gate function", {description.gate_function});
+  add("network", description.networks);
   add("prior", {description.prior});
   add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
                                : description.group});
   add("entropy", {description.entropy > 0 ? fmt::format("{}", description.entropy) : ""});
+  add("ensemble", {summary.ensemble > 1 ? fmt::format("{} fits of {}", summary.ensemble,
+                                                      counted(summary.k / summary.ensemble, "component"))
+                                        : ""});
   add("known", {description.known});
   add("weights",
       {description.weights.empty() ? ""
                                    : fmt::format("{} (total {:.10g})", description.weights, summary.total_weight)});
-  const std::size_t masses = description.inflate.size();
+  const std::size_t masses = fitted.structure.inflate.size();
   const std::string dropped =
       summary.dropped_rows > 0 ? fmt::format(" ({} more dropped for a missing value)", summary.dropped_rows) : "";
   return fmt::format("Mixture of {}{}, {}{}\n{}", counted(summary.k, "component"),
@@ -71,7 +75,8 @@ std::string heading(const Fitted& fitted) {
 
 std::string selection_table(const Summary& summary) {
   bool marked = false;
-  const bool cv = summary.criterion == "cv";
+  const bool held_out = summary.criterion == "held_out";
+  const bool cv = summary.criterion == "cv" || held_out;
   Rows rows{{"k", "iterations", "converged", "df", "log-likelihood", "AIC", "BIC", "ICL", cv ? "held out" : ""}};
   for (const SelectionRow& row : summary.selection) {
     rows.push_back({std::to_string(row.k), std::to_string(row.iterations),
@@ -82,8 +87,14 @@ std::string selection_table(const Summary& summary) {
                     number(row.bic, "{:.3f}"), number(row.icl, "{:.3f}"), cv ? number(row.cv_loglik, "{:.7g}") : "",
                     row.loglik == summary.loglik && !std::exchange(marked, true) ? "<- best" : ""});
   }
+  for (std::vector<std::string>& row : rows | std::views::take(held_out ? rows.size() : 0)) {
+    row = {row[0], row[1], row[2], row[4], row[8], row.size() > 9 ? row[9] : ""};
+  }
   return fmt::format("\nComponents chosen by {}\n{}",
-                     cv ? "cross-validated log-likelihood" : printable(summary.criterion), grid(rows, 0));
+                     held_out ? "held-out log-likelihood"
+                     : cv     ? "cross-validated log-likelihood"
+                              : printable(summary.criterion),
+                     grid(rows, 0));
 }
 
 /// By component from 1, response and parameter.
@@ -161,7 +172,7 @@ std::string coefficient_table(const Fitted& fitted, const Links& links, std::spa
     previous = name;
   }
   for (std::vector<std::string>& row : rows) {
-    row.resize(fitted.summary.n > 0 ? row.size() : 3);
+    row.resize(fitted.summary.n > 0 && !fitted.structure.neural() ? row.size() : 3);
   }
   return rows.size() > 1 ? grid(rows, 2) : "";
 }
@@ -189,6 +200,25 @@ std::string component_heading(const Fitted& fitted, int k) {
                                    summary.cluster_sizes[k], summary.separation[k]));
 }
 
+std::string networks_text(const Summary& summary) {
+  const auto some_of = [](const std::vector<std::string>& names) {
+    constexpr std::size_t shown = 16;
+    return fmt::format("{}{}", fmt::join(names | std::views::take(shown), ", "),
+                       names.size() > shown ? fmt::format(" and {} more", names.size() - shown) : "");
+  };
+  std::string text;
+  for (const NetworkFit& network : summary.networks) {
+    text +=
+        '\n' +
+        printable(fmt::format("Network {}: {} {} units{}, {} weights, dropout {:g}, decay {:g}", network.name,
+                              fmt::join(network.widths, "-"), network.activation, network.bias ? "" : " without biases",
+                              network.weights, network.dropout, network.decay)) +
+        '\n';
+    text += grid({{"inputs", some_of(network.inputs)}, {"outputs", some_of(network.outputs)}}, 2);
+  }
+  return text;
+}
+
 std::string trace_table(const Summary& summary) {
   Rows rows{{"iteration", "rows", "log-likelihood"}};
   for (const TraceEntry& entry : summary.trace) {
@@ -214,8 +244,10 @@ std::string training_line(const TrainingReport& training) {
 
 std::string closing_lines(const Summary& summary) {
   const SearchReport& search = summary.search;
-  std::string text = fmt::format("\nlog-likelihood {:.3f} (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n",
-                                 summary.loglik, summary.df, summary.aic, summary.bic, summary.icl);
+  std::string text = fmt::format("\nlog-likelihood {:.3f}", summary.loglik);
+  text += summary.networks.empty() ? fmt::format(" (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n", summary.df,
+                                                 summary.aic, summary.bic, summary.icl)
+                                   : "\n";
   if (const std::optional<ComponentTest>& test = summary.component_test) {
     text += fmt::format("Test against {} components: likelihood ratio {:.3f}, p = {:.3g} ({}).\n", summary.k + 1,
                         test->statistic, test->p_value, counted(test->replicates, "parametric bootstrap replicate"));
@@ -226,6 +258,7 @@ std::string closing_lines(const Summary& summary) {
   } else if (summary.errors == "sandwich") {
     text += fmt::format("Errors are the sandwich's{}.\n", summary.groups ? ", clustered by group" : "");
   }
+  text += summary.ensemble > 1 ? "Member 1: " : "";
   text +=
       fmt::format("{} after {}: {}.\n", summary.converged ? "Converged" : "NOT CONVERGED",
                   counted(search.iterations, search.training ? "epoch" : "iteration"), printable(search.stop_reason));
@@ -266,6 +299,7 @@ std::string summary_text(const Fitted& fitted) {
         fmt::format("\nGate: log odds against component 1{}\n{}",
                     fitted.structure.symmetric_gate() ? ", but each component has its own penalised terms" : "", table);
   }
+  text += networks_text(summary);
   text += penalties_text(fitted);
   text += summary.n > 0 ? closing_lines(summary) : "";
   for (const std::string& warning : summary.warnings) {

@@ -28,6 +28,9 @@ class Partitioner {
   }
 
   Groups divide(int kind) {
+    if (kind == even_partition) {
+      return cut(residuals_, true);
+    }
     const bool covariates = !sketcher_.covariates().empty();
     // One column says little of a vector, so half the ways, and the first, look at all of them.
     if (whole_.parts.size() > 1 && !sketcher_.problem.structure.vectors.empty() && kind % 2 == 0) {

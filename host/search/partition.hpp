@@ -13,6 +13,8 @@ enum class SmallGroups : std::uint8_t { filled_up, left };
 
 /// How many ways `partition` has of dividing rows.
 inline constexpr int partition_kinds = 10;
+/// One more, which no search picks by turns: slices of about equal size, by the residuals of one response.
+inline constexpr int even_partition = partition_kinds;
 
 /// Divides rows among components, in the way that `kind` picks, with random details. Each group has enough rows to
 /// sketch its component, and so they may overlap. `whole` is a sketch of all the rows together.

@@ -240,14 +240,15 @@ class Mover {
 
 }  // namespace
 
-std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count, SmallGroups small) {
+std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count, SmallGroups small,
+                                std::optional<int> kind) {
   const int components = sketcher.problem.k();
   return make_all(sketcher, {seed, Purpose::start}, first, count, [&](int number, Draws& draws) {
     const std::vector<int> order = draws.some_of(first_numbers(components), components);
     std::vector<RowList> groups(sketcher.problem.components());
     const RowList rest = deal_to_masses(sketcher, groups, draws);
     std::vector<RowList> parts = partition(sketcher, rest, sketcher.pooled(order[0]), order,
-                                           components == 1 ? 0 : number % partition_kinds, draws, small);
+                                           components == 1 ? 0 : kind.value_or(number % partition_kinds), draws, small);
     for (int g = 0; g < components; ++g) {
       groups[order[g]] = std::move(parts[g]);
     }

@@ -9,9 +9,10 @@
 
 namespace cumix {
 
-/// Starts number `first` to `first + count - 1`. Each depends only on the sample, the seed and its number.
+/// Starts number `first` to `first + count - 1`. Each depends only on the sample, the seed and its number,
+/// which also picks the kind of partition unless that is given.
 std::vector<Vector> make_starts(const Sketcher& sketcher, std::uint64_t seed, int first, int count,
-                                SmallGroups small = SmallGroups::filled_up);
+                                SmallGroups small = SmallGroups::filled_up, std::optional<int> kind = std::nullopt);
 
 /// Starts that differ from a fit in two or three components, numbered likewise. Each merges one component into the
 /// others, which leaves a fit with K - 1, and uses it again: to split another, or for the rows that fit worst.

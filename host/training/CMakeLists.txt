@@ -1,1 +1,2 @@
-cumix_stage(training SOURCES descent.cpp held_out.cpp manifold_trainer.cpp regimen.cpp start_race.cpp train.cpp USES cumix_search)
+cumix_stage(training SOURCES descent.cpp held_out.cpp manifold_trainer.cpp network_defaults.cpp networks.cpp outcome.cpp regimen.cpp request.cpp
+          start_race.cpp train.cpp USES cumix_search)

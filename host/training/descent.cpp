@@ -61,12 +61,13 @@ void note(Descent& descent, const Epoch& epoch, Vector theta) {
 
 }  // namespace
 
-Course::Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out, double held_out_weight)
-    : rows_(rows), held_out_weight_(held_out_weight) {
+Course::Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out, double held_out_weight,
+               const Likelihood* measured)
+    : rows_(rows), measured_(measured != nullptr ? *measured : rows), held_out_weight_(held_out_weight) {
   request.layout = rows.problem.layout;
   request.map = sparse_map_of(rows.problem.map);
   request.total_weight = rows.weighting.total;
-  request.watched = {&rows.engine};
+  request.watched = {&measured_.engine};
   if (held_out != nullptr) {
     request.watched.push_back(held_out);
   }
@@ -79,8 +80,8 @@ Epoch Course::losses(const Standing& standing, double rate) const {
     return std::isfinite(loss) ? loss : NAN;
   };
   const WatchedSums& own = standing.watched.front();
-  Epoch epoch{.loss = mean_loss(own.log_likelihood - rows_.problem.layout.entropy * own.entropy, rows_.weighting.total,
-                                standing.penalty),
+  Epoch epoch{.loss = mean_loss(own.log_likelihood - rows_.problem.layout.entropy * own.entropy,
+                                measured_.weighting.total, standing.penalty),
               .learning_rate = rate};
   if (standing.watched.size() > 1) {
     epoch.held_out_loss = mean_loss(standing.watched.back().log_likelihood, held_out_weight_, 0);
@@ -109,9 +110,10 @@ Descent Course::descend(const Vector& start, const Regimen& regimen, const std::
     const Epoch epoch = losses(standing, rate);
     note(descent, epoch, std::move(standing.theta));
     descent.undone = undone_before + standing.undone;
-    descent.out_of_patience = watched.observe(watched_loss(epoch)) >= regimen.patience && regimen.patience > 0;
+    const int stale = watched.observe(watched_loss(epoch));
+    descent.out_of_patience = stale >= regimen.patience && regimen.patience > 0;
 
-    const int idle = training.observe(epoch.loss);
+    const int idle = regimen.overfits ? stale : training.observe(epoch.loss);
     const bool lost = std::isnan(epoch.loss) || (adapts && epoch.loss > least_loss + divergence);
     least_loss = std::fmin(least_loss, epoch.loss);
     if (lost) {

@@ -25,8 +25,10 @@ struct Descent {
 class Course {
  public:
   /// Trains on the objective's rows, and watches the held-out ones if there are any. Both must outlive it. The request
-  /// needs only its batch size, optimiser, penalty and decay.
-  Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out = nullptr, double held_out_weight = 0);
+  /// needs only its batch size, optimiser, penalty and decay. The training loss is that of `measured`, a sample of the
+  /// rows, if there is one.
+  Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out = nullptr, double held_out_weight = 0,
+         const Likelihood* measured = nullptr);
 
   /// In one epoch.
   [[nodiscard]] Row steps() const { return trainer_->batches().count; }
@@ -38,6 +40,7 @@ class Course {
   [[nodiscard]] Epoch losses(const Standing& standing, double rate) const;
 
   const Likelihood& rows_;
+  const Likelihood& measured_;
   double held_out_weight_;
   std::unique_ptr<Trainer> trainer_;
 };

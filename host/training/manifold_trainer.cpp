@@ -39,7 +39,7 @@ class ManifoldTrainer final : public Trainer {
     Vector gradient = evaluation.gradient();
     std::ranges::transform(gradient, units, gradient.begin(), std::multiplies());
     std::ranges::copy(coordinates_.from_theta(gradient), arrays_.gradient);
-    functions_.step(arrays_, optimiser_, loss_factor_, evaluation.value(), ledger_);
+    functions_.step(arrays_, optimiser_, loss_factor_, evaluation.value(), 0, ledger_);
     if (ledger_.moves) {
       Vector step = coordinates_.to_theta(values());
       const std::vector<bool>& movable = rows_.problem.movable();
@@ -60,7 +60,7 @@ class ManifoldTrainer final : public Trainer {
       const Vector theta = coordinates_.to_theta(values());
       take_step(theta, epoch.evaluate_rows(theta, unit_start(*shuffled, batches_.first(batch)),
                                            unit_start(*shuffled, batches_.first(batch + 1)),
-                                           1 / static_cast<double>(batches_.count)));
+                                           1 / static_cast<double>(batches_.count), shuffle.dropout_key(batch)));
     }
   }
 

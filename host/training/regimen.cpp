@@ -31,15 +31,6 @@ RateSchedule find_schedule(const std::string& name) {
 
 const MiniBatchSolver& solver_of(const Options& options) { return *Solver(options).mini_batch; }
 
-/// The message for the first of the options that is given.
-void refuse_any(std::initializer_list<std::pair<std::string_view, bool>> options, std::string_view reason) {
-  for (const auto& [name, given] : options) {
-    if (given) {
-      throw InputError(fmt::format("{} {}", name, reason));
-    }
-  }
-}
-
 /// From `least` up to, but without, `bound`.
 template <class Number>
 void require_range(std::string_view option, std::optional<Number> value, double least, double bound,
@@ -62,6 +53,14 @@ void check_ranges(const Options& options) {
 }
 
 }  // namespace
+
+void refuse_any(std::initializer_list<std::pair<std::string_view, bool>> options, std::string_view reason) {
+  for (const auto& [name, given] : options) {
+    if (given) {
+      throw InputError(fmt::format("{} {}", name, reason));
+    }
+  }
+}
 
 void check_training_options(const Options& options) {
   const MiniBatchSolver* const solver = Solver(options).mini_batch;

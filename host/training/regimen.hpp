@@ -10,6 +10,9 @@ namespace cumix {
 
 enum class RateSchedule : std::uint8_t { plateau, constant, cosine, exponential };
 
+/// Throws InputError with the name of the first of the options that is given, and then the reason.
+void refuse_any(std::initializer_list<std::pair<std::string_view, bool>> options, std::string_view reason);
+
 /// Throws InputError for a training option that is out of range or that the solver would ignore, and for other options
 /// that a mini-batch solver cannot serve.
 void check_training_options(const Options& options);
@@ -39,6 +42,7 @@ struct Regimen {
   int epochs;
   int patience;  ///< 0 for no limit.
   std::uint64_t seed;
+  bool overfits = false;  ///< The training loss never stops falling, so plateaus are those of the held-out loss.
 };
 
 Optimiser optimiser_for(const Options& options);

@@ -11,6 +11,8 @@
 #include "host/solvers/finish.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/held_out.hpp"
+#include "host/training/outcome.hpp"
+#include "host/training/request.hpp"
 #include "host/training/start_race.hpp"
 
 namespace cumix {
@@ -19,45 +21,6 @@ namespace {
 /// The most starts that are trained on all rows, if one after another collapses there.
 constexpr int most_attempts = 4;
 constexpr int probe_iterations = 10;
-
-/// The problem's penalties, as terms of the mean loss.
-LossPenalty loss_penalty(const Likelihood& data) {
-  const double weight = data.weighting.total;
-  // Strengths are absolute here, so the predictors' weights only set their upper limit.
-  const Penaliser penaliser(data.problem, Vector(data.problem.layout.predictors.size(), 1e3 * weight));
-  LossPenalty penalty{.linear = data.problem.strengths.tilt};
-  scale(penalty.linear, -1 / weight);
-  penaliser.each_quadratic([&](int row, int column, double value) {
-    if (row <= column) {
-      penalty.quadratic.push_back({row, column, value / weight});
-    }
-  });
-  for (const Penaliser::Group& group : penaliser.groups()) {
-    penalty.groups.push_back({std::ranges::to<std::vector>(group.parameters), group.strength / weight});
-  }
-  return penalty;
-}
-
-TrainingRequest make_request(const Likelihood& training, const Options& options, LossPenalty penalty) {
-  const ParameterMap& map = training.problem.map;
-  TrainingRequest request{.batch_rows = batch_rows_for(options, training.engine.rows(), map.size()),
-                          .optimiser = optimiser_for(options),
-                          .penalty = std::move(penalty),
-                          .decay = Vector(map.size())};
-  const double decay = weight_decay_for(options);
-  const bool decoupled = Solver(options).mini_batch->decoupled_decay.has_value();
-  for (int parameter = 0; parameter < map.size() && decay > 0; ++parameter) {
-    if (map.reported()[parameter].column == Reported::intercept) {
-      continue;
-    }
-    if (decoupled) {
-      request.decay[parameter] = decay;
-    } else {
-      request.penalty.quadratic.push_back({parameter, parameter, decay});
-    }
-  }
-  return request;
-}
 
 /// What some steps of EM from a point reveal. They never become part of a result.
 ///
@@ -85,7 +48,7 @@ class Training {
         options_(options),
         split_(data, validation, options),
         rows_(split_.training()),
-        request_(make_request(rows_, options, loss_penalty(data))),
+        request_(make_request(data, rows_, options)),
         sample_(rows_, sample_rows(data.problem, rows_.engine), {options.seed, Purpose::subsample}),
         course_(rows_, request_, split_.held_out(), split_.held_out_weight()),
         regimen_(options, course_.steps()) {
@@ -106,7 +69,8 @@ class Training {
         continue;
       }
       ++report_.starts_finished;
-      Descent descent = course_.descend(*start, regimen_, [&](int epoch) { announce_epoch(epoch); });
+      Descent descent =
+          course_.descend(*start, regimen_, [&](int epoch) { announce_epoch(data_.problem, regimen_, epoch); });
       if (descent.theta.empty()) {
         continue;
       }
@@ -119,10 +83,6 @@ class Training {
   }
 
  private:
-  void announce_epoch(int epoch) const {
-    data_.problem.announce(0.3 + 0.6 * epoch / regimen_.epochs, fmt::format("epoch {} of {}", epoch, regimen_.epochs));
-  }
-
   /// The gain in the training rows' log-likelihood that the watched rows cannot tell from chance: a half for each
   /// parameter, and more if they are fewer.
   [[nodiscard]] double resolution() const {
@@ -131,46 +91,20 @@ class Training {
            std::fmax(1, fewer);
   }
 
-  [[nodiscard]] std::string why_stopped(const Descent& descent) const {
-    return descent.out_of_patience ? fmt::format("the {} loss did not improve for {} epoch{}",
-                                                 split_.held_out() == nullptr ? "training" : "held-out",
-                                                 regimen_.patience, regimen_.patience == 1 ? "" : "s")
-           : regimen_.anneals() || regimen_.patience == 0
-               ? "it ran all its epochs"
-               : fmt::format("it reached the limit of {} epoch{}", regimen_.epochs, regimen_.epochs == 1 ? "" : "s");
-  }
-
   SearchResult result_of(Descent descent, const Probe& probe) {
-    TrainingReport& training = report_.training.emplace(
-        TrainingReport{.rows = rows_.engine.rows(),
-                       .held_out_rows = split_.held_out() == nullptr ? 0 : split_.held_out()->rows(),
-                       .batch_size = std::min(request_.batch_rows, rows_.engine.rows()),
-                       .schedule = std::string(regimen_.schedule_name()),
-                       .best_epoch = descent.best_epoch,
-                       .undone_steps = descent.undone,
-                       .shortfall = probe.gain()});
-    report_.iterations = static_cast<int>(descent.history.size()) - 1;
-    report_.stop_reason = why_stopped(descent);
-
-    Ascent best(descent.theta);
-    best.theta = descent.theta;
-    best.value = data_.evaluate(best.theta, {}).log_likelihood();
-    best.health = probe.health;
-    const bool ended = descent.out_of_patience || regimen_.anneals() || regimen_.patience == 0;
-    best.status = ended ? Status::converged : Status::iteration_limit;
+    SearchResult result = outcome_of(data_, split_, request_, regimen_, std::move(descent), report_);
+    result.best.value = data_.evaluate(result.best.theta, {}).log_likelihood();
+    result.best.health = probe.health;
+    result.report.training.value().shortfall = probe.gain();
     // A decay that was asked for is meant to hold the fit away from the maximum.
     if (probe.gain() > resolution() && options_.weight_decay.value_or(0) == 0) {
-      best.status = ended ? Status::stalled : best.status;
-      report_.stop_reason +=
+      const bool ended = result.best.status == Status::converged;
+      result.best.status = ended ? Status::stalled : result.best.status;
+      result.report.stop_reason +=
           fmt::format(", with at least {:.3g} of log-likelihood left to gain; try {}", probe.gain(),
                       ended ? "another --learning-rate or --schedule, or the default solver" : "more --epochs");
     }
-    for (const Epoch& epoch : descent.history) {
-      const double weight = data_.weighting.total;
-      best.trace.push_back({training.rows, -epoch.loss * weight - data_.user_scale(0, weight)});
-    }
-    training.history = std::move(descent.history);
-    return {std::move(best), report_};
+    return result;
   }
 
   Likelihood& data_;

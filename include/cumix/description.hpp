@@ -43,6 +43,8 @@ struct Description {
   std::string prior = {};
   std::string gate_function = {};  ///< The name of a gate among the extensions, in place of the softmax.
   Extensions extensions = {};      ///< What `families` and `gate_function` may name, besides what is built in.
+  /// Each defines a term for formulas by its hidden widths and options, as `body=64,64,32,activation=tanh`.
+  std::vector<std::string> networks = {};
 };
 
 }  // namespace cumix

@@ -22,8 +22,10 @@ struct Progress {
 struct CUMIX_API Resources {
   /// Also `cpu`, `cuda` or `cuda:1`. A GPU that is not there is an error. Data on a GPU is worked on there.
   std::string device = "auto";
-  int threads = 0;                   ///< 0 takes all cores. Results do not depend on it.
-  std::string precision = "double";  ///< `single` stores and multiplies in float, and still sums in double.
+  int threads = 0;  ///< 0 takes all cores. Results do not depend on it.
+  /// `single` stores and multiplies in float, and still sums in double. `auto` is that for a fit with a network, and
+  /// otherwise `double`.
+  std::string precision = "auto";
 
   /// A cudaStream_t of the GPU that is used. Work is queued on it, and so follows whatever wrote the data there.
   /// Without one, a call on GPU data first waits for the whole device. Either way a call returns when its work is done.
@@ -81,6 +83,7 @@ struct CUMIX_API Options : Resources {
   /// That loss is of held-out rows, given either a share of the data to hold out or other data with the same columns.
   std::optional<double> validation_split;
   std::optional<Data> validation;
+  int ensemble = 1;  ///< So many fits of a model with a network, from different seeds, become one mixture.
 
   /// Throws InputError for a value that is out of range.
   void validate() const;  // NOLINT(bugprone-derived-method-shadowing-base-method): it checks the base too.

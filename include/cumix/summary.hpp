@@ -50,6 +50,19 @@ struct Ellipsoid {
   std::vector<double> correlation;  ///< The whole matrix; empty if it is the identity by design.
 };
 
+/// One network of the model.
+struct NetworkFit {
+  std::string name;
+  std::vector<std::string> inputs;
+  std::vector<int> widths;
+  std::string activation;
+  bool bias = true;
+  double dropout = 0;
+  double decay = 0;
+  std::int64_t weights = 0;          ///< With the biases. In an ensemble, of each member.
+  std::vector<std::string> outputs;  ///< The predictors that it adds to, such as `mu[2]`.
+};
+
 /// One fit on the path that chose the strength of the lassos or the ridges.
 struct PathRow {
   std::string penalty;
@@ -69,7 +82,7 @@ struct SelectionRow {
   double aic = 0;
   double bic = 0;
   double icl = 0;
-  std::optional<double> cv_loglik;  ///< The held-out log-likelihood, summed over the folds.
+  std::optional<double> cv_loglik;  ///< The held-out log-likelihood, summed over the folds if there are any.
 };
 
 /// The parametric bootstrap test of k components against k + 1.
@@ -106,8 +119,8 @@ struct TrainingReport {
   std::string schedule;
   int best_epoch = 0;             ///< The one whose coefficients were kept.
   std::int64_t undone_steps = 0;  ///< Batches whose loss was not finite.
-  double shortfall = 0;           ///< The log-likelihood of the training rows that a few steps of EM would still gain.
-  std::vector<Epoch> history;     ///< Entry 0 is the start.
+  double shortfall = 0;  ///< The log-likelihood of the training rows that a few steps of EM would still gain, or NaN.
+  std::vector<Epoch> history;  ///< Entry 0 is the start.
 };
 
 /// How the search went.
@@ -130,7 +143,7 @@ struct Summary {
   std::int64_t dropped_rows = 0;  ///< Rows left out for a missing value.
   double total_weight = 0;        ///< The n of BIC.
   int k = 0;
-  double df = 0;      ///< Effective, where there are penalties.
+  double df = 0;      ///< Effective, where there are penalties. With a network it is NaN, like the criteria.
   double loglik = 0;  ///< With all constants, and no penalty.
   double aic = 0;
   double bic = 0;
@@ -157,6 +170,8 @@ struct Summary {
   std::vector<PenalisedFit> penalties;
   std::vector<PathRow> path;
   std::vector<Ellipsoid> ellipsoids;
+  std::vector<NetworkFit> networks;
+  int ensemble = 1;  ///< Its members have equal runs of the k components, and then of the point masses.
 };
 
 }  // namespace cumix

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/cpu/products.hpp"
+#include "kernels/cpu/square.hpp"
 #include "kernels/cpu/target.hpp"
 
 namespace cumix::cpu {
@@ -41,8 +42,7 @@ class Gatherer {
   }
 
  private:
-  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
-  typedef Real Native __attribute__((vector_size(sizeof(TargetLane<Real>))));
+  using Native = typename Square<TargetLane<Real>>::Native;
   static constexpr int lanes = TargetLane<Real>::size;
   static constexpr std::ptrdiff_t line = line_bytes / sizeof(Native);
   static constexpr int rows_per_tile = line_bytes / sizeof(Real);
@@ -54,30 +54,6 @@ class Gatherer {
       __builtin_prefetch(row + at, 0, 2);
     }
     __builtin_prefetch(row + bytes - 1, 0, 2);
-  }
-
-  /// The lanes of a and b in turn, from lane `from` on.
-  template <int from, std::size_t... lane>
-  static CUMIX_LANE Native interleave(Native a, Native b, std::index_sequence<lane...> /*all*/) {
-    return Native{(lane % 2 == 0 ? a : b)[from + lane / 2]...};
-  }
-
-  /// Each round turns the bits of a cell's place by one, so log2(lanes) of them swap its row and column.
-  template <int width = lanes>
-  static CUMIX_LANE void transpose(Native* square) {
-    if constexpr (width > 1) {
-      Native turned[lanes];
-#pragma GCC unroll 8
-      for (int i = 0; i < lanes / 2; ++i) {
-        turned[2 * i] = interleave<0>(square[i], square[i + lanes / 2], std::make_index_sequence<lanes>());
-        turned[2 * i + 1] = interleave<lanes / 2>(square[i], square[i + lanes / 2], std::make_index_sequence<lanes>());
-      }
-      transpose<width / 2>(turned);
-#pragma GCC unroll 16
-      for (int i = 0; i < lanes; ++i) {
-        square[i] = turned[i];
-      }
-    }
   }
 
   static CUMIX_LANE void copy_square(const std::byte* const* rows, int slot, int slots_left, Native* out) {
@@ -95,7 +71,7 @@ class Gatherer {
     for (int i = 0; i < lanes; ++i) {
       __builtin_memcpy(&square[i], rows[i] + slot * sizeof(Real), sizeof(Native));
     }
-    transpose(square);
+    Square<TargetLane<Real>>::transpose(square);
 #pragma GCC unroll 16
     for (int j = 0; j < lanes; ++j) {
       if (j < slots_left) {
@@ -121,11 +97,11 @@ double squared_length(const StepArrays& arrays) {
 }
 
 [[gnu::flatten]] void take_step(const StepArrays& shared_arrays, const Optimiser& shared_optimiser, double loss_factor,
-                                double log_likelihood, Ledger& shared_ledger) {
+                                double log_likelihood, double other_squares, Ledger& shared_ledger) {
   // Copies, which a store to the state cannot change, stay in registers.
   const StepArrays arrays = shared_arrays;
   const Optimiser optimiser = shared_optimiser;
-  shared_ledger.judge(optimiser, loss_factor, log_likelihood, squared_length(arrays));
+  shared_ledger.judge(optimiser, loss_factor, log_likelihood, squared_length(arrays) + other_squares);
   const Ledger ledger = shared_ledger;
   if (!ledger.moves) {
     return;
@@ -140,11 +116,56 @@ double squared_length(const StepArrays& arrays) {
   }
 }
 
+template <class Real>
+[[gnu::flatten]] double add_pieces(const WeightSlice& slice, int pieces) {
+  using Lane = typename TargetLane<Real>::template Resized<64 / sizeof(TargetLane<Real>)>;
+  [[maybe_unused]] const FlushToZero flushing;
+  Lane* const gradient = static_cast<Lane*>(slice.gradient);
+  const std::ptrdiff_t stride = slice.stride / Lane::size;
+  Lane squares(0);
+  for (std::ptrdiff_t i = slice.first / Lane::size, end = slice.end / Lane::size; i < end; ++i) {
+    Lane sum = gradient[stride + i];
+    for (int piece = 1; piece < pieces; ++piece) {
+      sum = sum + gradient[(1 + piece) * stride + i];
+    }
+    gradient[i] = sum;
+    squares = multiply_add(sum, sum, squares);
+  }
+  double total = 0;
+  for (const auto& part : squares.part) {
+    TargetLane<Real> one;
+    one.part[0] = part;
+    Products<TargetLane<Real>>::template add_lanes<1>(&one, &total);
+  }
+  return total;
+}
+
+template <class Real>
+[[gnu::flatten]] void step_weights(const WeightSlice& slice, const Optimiser& shared_optimiser,
+                                   const Ledger& shared_ledger) {
+  [[maybe_unused]] const FlushToZero flushing;
+  const StepArraysOf<Real> arrays{slice.stride, static_cast<Real*>(slice.state), static_cast<Real*>(slice.gradient),
+                                  static_cast<const Real*>(slice.penalty)};
+  const Optimiser optimiser = shared_optimiser;
+  const Ledger ledger = shared_ledger;
+  with_rule(optimiser.rule, [&]<Rule rule>() {
+    for (int first = slice.first, end = slice.end; first < end; first += TargetLane<Real>::size) {
+      update<rule, TargetLane<Real>>(arrays, optimiser, ledger, first);
+    }
+  });
+}
+
+template <class Real>
+BatchFunctions functions_for() {
+  return {2 * TargetLane<Real>::size, shuffle_units,     Gatherer<Real>::run, take_step,
+          add_pieces<Real>,           step_weights<Real>};
+}
+
 }  // namespace
 
 template <>
 BatchFunctions batch_functions<target_set>(Precision precision) {
-  return {shuffle_units, precision == Precision::float32 ? Gatherer<float>::run : Gatherer<double>::run, take_step};
+  return precision == Precision::float32 ? functions_for<float>() : functions_for<double>();
 }
 
 }  // namespace cumix::cpu

@@ -20,13 +20,29 @@ struct GatherJob {
   std::byte* tiles = nullptr;
 };
 
+/// A part of the arrays of networks' coefficients, in whole cache lines.
+struct WeightSlice {
+  void* state = nullptr;  ///< These four are those of a StepArraysOf the engine's precision.
+  void* gradient = nullptr;
+  const void* penalty = nullptr;
+  int stride = 0;
+  int first = 0;
+  int end = 0;
+};
+
 struct BatchFunctions {
+  int least_rows;  ///< Fewer take as long as so many.
   /// units[i] = shuffle[first + i]
   void (*shuffle)(const Shuffle& shuffle, Row first, Row count, Row* units);
   void (*gather)(const GatherJob& job);
-  /// Judges the batch whose gradient is in the arrays, and makes its step.
+  /// Judges the batch whose gradient is in the arrays, and makes its step. `other_squares` is the squared length of the
+  /// gradient that is not there.
   void (*step)(const StepArrays& arrays, const Optimiser& optimiser, double loss_factor, double log_likelihood,
-               Ledger& ledger);
+               double other_squares, Ledger& ledger);
+  /// Writes the sum of the gradients of so many pieces, which follow the slice's own, and returns its squared length.
+  double (*add_pieces)(const WeightSlice& slice, int pieces);
+  /// Follows a `step` that moves.
+  void (*step_weights)(const WeightSlice& slice, const Optimiser& optimiser, const Ledger& ledger);
 };
 
 /// Defined in the translation unit that is compiled for the instruction set.

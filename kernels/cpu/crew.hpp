@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <thread>
+#include <vector>
 
 #include "kernels/parallel.hpp"
 #include "kernels/portable.hpp"
@@ -12,10 +13,12 @@ namespace cumix::cpu {
 /// Threads that share jobs of a few microseconds, round after round.
 ///
 /// A barrier for each round would wait for every thread, and so for the scheduler whenever another program has a core.
-/// Here the leader takes jobs too, and waits only for those that another thread has begun.
+/// Here the leader takes jobs too, and waits only for those that another thread has begun. Each member starts with the
+/// same jobs in every round, whose data is then in its own cache.
 class Crew {
  public:
-  using Job = std::function<void(int index, int member)>;
+  /// A round's `task` tells its jobs what to do.
+  using Job = std::function<void(int task, int index, int member)>;
 
   /// Calls lead(crew) once, while up to `members - 1` other threads help it. Members are numbered from 0. A round has
   /// `jobs` jobs. Rethrows an exception from any thread.
@@ -33,35 +36,62 @@ class Crew {
     });
   }
 
-  /// For the leader: runs job 0 to the last. Returns false, perhaps before all are done, if one has thrown.
-  [[nodiscard]] bool round() {
-    if (alone_) {
+  /// For the leader: runs job 0 to the last, for a task under 8. Returns false, perhaps before all are done, if one has
+  /// thrown.
+  [[nodiscard]] bool round(int task = 0) {
+    if (members_ == 1) {
       for (int index = 0; index < jobs_; ++index) {
-        job_(index, 0);
+        job_(task, index, 0);
       }
       return true;
     }
-    const Row end = offered_ += jobs_;
-    work_until(0, [&] { return done_ == end || dismissed_; });
+    const Row call = (latest_ / tasks + 1) * tasks + task;
+    call_.store(latest_ = call, std::memory_order_release);
+    take_jobs(call, 0);
+    for (const Progress& job : progress_) {
+      wait_until([&] { return job.done.load(std::memory_order_acquire) == call || dismissed_; });
+    }
     return !dismissed_;
   }
 
  private:
-  Crew(int members, int jobs, const Job& job) : alone_(members == 1), jobs_(jobs), job_(job) {}
+  static constexpr int tasks = 8;
+
+  /// The latest calls for which a job was taken and done.
+  struct alignas(64) Progress {
+    std::atomic<Row> taken = 0;
+    std::atomic<Row> done = 0;
+  };
+
+  Crew(int members, int jobs, const Job& job) : members_(members), jobs_(jobs), job_(job), progress_(jobs) {}
 
   void help(int member) {
-    work_until(member, [&] { return dismissed_.load(); });
+    for (Row call = 0; !dismissed_; take_jobs(call, member)) {
+      wait_until([&] { return call_.load(std::memory_order_acquire) != call || dismissed_; });
+      call = call_.load(std::memory_order_acquire);
+    }
+  }
+
+  /// Its own, and then any that are left. To look at another's costs that one a cache miss, so a helper that has only
+  /// one job leaves the rest to the leader.
+  void take_jobs(Row call, int member) {
+    const int first = member * jobs_ / members_;
+    for (int turn = 0; turn < (member > 0 && jobs_ == members_ ? 1 : jobs_); ++turn) {
+      const int index = (first + turn) % jobs_;
+      Progress& job = progress_[index];
+      if (Row taken = job.taken.load(std::memory_order_relaxed);
+          taken < call && job.taken.compare_exchange_strong(taken, call)) {
+        job_(static_cast<int>(call % tasks), index, member);
+        job.done.store(call, std::memory_order_release);
+      }
+    }
   }
 
   template <class Ended>
-  void work_until(int member, Ended ended) {
+  static void wait_until(Ended ended) {
     constexpr int spins_before_yielding = 20'000;
     for (int idle = 0; !ended();) {
-      if (Row ticket = taken_; ticket < offered_ && taken_.compare_exchange_weak(ticket, ticket + 1)) {
-        job_(static_cast<int>(ticket % jobs_), member);
-        ++done_;
-        idle = 0;
-      } else if (idle < spins_before_yielding) {
+      if (idle < spins_before_yielding) {
         ++idle;
       } else {
         std::this_thread::yield();
@@ -69,15 +99,14 @@ class Crew {
     }
   }
 
-  const bool alone_;
+  const int members_;
   const int jobs_;
   const Job& job_;
+  std::vector<Progress> progress_;
   std::atomic<int> arrived_ = 0;
   std::atomic<bool> dismissed_ = false;
-  // Jobs since the first round.
-  alignas(64) std::atomic<Row> offered_ = 0;
-  std::atomic<Row> taken_ = 0;
-  std::atomic<Row> done_ = 0;
+  alignas(64) std::atomic<Row> call_ = 0;  ///< The round's number, from 1, times `tasks`, plus its task.
+  alignas(64) Row latest_ = 0;             ///< The leader's copy.
 };
 
 }  // namespace cumix::cpu

@@ -43,9 +43,10 @@ void cut_blocks(const Store& store, bool grouped, std::vector<Block>& blocks) {
 
 class CpuPass final : public Pass {
  public:
-  CpuPass(const Store& store, PassPlan plan)
+  CpuPass(const Store& store, PassPlan plan, const HeldWeights* held)
       : Pass(std::move(plan)),
         store_(store),
+        held_(held),
         run_tiles_(tile_function(store.settings.instruction_set, store.settings.precision)),
         work_(static_cast<std::size_t>(store.settings.threads) * work_lines()),
         tables_(store.settings.threads),
@@ -259,12 +260,14 @@ class CpuPass final : public Pass {
             .end_group = block.end_group,
             .table = tables_[thread].data(),
             .coefficients = single ? static_cast<const void*>(rounded_.data() + at) : coefficients_.values.data() + at,
+            .held = held_ != nullptr ? *held_ : HeldWeights(),
             .smoothing = coefficients_.smoothing,
             .key = coefficients_.keys.empty() ? RandomKey() : coefficients_.keys[set],
             .work = work_.data() + thread * work_lines() * line_bytes};
   }
 
   const Store& store_;
+  const HeldWeights* held_;
   TileFunction run_tiles_;
   std::vector<Block> blocks_;
   LineBuffer work_;
@@ -279,8 +282,8 @@ class CpuPass final : public Pass {
 
 }  // namespace
 
-std::unique_ptr<Pass> make_pass(const Store& store, PassPlan plan) {
-  return std::make_unique<CpuPass>(store, std::move(plan));
+std::unique_ptr<Pass> make_pass(const Store& store, PassPlan plan, const HeldWeights* held) {
+  return std::make_unique<CpuPass>(store, std::move(plan), held);
 }
 
 }  // namespace cumix::cpu

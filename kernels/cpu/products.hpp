@@ -54,9 +54,10 @@ struct Products {
   /// Calls action.operator()<size>(first) on blocks of at most `most` that cover `count` evenly.
   template <int most, class Action>
   static CUMIX_LANE void in_blocks(int count, Action action) {
-    int blocks = divide_up(count, most);
-    for (int first = 0; first < count; --blocks) {
-      const int size = divide_up(count - first, blocks);
+    const int blocks = divide_up(count, most);
+    const int least = blocks > 0 ? count / blocks : 0;
+    for (int first = 0, larger = count - least * blocks; first < count; --larger) {
+      const int size = least + (larger > 0 ? 1 : 0);
       with_size<most>(size, first, action);
       first += size;
     }
@@ -158,6 +159,20 @@ struct Products {
     });
   }
 
+  /// out[i] = the sum of the lanes of sums[i], in whole vectors. Folding pairs of vectors reduces them all at once.
+  template <int count>
+  static CUMIX_LANE void lane_totals(const V* sums, Real* out) {
+    if constexpr (count > lanes) {
+      lane_totals<lanes>(sums, out);
+      lane_totals<count - lanes>(sums + lanes, out + lanes);
+    } else {
+      Native part[count];
+      each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].part[0]); });
+      fold_all<count, lanes>(part);
+      __builtin_memcpy(out, part, sizeof(Native));
+    }
+  }
+
  private:
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias.
   typedef Real Native __attribute__((vector_size(sizeof(V))));
@@ -182,20 +197,6 @@ struct Products {
     typedef Index Indices __attribute__((vector_size(sizeof(V))));  // NOLINT(modernize-use-using)
     return __builtin_shuffle(a, b, Indices{(2 * lane)...}) + __builtin_shuffle(a, b, Indices{(2 * lane + 1)...});
 #endif
-  }
-
-  /// out[i] = the sum of the lanes of sums[i], in whole vectors. Folding pairs of vectors reduces them all at once.
-  template <int count>
-  static CUMIX_LANE void lane_totals(const V* sums, Real* out) {
-    if constexpr (count > lanes) {
-      lane_totals<lanes>(sums, out);
-      lane_totals<count - lanes>(sums + lanes, out + lanes);
-    } else {
-      Native part[count];
-      each<1, count>([&](int /*only*/, int i) { part[i] = std::bit_cast<Native>(sums[i].part[0]); });
-      fold_all<count, lanes>(part);
-      __builtin_memcpy(out, part, sizeof(Native));
-    }
   }
 
   template <int count, int width>

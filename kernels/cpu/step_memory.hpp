@@ -12,13 +12,17 @@ namespace cumix::cpu {
 /// The arrays of a training step, in the host's memory.
 class StepMemory {
  public:
-  /// The coordinates must outlive it. `sizes` is Trainer::blank_arrays.
+  /// The coordinates must outlive it. `sizes` is Trainer::blank_arrays, perhaps with a stride that leaves out the last
+  /// parameters.
   StepMemory(const Coordinates& coordinates, StepArrays sizes)
       : arrays(sizes), numbers_(divide_up<std::size_t>(array_count * sizeof(double) * sizes.stride, line_bytes)) {
     arrays.state = reinterpret_cast<double*>(numbers_.data());
     arrays.gradient = arrays.at(2, Field::value);
     if (!coordinates.penalty.empty()) {
-      std::ranges::copy(coordinates.penalty, arrays.gradient + arrays.stride);
+      for (int array = 0; array < 3; ++array) {
+        std::copy_n(&coordinates.penalty[array * coordinates.stride], arrays.stride,
+                    arrays.gradient + (1 + array) * arrays.stride);
+      }
       arrays.penalty = arrays.gradient + arrays.stride;
     }
     arrays.group_starts = coordinates.group_starts.data();

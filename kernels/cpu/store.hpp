@@ -102,7 +102,9 @@ class Store {
   LineBuffer buffer_;
 };
 
-std::unique_ptr<Pass> make_pass(const Store& store, PassPlan plan);
+/// With `held` weights, which may change between calls, the layout's `coefficients` leaves out those of its networks,
+/// and the store has one thread.
+std::unique_ptr<Pass> make_pass(const Store& store, PassPlan plan, const HeldWeights* held = nullptr);
 std::unique_ptr<Trainer> make_trainer(const Store& store, const TrainingRequest& request);
 
 }  // namespace cumix::cpu

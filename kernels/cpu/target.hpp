@@ -14,4 +14,19 @@ constexpr InstructionSet target_set = InstructionSet::CUMIX_INSTRUCTION_SET;
 template <class Real>
 using TargetLane = Simd<Real, xsimd::default_arch>;
 
+/// While it lives, subnormal results are zero. Posteriors and the moments of idle units underflow all the time, and
+/// some processors take a hundred cycles over each subnormal number.
+class FlushToZero {
+#ifdef __SSE2__
+ public:
+  CUMIX_LANE FlushToZero() { _mm_setcsr(control_ | _MM_FLUSH_ZERO_ON); }
+  FlushToZero(const FlushToZero&) = delete;
+  FlushToZero& operator=(const FlushToZero&) = delete;
+  CUMIX_LANE ~FlushToZero() { _mm_setcsr(control_); }
+
+ private:
+  unsigned control_ = _mm_getcsr();
+#endif
+};
+
 }  // namespace cumix::cpu

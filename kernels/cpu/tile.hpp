@@ -32,6 +32,12 @@ struct alignas(64) LevelRecords {
   int count = 0;
 };
 
+/// The coefficients of all networks in the engine's precision, where they are not among those of a set.
+struct HeldWeights {
+  const void* values = nullptr;
+  void* gradient = nullptr;  ///< Written in place of their sums.
+};
+
 /// Consecutive rows for one thread and one coefficient set. In a grouped layout they are whole groups.
 struct TileJob {
   const PassPlan* plan = nullptr;
@@ -49,6 +55,7 @@ struct TileJob {
   double* table = nullptr;  ///< Zeroed: plan->table_slots for one group after another.
 
   const void* coefficients = nullptr;  ///< In the engine's precision.
+  HeldWeights held;
   double smoothing = 0;
   RandomKey key;
   void* work = nullptr;             ///< plan->lines lines, one for the weights, and one for each slot of the table.
@@ -64,12 +71,29 @@ struct TileJob {
   Row output_rows = 0;
 };
 
+/// A NetworkStep on one tile.
+struct NetworkJob {
+  const Network* network = nullptr;
+  NetworkStep step;
+  const void* data = nullptr;
+  void* work = nullptr;
+  const void* weights = nullptr;  ///< From the network's first coefficient on, like the next two.
+  double* sums = nullptr;         ///< Backward, the gradient is added to these or else to
+  void* gradient = nullptr;       ///< these, in the engine's precision.
+  bool overwrites = false;        ///< Those do not hold anything yet.
+  int vectors = 0;                ///< Of rows; an even number.
+  RandomKey key;
+  Row origin = 0;  ///< The engine's index of the tile's row 0.
+};
+
 using TileFunction = void (*)(const TileJob& job);
 
-/// Both are defined in the translation units that are compiled for the instruction set.
+/// These are defined in the translation units that are compiled for the instruction set.
 template <InstructionSet set>
 TileFunction tile_function(Precision precision);
 template <InstructionSet set>
 FactorFunction builtin_factor_function(int builtin_index, Precision precision);
+template <InstructionSet set>
+void run_network(const NetworkJob& job, Precision precision);
 
 }  // namespace cumix::cpu

@@ -178,6 +178,24 @@ class TileRunner {
     }
   }
 
+  void run_step(const NetworkStep& step) const {
+    const Network& network = layout_.networks[step.network];
+    const int first = network.layers.front().first_coefficient;
+    NetworkJob job{&network, step, data_, work_};
+    if (job_.held.values != nullptr) {
+      job.weights = static_cast<const Real*>(job_.held.values) + (first - layout_.coefficients);
+      job.gradient = static_cast<Real*>(job_.held.gradient) + (first - layout_.coefficients);
+      job.overwrites = origin_ + first_ == 0;
+    } else {
+      job.weights = coefficients_ + first;
+      job.sums = step.backward ? sum_at(SumIndex::gradient + first) : nullptr;
+    }
+    job.vectors = vectors_;
+    job.key = job_.key;
+    job.origin = origin_;
+    run_network<target_set>(job, precision);
+  }
+
   void run_step(const LoadStep& step) const {
     for (int j = 0; j < step.count; ++j) {
       for (int v = 0; v < vectors_; ++v) {
@@ -350,15 +368,8 @@ class TileRunner {
 
 template <class Real>
 void run_tiles(const TileJob& job) {
-#ifdef __SSE2__
-  // Posteriors underflow all the time, and some processors take a hundred cycles over each subnormal number.
-  const unsigned control = _mm_getcsr();
-  _mm_setcsr(control | _MM_FLUSH_ZERO_ON);
-#endif
+  [[maybe_unused]] const FlushToZero flushing;
   TileRunner<Real>(job).run();
-#ifdef __SSE2__
-  _mm_setcsr(control);
-#endif
 }
 
 }  // namespace

@@ -6,10 +6,15 @@
 #include <numeric>
 #include <utility>
 
+#include <bit>
+#include <cmath>
+#include <optional>
 #include "kernels/cpu/batch.hpp"
+#include "kernels/cpu/copying_map.hpp"
 #include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/step_memory.hpp"
 #include "kernels/cpu/store.hpp"
+#include "kernels/cpu/weight_state.hpp"
 #include "kernels/parallel.hpp"
 
 namespace cumix::cpu {
@@ -22,47 +27,8 @@ constexpr double shared_epoch_work = 2e6;
 
 Row row_bytes(const Store& store) { return Row{store.slots} * real_bytes(store.settings.precision); }
 
-/// A SparseMap for the loop over steps. Most rows of a parameter map only copy, and runs of those move as a whole.
-class CopyingMap {
- public:
-  explicit CopyingMap(SparseMap map) : map_(std::move(map)) {
-    for (int row = 0; row < map_.rows(); ++row) {
-      const std::span<const SparseTerm> terms = map_.terms_of(row);
-      if (terms.size() != 1 || terms[0].weight != 1 || map_.constants[row] != 0) {
-        other_rows_.push_back(row);
-      } else if (!runs_.empty() && runs_.back().row + runs_.back().length == row &&
-                 runs_.back().column + runs_.back().length == terms[0].column) {
-        ++runs_.back().length;
-      } else {
-        runs_.push_back({row, terms[0].column, 1});
-      }
-    }
-  }
-
-  void apply(const double* x, double* result) const {
-    for (const Run& run : runs_) {
-      std::copy_n(x + run.column, run.length, result + run.row);
-    }
-    const SparseView view = map_.view();
-    for (const int row : other_rows_) {
-      result[row] = view.row(row, x);
-    }
-  }
-
- private:
-  struct Run {
-    int row;
-    int column;
-    int length;
-  };
-
-  SparseMap map_;
-  std::vector<Run> runs_;
-  std::vector<int> other_rows_;
-};
-
 /// What one thread needs for a piece of a batch: a small Store to copy it to, and the ordinary pass on that.
-struct Workspace {
+struct alignas(64) Workspace {
   Workspace(const Store& all, Row rows, const PassPlan& plan)
       : store(rows, all.slots, all.weighted, {all.settings.precision, 1, all.settings.instruction_set}) {
     store.refilled = true;
@@ -71,19 +37,41 @@ struct Workspace {
     }
     // A short piece may end in any tile, and the padding after it must be finite.
     std::memset(store.tile_of(0), 0, store.tile_of(rows - 1) - store.tile_of(0));
-    pass = make_pass(store, plan);
+    pass = make_pass(store, plan, &weights);
   }
 
   Store store;
+  HeldWeights weights;
   std::unique_ptr<Pass> pass;
 };
 
 /// A piece is a tile, which stays in the first-level cache from its copy to its sums. It is longer if it has many sums,
-/// or if there would be many pieces to add up. Threads play no part, so they do not change the result.
-int count_pieces(const Store& store, const Batches& batches, int sums) {
+/// or if there would be many pieces to add up. Networks give a row so much work that short pieces pay too, and their
+/// number is a balance between that work and adding them up. Threads play no part, so they do not change the result.
+int count_pieces(const Store& store, const Batches& batches, const Layout& layout, int least_rows) {
   constexpr Row most = 32;
-  const Row piece_rows = std::max(store.tile_rows, sums / 2);
-  return static_cast<int>(std::min({divide_up(store.rows / batches.count, piece_rows), batches.least, most}));
+  constexpr Row least_products = 50'000;
+  const Row rows = divide_up(store.rows, batches.count);
+  const Row weights = layout.coefficients - layout.first_weight();
+  const Row plain = divide_up(store.rows / batches.count, std::max<Row>(store.tile_rows, layout.coefficients / 2));
+  const auto neural = static_cast<Row>(std::bit_floor(static_cast<std::uint64_t>(
+      std::min({static_cast<Row>(std::sqrt(rows / 8)), rows / least_rows, rows * weights / least_products}))));
+  return static_cast<int>(std::min({std::max(plain, neural), batches.least, most}));
+}
+
+/// The networks' coefficients are those of a WeightState, and no part of the maps or the sums.
+Layout without_weights(Layout layout) {
+  layout.coefficients = layout.first_weight();
+  return layout;
+}
+
+/// Of the parameters before `end`, to the layout's coefficients before its weights.
+SparseMap structured_part(const SparseMap& map, const Layout& layout, int end) {
+  SparseMap part{end};
+  for (int row = 0; row < layout.first_weight(); ++row) {
+    part.add_row(map.terms_of(row), map.constants[row]);
+  }
+  return part;
 }
 
 class CpuTrainer final : public Trainer {
@@ -92,22 +80,25 @@ class CpuTrainer final : public Trainer {
       : Trainer(request, store.rows, store.group_starts.empty() ? store.rows : std::ssize(store.group_starts) - 1),
         store_(store),
         functions_(batch_functions(store.settings.instruction_set, store.settings.precision)),
-        to_coefficients_(coordinates_.to_coefficients),
-        pull_back_(coordinates_.to_coefficients.transposed()),
+        pieces_(count_pieces(store, batches_, request.layout, functions_.least_rows)),
+        neural_(!request.layout.networks.empty()),
+        weights_(request.layout, coordinates_, store.settings, pieces_),
+        structured_(structured_part(coordinates_.to_coefficients, request.layout, weights_.first_parameter())),
+        to_coefficients_(structured_),
+        pull_back_(structured_.transposed()),
         by_row_(divide_up<Row>(row_bytes(store) * store.rows + gather_margin, line_bytes)),
         order_(store.rows + gather_margin),
         groups_(store.group_starts.empty() ? 0 : batches_.units),
-        coefficients_(request.layout.coefficients),
-        memory_(coordinates_, blank_arrays()) {
-    const PassPlan plan = plan_sums(request.layout, {});
+        coefficients_(structured_.rows()),
+        memory_(coordinates_, blank_arrays(structured_.columns)) {
+    const PassPlan plan = plan_sums(without_weights(request.layout), batch_request(request.layout));
     for (const Engine* engine : request.watched) {
-      watched_.push_back(engine->prepare(without_gradient(plan)));
+      watched_.push_back(engine->prepare(without_gradient(plan_sums(request.layout, {}))));
     }
-    pieces_ = count_pieces(store, batches_, plan.sums.size);
     sum_count_ = plan.sums.size;
     sums_.resize(pieces_ * sum_stride());
     const Row capacity = most_rows(store.group_starts, divide_up<Row>(batches_.most(), pieces_));
-    const bool shared = static_cast<double>(store.rows) * sum_count_ > shared_epoch_work;
+    const bool shared = static_cast<double>(store.rows) * request.layout.coefficients > shared_epoch_work;
     while (std::ssize(workspaces_) < (shared ? std::min(pieces_, store.settings.threads) : 1)) {
       workspaces_.emplace_back(store, capacity, plan);
     }
@@ -146,7 +137,8 @@ class CpuTrainer final : public Trainer {
 
   void reset(std::span<const double> start) override {
     ledger_ = {};
-    memory_.reset(start);
+    memory_.reset(start.first(structured_.columns));
+    weights_.reset(start);
   }
 
   void order_rows(const Shuffle& shuffle) {
@@ -167,7 +159,7 @@ class CpuTrainer final : public Trainer {
     return groups_.empty() ? position : position < batches_.units ? groups_[position] : store_.rows;
   }
 
-  void sum_piece(Row batch, int piece, Workspace& workspace) {
+  void sum_piece(const Shuffle& shuffle, Row batch, int piece, Workspace& workspace) {
     const Row origin = batches_.first(batch);
     const Row units = batches_.first(batch + 1) - origin;
     const Row first = origin + units * piece / pieces_;
@@ -179,7 +171,9 @@ class CpuTrainer final : public Trainer {
       store.group_starts.push_back(start_of(position) - start_of(first));
     }
     functions_.gather({by_row_.data(), store.slots, &order_[start_of(first)], store.rows, store.tile_of(0)});
-    workspace.pass->sum({coefficients_}, sums_of(piece));
+    workspace.weights = weights_.held(ledger_, piece);
+    const RandomKey key = shuffle.dropout_key(batch, start_of(first) - start_of(origin));
+    workspace.pass->sum({.values = coefficients_, .keys = {&key, 1}}, sums_of(piece));
   }
 
   void take_step() {
@@ -192,42 +186,58 @@ class CpuTrainer final : public Trainer {
       }
     }
     pull_back_.apply(total + SumIndex::gradient, arrays_.gradient);
-    functions_.step(arrays_, optimiser_, loss_factor_, total[0], ledger_);
+    functions_.step(arrays_, optimiser_, loss_factor_, total[0], weights_.squared_gradient(), ledger_);
   }
 
   void run_batches(const Shuffle& shuffle, double rate) override {
     order_rows(shuffle);
     ledger_.pace.rate = rate;
+    enum Task : std::uint8_t { sum, add, step };
     Row batch = 0;
-    Crew::run(
-        static_cast<int>(workspaces_.size()), pieces_,
-        [&](int piece, int member) { sum_piece(batch, piece, workspaces_[member]); },
-        [&](Crew& crew) {
-          for (; batch < batches_.count; ++batch) {
-            to_coefficients_.apply(values(), coefficients_.data());
-            if (!crew.round()) {
-              return;
-            }
-            take_step();
-          }
-        });
+    const auto work = [&](int task, int piece, int member) {
+      if (task == sum) {
+        sum_piece(shuffle, batch, piece, workspaces_[member]);
+      } else if (task == add) {
+        weights_.add_pieces(piece);
+      } else {
+        weights_.step(piece, optimiser_, ledger_);
+      }
+    };
+    Crew::run(static_cast<int>(workspaces_.size()), pieces_, work, [&](Crew& crew) {
+      for (; batch < batches_.count; ++batch) {
+        to_coefficients_.apply(values(), coefficients_.data());
+        if (!crew.round(sum) || (neural_ && !crew.round(add))) {
+          return;
+        }
+        take_step();
+        if (neural_ && ledger_.moves && !crew.round(step)) {
+          return;
+        }
+      }
+    });
   }
 
   Standing read_back() override {
-    Standing result{.theta = {values(), values() + coordinates_.size()}, .undone = ledger_.undone};
-    to_coefficients_.apply(values(), coefficients_.data());
+    Standing result{.theta = {values(), values() + structured_.columns}, .undone = ledger_.undone};
+    result.theta.resize(coordinates_.size());
+    weights_.read(ledger_, result.theta);
+    const std::vector<double> coefficients = coordinates_.to_coefficients(result.theta);
     for (const std::unique_ptr<Pass>& pass : watched_) {
-      pass->sum({coefficients_}, sums_of(0));
+      std::vector<double> sums(pass->plan().sums.size);
+      pass->sum({coefficients}, sums);
       const int entropy = pass->plan().sums.entropy;
-      result.watched.push_back({sums_[0], entropy < 0 ? 0 : sums_[entropy]});
+      result.watched.push_back({sums[0], entropy < 0 ? 0 : sums[entropy]});
     }
     return result;
   }
 
   const Store& store_;
   BatchFunctions functions_;
+  int pieces_;  ///< Of a batch.
+  bool neural_;
+  WeightState weights_;
+  SparseMap structured_;
   std::deque<Workspace> workspaces_;  ///< By thread.
-  int pieces_ = 1;                    ///< Of a batch.
   std::vector<std::unique_ptr<Pass>> watched_;
   CopyingMap to_coefficients_;
   CopyingMap pull_back_;

@@ -87,20 +87,22 @@ Blas::Blas(cudaStream_t stream) {
   check_blas(cublas().set_math_mode(handle, CUBLAS_DEFAULT_MATH), "starting");
 }
 
-void Blas::add_product(Precision precision, Row rows, Row inner, Row columns, Matrix left, Matrix right,
-                       void* out) const {
+void Blas::multiply(Precision precision, Row rows, Row inner, Row columns, Matrix left, Matrix right, void* out,
+                    Row out_stride, bool adds) const {
+  const auto form = [](const Matrix& matrix) { return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
   with_real(precision, [&]<class Real>(Real /*type*/) {
     const Real one = 1;
+    const Real kept = adds ? 1 : 0;
     const auto product = std::get<variant_for<Real>>(cublas().product);
-    check_blas(product(handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, rows, columns, inner, &one,
+    check_blas(product(handle_.get(), form(left), form(right), rows, columns, inner, &one,
                        static_cast<const Real*>(left.values), left.stride, static_cast<const Real*>(right.values),
-                       right.stride, &one, static_cast<Real*>(out), rows),
+                       right.stride, &kept, static_cast<Real*>(out), out_stride),
                "forming the predictors");
   });
 }
 
 void Blas::cross_slices(Precision precision, Row slices, Row slice_rows, Row lefts, Matrix left, Row rights,
-                        Matrix right, void* out, Row out_stride) const {
+                        Matrix right, void* out, Row out_stride, Row slice_stride) const {
   with_real(precision, [&]<class Real>(Real /*type*/) {
     const Real one = 1;
     const Real zero = 0;
@@ -108,7 +110,8 @@ void Blas::cross_slices(Precision precision, Row slices, Row slice_rows, Row lef
     check_blas(
         products(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, lefts, rights, slice_rows, &one,
                  static_cast<const Real*>(left.values), left.stride, slice_rows, static_cast<const Real*>(right.values),
-                 right.stride, slice_rows, &zero, static_cast<Real*>(out), out_stride, rights * out_stride, slices),
+                 right.stride, slice_rows, &zero, static_cast<Real*>(out), out_stride,
+                 slice_stride > 0 ? slice_stride : rights * out_stride, slices),
         "summing products over rows");
   });
 }

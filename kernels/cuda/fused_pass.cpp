@@ -77,7 +77,7 @@ class FusedPass final : public DevicePass {
   [[nodiscard]] SparseMap packing() const override { return packing_; }
   [[nodiscard]] SparseMap unpacking() const override { return unpacking_; }
 
-  void queue_sums(const void* packed, double* sums) override {
+  void queue_sums(const void* packed, const RandomKey* /*key*/, double* sums) override {
     job_.smoothing = 0;
     job_.set_variants[0] = 0;
     queue(packed, 1, sums);

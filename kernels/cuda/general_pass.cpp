@@ -55,8 +55,9 @@ class GeneralPass final : public DevicePass {
     return selection(plan().sums.size, all);
   }
 
-  void queue_sums(const void* packed, double* sums) override {
+  void queue_sums(const void* packed, const RandomKey* key, double* sums) override {
     TileJob job = reserve(1);
+    job.tile.keys = key;
     job.coefficients = static_cast<const std::byte*>(packed);
     job.sums = sums;
     queue_rows(job, 0, store_.rows);

@@ -12,12 +12,6 @@
 namespace cumix::cuda {
 namespace {
 
-/// cuBLAS has its fastest kernels for matrices whose columns start at multiples of 16 bytes.
-template <class Integer>
-constexpr Integer aligned(Integer count) {
-  return divide_up<Integer>(count, 4) * 4;
-}
-
 /// Calls action(position, length) for each run of consecutive columns. A product for each run reads no column that the
 /// block leaves out, so a value that is not finite there cannot reach its predictors.
 template <class Action>
@@ -45,22 +39,7 @@ std::vector<int> place_lines(const PassPlan& plan) {
   return places;
 }
 
-std::vector<int> progression(int first, int count, int step) {
-  std::vector<int> values(count);
-  std::generate(values.begin(), values.end(), [&] { return std::exchange(first, first + step); });
-  return values;
-}
-
 }  // namespace
-
-template <class T>
-std::size_t Schedule::add_list(const std::vector<T>& values) {
-  const std::size_t offset = divide_up(lists_.size(), alignof(T)) * alignof(T);
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
-  lists_.resize(offset + bytes.size());
-  std::copy(bytes.begin(), bytes.end(), lists_.data() + offset);
-  return offset;
-}
 
 Schedule::Schedule(const Store& store, const PassPlan& plan) : store_(store), plan_(plan), places_(place_lines(plan)) {
   add_list(places_);
@@ -171,8 +150,8 @@ void Schedule::add(const ForwardStep& step) {
     const Row slopes = add_segment(coefficients_at(step.predictors, 1 + position), length, aligned(length));
     actions_.emplace_back([=, slot = columns[position], blas = &store_.context->blas()](const TileJob& job) {
       const Tile& tile = job.tile;
-      blas->add_product(tile.precision, tile.rows, length, count * tile.sets, {tile.slot_at(slot), tile.data_stride},
-                        {job.coefficients + slopes * tile.sets, aligned(length)}, tile.line_at(place));
+      blas->multiply(tile.precision, tile.rows, length, count * tile.sets, {tile.slot_at(slot), tile.data_stride},
+                     {job.coefficients + slopes * tile.sets, aligned(length)}, tile.line_at(place), tile.rows, true);
     });
   });
 }

@@ -5,10 +5,24 @@
 #include <functional>
 #include <vector>
 
+#include <map>
+#include <utility>
 #include "kernels/cuda/step_kernels.hpp"
 #include "kernels/cuda/store.hpp"
 
 namespace cumix::cuda {
+
+/// cuBLAS has its fastest kernels for matrices whose columns start at multiples of 16 bytes.
+template <class Integer>
+constexpr Integer aligned(Integer count) {
+  return divide_up<Integer>(count, 4) * 4;
+}
+
+inline std::vector<int> progression(int first, int count, int step) {
+  std::vector<int> values(count);
+  std::generate(values.begin(), values.end(), [&] { return std::exchange(first, first + step); });
+  return values;
+}
 
 /// What the launches of one tile share. All pointers are to device memory.
 struct TileJob {
@@ -67,6 +81,7 @@ class Schedule {
   void add(const ScatterStep& step);
   void add(const DistributionStep& step);
   void add(const FormStep& step);
+  void add(const NetworkStep& step);
   void add_totals(int first_place, const std::vector<int>& targets);
   void add_slopes(int first_slot, int lefts, int first_right, const std::vector<int>& targets);
   [[nodiscard]] int cross_rows(const Tile& tile, int patches) const;
@@ -85,6 +100,7 @@ class Schedule {
   const PassPlan& plan_;
   std::vector<int> places_;
   std::vector<Segment> segments_;
+  std::map<int, Row> layer_offsets_;  ///< Of the segments of layers, by their first coefficient.
   Row packed_size_ = 0;
   Row partials_ = 0;  ///< For each slice.
   Row level_tails_ = 0;
@@ -94,5 +110,14 @@ class Schedule {
   Actions actions_;  ///< Of the list that is being translated.
   std::array<Actions, 3> sweeps_;
 };
+
+template <class T>
+std::size_t Schedule::add_list(const std::vector<T>& values) {
+  const std::size_t offset = divide_up(lists_.size(), alignof(T)) * alignof(T);
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
+  lists_.resize(offset + bytes.size());
+  std::copy(bytes.begin(), bytes.end(), lists_.data() + offset);
+  return offset;
+}
 
 }  // namespace cumix::cuda

@@ -53,7 +53,7 @@ __device__ __forceinline__ void judge(const StepJob& job) {
     squares += job.squares[block];
   }
   job.control->ledger.judge(job.optimiser, job.loss_factor, job.sums[0], squares);
-  ++job.control->batch;
+  job.control->key = job.control->shuffle.dropout_key(++job.control->batch);
 }
 
 template <class Real>

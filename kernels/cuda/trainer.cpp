@@ -28,7 +28,7 @@ class CudaTrainer final : public Trainer {
         context_(std::make_shared<Context>(
             Placement{.device = store.context->device, .allocator = store.context->placement().allocator})) {
     const Turn turn(*context_);
-    const PassPlan plan = plan_sums(request.layout, {});
+    const PassPlan plan = plan_sums(request.layout, batch_request(request.layout));
     control_ = allocate<Control>(1);
     if (store.group_starts().empty()) {
       fused_ = FusedSteps::make(*context_, plan, store.precision, batches_.most());
@@ -36,7 +36,8 @@ class CudaTrainer final : public Trainer {
     prepare_batch(store);
     pass_ = make_pass(stores_.front(), plan);
     for (const Store* rows : watched) {
-      watched_.push_back(make_pass(stores_.emplace_back(*rows, context_), without_gradient(plan)));
+      watched_.push_back(
+          make_pass(stores_.emplace_back(*rows, context_), without_gradient(plan_sums(request.layout, {}))));
     }
     prepare_step(store.precision, plan);
     report_.resize(1 + coordinates_.size() + 2 * watched_.size());
@@ -141,7 +142,7 @@ class CudaTrainer final : public Trainer {
     for (Row step = 0; step < count; ++step) {
       load_batch(batch_job_, context_->stream());
       stores_.front().renew_level_orders();
-      pass_->queue_sums(step_job_.packed, sums_);
+      pass_->queue_sums(step_job_.packed, &control_->key, sums_);
       take_step(step_job_, context_->stream());
     }
   }
@@ -162,7 +163,7 @@ class CudaTrainer final : public Trainer {
     export_state(step_job_, device_report_, context_->stream());
     double* totals = device_report_ + 1 + coordinates_.size();
     for (const std::unique_ptr<DevicePass>& pass : watched_) {
-      pass->queue_sums(step_job_.packed, sums_);
+      pass->queue_sums(step_job_.packed, nullptr, sums_);
       apply_map(totals_, sums_, totals, context_->stream());
       totals += totals_.rows;
     }

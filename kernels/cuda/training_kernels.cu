@@ -12,6 +12,7 @@ constexpr int one_block_numbers = 8 * step_threads;
 __global__ void epoch_kernel(Control* control, const Shuffle shuffle, double rate) {
   control->shuffle = shuffle;
   control->batch = 0;
+  control->key = shuffle.dropout_key(0);
   control->ledger.pace.rate = rate;
 }
 

@@ -17,6 +17,7 @@ struct Control {
   Ledger ledger;
   Shuffle shuffle;
   Row batch = 0;
+  RandomKey key;  ///< Of its dropout.
 };
 
 void begin_epoch(Control* control, const Shuffle& shuffle, double rate, cudaStream_t stream);

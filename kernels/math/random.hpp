@@ -17,8 +17,17 @@ enum class Purpose : std::uint32_t {
   simulation,
   residuals,
   batches,
-  held_out
+  held_out,
+  weights
 };
+
+/// Far cheaper than a draw, for where millions are wanted each second. The multipliers are the fractional parts of the
+/// golden ratio and of the root of 3.
+CUMIX_LANE std::uint32_t quick_hash(std::uint32_t word) {
+  word *= 0x9e3779b9U;
+  word = (word ^ word >> 15) * 0xbb67ae85U;
+  return word ^ word >> 16;
+}
 
 /// A stream of draws that can be read at any index, so a row's draw is the same on every thread and device.
 struct RandomKey {

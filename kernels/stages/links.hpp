@@ -106,26 +106,31 @@ struct LinkStage {
   }
 };
 
-/// Replaces the logits of a multinomial's levels by the logarithms of their probabilities.
+/// Replaces logits by the logarithms of their probabilities. They stand in one run of lines, or in two.
 struct SoftmaxStage {
   int first = 0;
   int count = 0;
+  int second = 0;
+  int more = 0;
 
   template <class Work, class V>
   CUMIX_LANE void operator()(Work work, V /*weight*/) const {
     V largest = work[first];
-    for (int j = 1; j < count; ++j) {
-      largest = max(largest, V(work[first + j]));
+    for (int j = 1; j < count + more; ++j) {
+      largest = max(largest, V(work[line(j)]));
     }
     V total(0);
-    for (int j = 0; j < count; ++j) {
-      total = total + exp(work[first + j] - largest);
+    for (int j = 0; j < count + more; ++j) {
+      total = total + exp(work[line(j)] - largest);
     }
     const V log_total = log(total);
-    for (int j = 0; j < count; ++j) {
-      work[first + j] = (work[first + j] - largest) - log_total;
+    for (int j = 0; j < count + more; ++j) {
+      work[line(j)] = (work[line(j)] - largest) - log_total;
     }
   }
+
+ private:
+  [[nodiscard]] CUMIX_LANE int line(int j) const { return j < count ? first + j : second + j - count; }
 };
 
 /// Turns what a factor wrote for one parameter, under its own link, into the same under the link of a LinkStage.

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace cumix {
 namespace {
@@ -54,6 +55,11 @@ struct Block {
 
   /// Eigenvalues at the level of rounding become 0, or a huge penalty would reach into its own null space.
   void diagonalise(std::span<double> diagonal) {
+    if (parameters.size() == 1) {
+      require(matrix(0, 0) >= 0, "a quadratic penalty is not positive semi-definite");
+      diagonal[parameters[0]] = std::exchange(matrix(0, 0), 1);
+      return;
+    }
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(matrix);
     const double rounding = static_cast<double>(matrix.rows()) * std::numeric_limits<double>::epsilon() *
                             solver.eigenvalues().cwiseAbs().maxCoeff();
@@ -86,8 +92,10 @@ std::map<int, Block> collect_blocks(std::span<const LossPenalty::Entry> entries,
 
 }  // namespace
 
+int Coordinates::stride_for(int parameters) { return divide_up(std::max(parameters, 1), widest_lane) * widest_lane; }
+
 Coordinates::Coordinates(const TrainingRequest& request)
-    : to_theta{request.map.columns}, stride(divide_up(std::max(request.map.columns, 1), widest_lane) * widest_lane) {
+    : to_theta{request.map.columns}, stride(stride_for(request.map.columns)) {
   const LossPenalty& given = request.penalty;
   const int count = request.map.columns;
   require((given.linear.empty() || given.linear.size() == count) &&

@@ -14,6 +14,9 @@ class Coordinates {
   /// Throws std::invalid_argument for a penalty that breaks its contract.
   explicit Coordinates(const TrainingRequest& request);
 
+  /// A whole number of any engine's lanes.
+  static int stride_for(int parameters);
+
   [[nodiscard]] int size() const { return to_theta.rows(); }
 
   /// The value of the LossPenalty. In theta's terms a stiff one would lose all its digits.

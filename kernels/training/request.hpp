@@ -32,7 +32,9 @@ struct LossPenalty {
 /// The mean loss is (entropy penalty - log-likelihood) / total_weight + penalty.
 struct TrainingRequest {
   Layout layout;
-  SparseMap map;            ///< From theta to the layout's coefficients.
+  /// From theta to the layout's coefficients. That of a network is 0 or a copy of one parameter. Such parameters come
+  /// last, and their only penalty is on the diagonal of S.
+  SparseMap map;
   double total_weight = 0;  ///< Of the engine's rows.
   Row batch_rows = 32;      ///< See Batches.
   Optimiser optimiser;

@@ -44,6 +44,12 @@ class Shuffle {
     return permuted;
   }
 
+  /// For the Dropout of the rows from `first_row` on of a batch.
+  [[nodiscard]] CUMIX_LANE RandomKey dropout_key(Row batch, Row first_row = 0) const {
+    return {static_cast<std::uint64_t>(batch) << 32 | keys_[0], Purpose::batches,
+            static_cast<std::uint32_t>(first_row)};
+  }
+
  private:
   /// With four, the units at neighbouring positions of a short shuffle are measurably dependent.
   static constexpr int rounds = 6;
@@ -54,20 +60,13 @@ class Shuffle {
     return bits <= 32 ? bits / 2 : bits - 16;
   }
 
-  /// The multipliers are the fractional parts of the golden ratio and of the root of 3.
-  static CUMIX_LANE std::uint32_t hash(std::uint32_t word) {
-    word *= 0x9e3779b9U;
-    word = (word ^ word >> 15) * 0xbb67ae85U;
-    return word ^ word >> 16;
-  }
-
   [[nodiscard]] CUMIX_LANE std::uint32_t low_mask() const { return (std::uint32_t{1} << low_bits_) - 1; }
 
   /// One round and the next.
   CUMIX_LANE void mix(std::uint32_t& high, std::uint32_t& low, int round) const {
-    high += (hash(low + keys_[round]) >> 16) * high_base_ >> 16;
+    high += (quick_hash(low + keys_[round]) >> 16) * high_base_ >> 16;
     high = high < high_base_ ? high : high - high_base_;
-    low = (low + hash(high + keys_[round + 1])) & low_mask();
+    low = (low + quick_hash(high + keys_[round + 1])) & low_mask();
   }
 
   Row units_ = 1;

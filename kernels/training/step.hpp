@@ -54,12 +54,13 @@ struct Ledger {
 };
 
 /// The arrays of a step, in an engine's memory. Those by parameter have `stride` entries, and are aligned for any lane.
-struct StepArrays {
+template <class Real>
+struct StepArraysOf {
   int stride = 0;
-  double* state = nullptr;     ///< By copy, then Field.
-  double* gradient = nullptr;  ///< Of the batch's log-likelihood.
+  Real* state = nullptr;     ///< By copy, then Field.
+  Real* gradient = nullptr;  ///< Of the batch's log-likelihood.
   /// Null if nothing is penalised. Otherwise three arrays: the diagonal of S, the linear term and the decay.
-  const double* penalty = nullptr;
+  const Real* penalty = nullptr;
 
   int groups = 0;
   const int* group_starts = nullptr;  ///< Into `members`, and then the end of the last.
@@ -67,16 +68,18 @@ struct StepArrays {
   const double* strengths = nullptr;
   double retention = 0;  ///< See shrink_group.
 
-  [[nodiscard]] CUMIX_LANE double* at(int copy, Field field) const {
+  [[nodiscard]] CUMIX_LANE Real* at(int copy, Field field) const {
     return state + static_cast<Row>(copy * field_count + static_cast<int>(field)) * stride;
   }
 };
 
+using StepArrays = StepArraysOf<double>;
+
 /// Steps the parameters of one lane, from number `first` on. The quadratic penalty is taken implicitly, at the end of
 /// the step, which is stable however stiff it is.
-template <Rule rule, class V>
-CUMIX_LANE void update(const StepArrays& arrays, const Optimiser& optimiser, const Ledger& ledger, int first) {
-  const auto read = [&](const double* array) { return *reinterpret_cast<const V*>(array + first); };
+template <Rule rule, class V, class Real>
+CUMIX_LANE void update(const StepArraysOf<Real>& arrays, const Optimiser& optimiser, const Ledger& ledger, int first) {
+  const auto read = [&](const Real* array) { return *reinterpret_cast<const V*>(array + first); };
   const auto before = [&](Field field) { return read(arrays.at(1 - ledger.current, field)); };
   const auto write = [&](Field field, V lane) {
     *reinterpret_cast<V*>(arrays.at(ledger.current, field) + first) = lane;
@@ -89,7 +92,9 @@ CUMIX_LANE void update(const StepArrays& arrays, const Optimiser& optimiser, con
     const V damping = V(1) / (V(1) + move.reach * read(arrays.penalty));
     const V decay = V(ledger.pace.rate) * read(arrays.penalty + 2 * arrays.stride) * before(Field::value);
     value = (value - decay - move.reach * read(arrays.penalty + arrays.stride)) * damping;
-    write(Field::reach, move.reach * damping);
+    if (arrays.groups > 0) {
+      write(Field::reach, move.reach * damping);
+    }
   }
   write(Field::value, value);
   write(Field::first, moments[0]);

@@ -8,10 +8,15 @@ namespace cumix {
 
 PassPlan without_gradient(PassPlan plan) {
   std::erase_if(plan.steps, [](const Step& step) {
+    const auto* const network = std::get_if<NetworkStep>(&step);
     return std::holds_alternative<StageStep<GradientStage>>(step) || std::holds_alternative<BackwardStep>(step) ||
-           std::holds_alternative<LevelStep>(step);
+           std::holds_alternative<LevelStep>(step) || (network != nullptr && network->backward);
   });
   return plan;
+}
+
+SumRequest batch_request(const Layout& layout) {
+  return {.dropout = std::ranges::any_of(layout.networks, [](const Network& own) { return own.dropout > 0; })};
 }
 
 Trainer::Trainer(const TrainingRequest& request, Row rows, Row units)
@@ -37,10 +42,10 @@ Standing Trainer::standing() {
   return result;
 }
 
-StepArrays Trainer::blank_arrays() const {
+StepArrays Trainer::blank_arrays(int parameters) const {
   // Over a few epochs the batches' noise cancels, and a single batch has none.
   const double remembered_steps = 1 + 3 * static_cast<double>(batches_.count - 1);
-  return {.stride = coordinates_.stride,
+  return {.stride = Coordinates::stride_for(parameters),
           .groups = static_cast<int>(coordinates_.strengths.size()),
           .retention = 1 - 1 / remembered_steps};
 }

@@ -27,6 +27,9 @@ struct Standing {
 /// For watched rows: a plan of sums without the steps that only the gradient needs, whose sums then mean nothing.
 PassPlan without_gradient(PassPlan plan);
 
+/// What a step needs of its batch.
+SumRequest batch_request(const Layout& layout);
+
 /// Mini-batch training on an engine's rows, with the state in that engine's memory. It must not outlive the engine, and
 /// serves one thread at a time. The same calls give the same bits.
 ///
@@ -53,8 +56,9 @@ class Trainer {
   /// Without the LossPenalty, and with the coordinates' values in the place of theta.
   virtual Standing read_back() = 0;
 
-  /// With the sizes, and none of the pointers.
-  [[nodiscard]] StepArrays blank_arrays() const;
+  /// With the sizes for the first so many parameters, or for all, and none of the pointers.
+  [[nodiscard]] StepArrays blank_arrays(int parameters) const;
+  [[nodiscard]] StepArrays blank_arrays() const { return blank_arrays(coordinates_.size()); }
 
   /// The most rows that so many units can have. `group_starts` is that of the engine.
   [[nodiscard]] static Row most_rows(std::span<const Row> group_starts, Row units);

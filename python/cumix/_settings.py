@@ -54,7 +54,7 @@ def _range_of_k(values: Sequence[Any]) -> str:
 def _words(setting: Mapping[str, Any], value: Any) -> list[str]:
     """The values to set, one after the other."""
     if isinstance(value, Mapping):
-        value = [f"{key}={_word(entry)}" for key, entry in value.items()]
+        value = [f"{key}={','.join(map(_word, entry if _is_list(entry) else [entry]))}" for key, entry in value.items()]
         value = ",".join(value) if setting["kind"] == "one" else value
     if not _is_list(value):
         return [] if value is None else [_word(value)]

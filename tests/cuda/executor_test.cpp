@@ -63,6 +63,7 @@ TEST(Training, AnEpochReadsBackOnceAndItsLaunchesDoNotGrowWithItsSteps) {
   Problem general({repeated(2, "normal"), 70, 2, true, true, "", 1});
   general.spread_levels(2, 5);
   general.add_indexed(0, 2, IndexedTerm::none, 5);
+  general.add_network({{0}, {0, 3}, Activation::relu, 0.5}, {3});
   general.group({2});
   for (const Problem* problem : {&fused, &general}) {
     std::vector<Row> all(problem->recipe.rows);

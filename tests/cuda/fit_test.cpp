@@ -119,6 +119,36 @@ TEST_F(CudaFit, TrainingAgreesWithTheCpu) {
   }
 }
 
+TEST_F(CudaFit, NetworksAgreeWithTheCpu) {
+  const Data data = two_lines(70);
+  const Description description{.responses = {{"y ~ x + body(x)", {"normal"}, {"sigma ~ body(x)"}}},
+                                .gate = "~ body(x)",
+                                .networks = {"body=5,3,dropout=0.2,decay=0.01"}};
+  const auto model_on = [&](const char* device) {
+    Options options{{device, 1, "double"}};
+    options.epochs = 3;
+    options.ensemble = 2;
+    return fit(data, description, options);
+  };
+  const Model expected = model_on("cpu");
+  const Model found = model_on("cuda");
+  EXPECT_EQ(found.summary().device, "cuda:" + std::to_string(test_device()));
+  EXPECT_NEAR(found.summary().loglik, expected.summary().loglik, 1e-7);
+  EXPECT_NEAR(found.summary().coefficients[1].estimate, expected.summary().coefficients[1].estimate, 1e-7);
+  const Data some = Data().add_numbers("x", {-1, 0.5});
+  const std::vector<std::string> what{"mean", "gate", "quantile:0.3"};
+  expect_close(found.predict(some, what, {"cuda", 1}).values, found.predict(some, what, {"cpu", 1}).values,
+               Precision::float64, 1);
+}
+
+TEST_F(CudaFit, BackpropagationThroughACovarianceAgreesWithFiniteDifferences) {
+  const Objective objective(
+      two_lines(20),
+      {.responses = {{"cbind(y, I(x * y)) ~ body(x)", {"mvnormal"}}}, .networks = {"body=2,activation=tanh"}},
+      {"cuda", 1});
+  EXPECT_TRUE(check_gradient(objective, objective.start()).passed());
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});

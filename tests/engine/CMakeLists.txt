@@ -1,8 +1,8 @@
 cumix_stage(engine_problems SOURCES group_reference.cpp problem.cpp reference.cpp USES cumix_kernels)
 
 add_library(cumix_engine_suite OBJECT
-  suite.cpp suite_entropy.cpp suite_forms.cpp suite_groups.cpp suite_levels.cpp suite_links.cpp suite_training.cpp
-  suite_training_penalties.cpp suite_variants.cpp)
+  suite.cpp suite_entropy.cpp suite_forms.cpp suite_groups.cpp suite_levels.cpp suite_links.cpp suite_networks.cpp
+  suite_training.cpp suite_training_penalties.cpp suite_variants.cpp)
 target_link_libraries(cumix_engine_suite PUBLIC cumix_engine_problems GTest::gtest)
 target_compile_options(cumix_engine_suite PRIVATE -O1)
 

@@ -87,9 +87,9 @@ TEST(CpuEngine, ThreadCountDoesNotChangeABitOfTraining) {
 }
 
 TEST(Crew, ARoundRunsEachJobOnceAndAFailureEndsIt) {
-  for (const int members : {1, 4}) {
+  for (const int members : {1, 4, 5}) {
     std::vector<int> runs(5);
-    const auto job = [&](int index, int /*member*/) {
+    const auto job = [&](int /*task*/, int index, int /*member*/) {
       if (++runs[index] == 300 && index == 3) {
         throw std::range_error("job");
       }

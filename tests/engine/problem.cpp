@@ -145,6 +145,21 @@ void Problem::add_indexed(int predictor, int level_slot, int value_slot, int lev
   layout.coefficients += levels;
 }
 
+void Problem::add_network(const Network& network, const std::vector<int>& widths) {
+  const int before = layout.coefficients;
+  layout.add_network(network, widths);
+  Draws draws;
+  for (Row set = std::ssize(coefficients) / before; set > 0; --set) {
+    std::vector<double> added;
+    for (const Layer& layer : layout.networks.back().layers) {
+      const double bound = 1.2 / std::sqrt(layer.inputs);
+      std::generate_n(std::back_inserter(added), layer.units * (1 + layer.inputs),
+                      [&] { return draws.between(-bound, bound); });
+    }
+    coefficients.insert_range(coefficients.begin() + set * before, added);
+  }
+}
+
 void Problem::group(const std::vector<Row>& sizes) {
   layout.grouped = true;
   std::vector<int> constant = layout.columns(static_cast<int>(layout.predictors.size()) - 1);

@@ -51,6 +51,9 @@ struct Problem {
   /// Appends an indexed term to any predictor, with random coefficients in every set.
   void add_indexed(int predictor, int level_slot, int value_slot, int levels);
 
+  /// Appends a network, with random coefficients in every set. Nothing but another network may be added after it.
+  void add_network(const Network& network, const std::vector<int>& widths);
+
   /// Cuts the rows into groups, whose sizes cycle through `sizes`. What must be constant in a group becomes so.
   void group(const std::vector<Row>& sizes);
 

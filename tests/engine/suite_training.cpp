@@ -27,7 +27,7 @@ class PlainLoop {
     for (Row step = 0, position = 0; step < steps; ++step) {
       std::vector<Row> batch(divide_up(units - position, steps - step));
       std::ranges::generate(batch, [&] { return shuffle[position++]; });
-      const std::vector<double> sums = sums_of(batch);
+      const std::vector<double> sums = sums_of(batch, shuffle.dropout_key(step));
       if (std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); })) {
         before_ = state_;
         move(gradient_of(sums, -static_cast<double>(steps) / request_.total_weight), rate);
@@ -50,7 +50,7 @@ class PlainLoop {
     int steps = 0;
   };
 
-  [[nodiscard]] std::vector<double> sums_of(const std::vector<Row>& units) const {
+  [[nodiscard]] std::vector<double> sums_of(const std::vector<Row>& units, RandomKey key) const {
     std::vector<Row> rows;
     std::vector<Row> starts{0};
     for (const Row unit : units) {
@@ -63,9 +63,9 @@ class PlainLoop {
       starts.push_back(std::ssize(rows));
     }
     const std::unique_ptr<Engine> batch = engine_->gather(rows, {}, starts);
-    const std::unique_ptr<Pass> pass = batch->prepare(plan_sums(problem_.layout, {}));
+    const std::unique_ptr<Pass> pass = batch->prepare(plan_sums(problem_.layout, {.dropout = true}));
     std::vector<double> sums(pass->plan().sums.size);
-    pass->sum({request_.map(theta())}, sums);
+    pass->sum({.values = request_.map(theta()), .keys = {&key, 1}}, sums);
     return sums;
   }
 
@@ -116,18 +116,25 @@ class PlainLoop {
   std::optional<State> before_;
 };
 
-/// The gate's baseline is fixed, and the last coefficient is tied to two others.
+/// The gate's baseline is fixed, and the last coefficient is tied to two others. If it is a network's it copies the
+/// one before it instead, and the one before that is 0.
 TrainingRequest request_for(const Problem& problem, Row batch_rows, Optimiser optimiser) {
   const Layout& layout = problem.layout;
   TrainingRequest request{.layout = layout, .batch_rows = batch_rows, .optimiser = optimiser};
   for (int index = 0; index < layout.coefficients - 1; ++index) {
     if (index == layout.predictors[layout.first_logit()].first_coefficient) {
       request.map.add_row({}, 0.25);
+    } else if (index == layout.coefficients - 3 && !layout.networks.empty()) {
+      request.map.add_row({});
     } else {
       request.map.add_row(std::vector<SparseTerm>{{request.map.columns++, 1}});
     }
   }
-  request.map.add_row(std::vector<SparseTerm>{{0, -0.5}, {1, 0.25}}, 0.125);
+  if (layout.networks.empty()) {
+    request.map.add_row(std::vector<SparseTerm>{{0, -0.5}, {1, 0.25}}, 0.125);
+  } else {
+    request.map.add_row(std::vector<SparseTerm>{{request.map.columns - 1, 1}});
+  }
   for (Row row = 0; row < problem.recipe.rows; ++row) {
     request.total_weight += problem.weight(row);
   }
@@ -136,7 +143,8 @@ TrainingRequest request_for(const Problem& problem, Row batch_rows, Optimiser op
 
 std::vector<double> start_of(const Problem& problem) {
   const Layout& layout = problem.layout;
-  std::vector<double> theta(problem.coefficients.begin(), problem.coefficients.end() - 1);
+  std::vector<double> theta(problem.coefficients.begin(),
+                            problem.coefficients.end() - (layout.networks.empty() ? 1 : 2));
   theta.erase(theta.begin() + layout.predictors[layout.first_logit()].first_coefficient);
   return theta;
 }
@@ -185,6 +193,18 @@ TEST(Shuffle, IsAPermutationThatFavoursNoOrder) {
   EXPECT_NEAR(chi_squared, pairs - 1, 4 * std::sqrt(2 * pairs));
   const Row many = (Row{1} << 40) + 12345;
   EXPECT_LT(Shuffle({3}, many)[many - 1], many);
+}
+
+// The second is large enough for the CPU to cut a batch into pieces.
+TEST_P(EngineSuite, NetworksTrainAsInAPlainLoop) {
+  for (const auto& [rows, batch, width] : {std::tuple{43, 9, 4}, {150, 75, 40}}) {
+    Problem problem({times(2, "normal"), rows, 2, true});
+    problem.add_network({{0, 1}, {0, 1, 5}, Activation::tanh, 0.25}, {width, width});
+    TrainingRequest request = request_for(problem, batch, adam);
+    request.optimiser.clip = 1;
+    request.decay.assign(request.map.columns, 0.5);
+    EXPECT_EQ(check_training(problem, request, 0.01), 0);
+  }
 }
 
 TEST_P(EngineSuite, EachRuleFollowsAPlainLoop) {

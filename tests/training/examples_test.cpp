@@ -1,5 +1,7 @@
-// The examples of mixdistreg: RMSprop as published and the default solver must both recover the truth.
+// The examples must recover the truth that they were simulated from.
 
+#include <numeric>
+#include "examples/inverse_problems.hpp"
 #include "examples/mixdistreg.hpp"
 #include "tests/api/support.hpp"
 
@@ -51,6 +53,56 @@ TEST(Mixdistreg, BothSolversRecoverTheTruth) {
       EXPECT_NEAR(exact.summary().mixing_weights[1], 0.5, 1e-9);
     }
   }
+}
+
+double mean_log_density(const Model& model, const Data& rows) {
+  const std::vector<double> values = model.predict(rows, {"log_density"}).values;
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+TEST(Mixdistreg, ANeuralComponentPredictsNearlyAsTheTruthDoes) {
+  const mixdistreg::Example example = mixdistreg::example(4);
+  const Model truth =
+      define(mixdistreg::example(3).description,
+             {"mu[1]:x = 5", "sigma[1]:(Intercept) = 0.0986123", "sigma[1]:x = 0.2", "mu[2]:(Intercept) = 15",
+              "mu[2]:x = 10", "mu[2]:I(x^2) = -1", "sigma[2]:(Intercept) = 1.0986123"});
+  const Data held_out = mixdistreg::example(4, 2).data;
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    const Model model = fit(example.data, example.description, {.seed = seed});
+    EXPECT_NEAR(mean_log_density(model, held_out), mean_log_density(truth, held_out), 0.03) << seed;
+    EXPECT_NEAR(coefficient(model, 1, "mu", "x").estimate, 5, 0.2) << seed;
+  }
+}
+
+// Given x, t is uniform on the set where the wave is within 0.1 of it. A normal loses 0.176 against each stretch of
+// that.
+TEST(InverseProblems, AllThreeBranchesAreFound) {
+  double truth = 0;
+  for (double x = -0.0995; x < 1.1; x += 0.001) {
+    double length = 0;
+    for (double t = 0.0005; t < 1; t += 0.001) {
+      length += std::fabs(examples::wave(t) - x) < 0.1 ? 0.001 : 0;
+    }
+    truth -= length > 0 ? 0.001 * length / 0.2 * std::log(length) : 0;
+  }
+  const Model model = fit(examples::wave_rows(2000, 1), examples::wave_model());
+  const double found = mean_log_density(model, examples::wave_rows(20'000, 2));
+  EXPECT_GT(found, truth - 0.176 - 0.03);
+  EXPECT_LT(found, truth);
+  std::vector<double> at_middle = model.predict(Data().add_numbers("x", {0.5}), {"component_mean", "gate"}).values;
+  std::sort(at_middle.begin(), at_middle.begin() + 3);
+  const double branches[] = {0.21, 0.5, 0.79};
+  for (int k = 0; k < 3; ++k) {
+    EXPECT_NEAR(at_middle[k], branches[k], 0.06);
+    EXPECT_GT(at_middle[3 + k], 0.15);
+  }
+}
+
+TEST(InverseProblems, TheLikelierComponentReachesWhatTheMeanMisses) {
+  const auto [by_mean, by_component] =
+      examples::Arm(2000, 2).misses(fit(examples::Arm(2000, 1).data(), examples::Arm::model()));
+  EXPECT_LT(by_component, 0.01);
+  EXPECT_GT(by_mean, 5 * by_component);
 }
 
 }  // namespace
