@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "cumix/error.hpp"
+#include "host/formula/networks.hpp"
 #include "host/search/tuning.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/held_out.hpp"
@@ -105,6 +106,27 @@ Found find_maximum(Posed posed, const Options& options, Hints hints) {
   Maximum maximum = assess_maximum(data, best, options);
   posed.problem->reorder_strengths(maximum.order);
   return {std::move(posed), std::move(maximum)};
+}
+
+void reconsider_dropout(const Loaded& loaded, const Description& description, const Options& options, Found& found) {
+  constexpr double clear_gain = 0.2;
+  const auto held_out_loss = [](const Found& own) {
+    const TrainingReport& training = own.maximum.summary.search.training.value();
+    return training.history[training.best_epoch].held_out_loss;
+  };
+  Structure structure = found.posed.problem->structure;
+  bool changed = false;
+  for (auto&& [given, shape] : std::views::zip(parse_networks(description.networks), structure.design.networks)) {
+    changed = changed || (!given.dropout && shape.dropout > 0);
+    shape.dropout = given.dropout.value_or(0);
+  }
+  if (changed && held_out_loss(found) && options.start_model.empty() && !loaded.watch().stopped()) {
+    Found other =
+        find_maximum(loaded.pose(std::move(structure), found.posed.problem->layout.given_slots >= 0), options, {});
+    if (held_out_loss(other) < held_out_loss(found).value_or(0) - clear_gain) {
+      found = std::move(other);
+    }
+  }
 }
 
 void remove_light_components(const Loaded& loaded, Options options, Found& found) {

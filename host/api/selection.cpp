@@ -70,6 +70,7 @@ Found select(const Loaded& loaded, const Description& description, const Options
       rows.push_back({k, 0, false, NAN, NAN, NAN, NAN, NAN});
       continue;
     }
+    reconsider_dropout(loaded, description, options, fits.back());
     remove_light_components(loaded, options, fits.back());
     const Summary& summary = fits.back().maximum.summary;
     SelectionRow& row = rows.emplace_back(row_of(summary));

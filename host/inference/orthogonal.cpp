@@ -18,7 +18,8 @@ std::set<int> variables_of(const Design& design, std::span<const int> columns) {
   return variables;
 }
 
-/// Random effects stay as they are, since their distribution tells them from the network.
+/// Random effects stay as they are, since their distribution tells them from the network, and a lasso keeps its
+/// zeros.
 bool is_open(const Problem& problem, const Reported& entry) {
   const Structure& structure = problem.structure;
   std::vector<int> columns(entry.column == Reported::intercept ? 0 : 1, entry.column);
@@ -28,13 +29,14 @@ bool is_open(const Problem& problem, const Reported& entry) {
   const std::set<int> read = variables_of(structure.design, columns);
   return std::ranges::all_of(entry.predictors, [&](int predictor) {
     const Terms& terms = structure.terms(structure.roles[predictor]);
-    const auto is_random = [&](const PenalisedTerm& term) {
-      return term.kind == PenalisedTerm::Kind::random && std::ranges::contains(term.columns, entry.column);
+    const auto keeps = [&](const PenalisedTerm& term) {
+      return (term.sparse() || term.kind == PenalisedTerm::Kind::random) &&
+             std::ranges::contains(term.columns, entry.column);
     };
     const auto covers = [&](const NeuralTerm& term) {
       return std::ranges::includes(variables_of(structure.design, term.inputs), read);
     };
-    return (entry.factor == nullptr || !entry.factor->random) && std::ranges::none_of(terms.penalised, is_random) &&
+    return (entry.factor == nullptr || !entry.factor->random) && std::ranges::none_of(terms.penalised, keeps) &&
            std::ranges::any_of(terms.networks, covers);
   });
 }

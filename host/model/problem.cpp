@@ -253,7 +253,7 @@ void Problem::reorder_strengths(std::span<const int> order) {
   const auto intercept_of = [&](int predictor) -> const std::vector<Affine::Term>& {
     return map.engine()[layout.predictors[predictor].first_coefficient].terms;
   };
-  for (int parameter = 0; parameter < before.tilt.size(); ++parameter) {
+  for (int parameter = 0; parameter < map.structured() && !before.tilt.empty(); ++parameter) {
     const Reported& entry = map.reported()[parameter];
     if (entry.column == Reported::intercept && !entry.shared && entry.predictors[0] < layout.first_logit()) {
       strengths.tilt[parameter] = before.tilt[intercept_of(source(entry.predictors[0]))[0].parameter];

@@ -296,7 +296,8 @@ std::string summary_text(const Fitted& fitted) {
   }
   if (const std::string table = coefficient_table(fitted, links, sections.back()); !table.empty()) {
     text +=
-        fmt::format("\nGate: log odds against component 1{}\n{}",
+        fmt::format("\nGate: log odds against {}{}\n{}",
+                    summary.ensemble > 1 ? "the first component of the same member" : "component 1",
                     fitted.structure.symmetric_gate() ? ", but each component has its own penalised terms" : "", table);
   }
   text += networks_text(summary);

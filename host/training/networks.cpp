@@ -11,7 +11,6 @@
 #include "host/model/weights.hpp"
 #include "host/search/no_fit.hpp"
 #include "host/search/starts.hpp"
-#include "host/search/strengths.hpp"
 #include "host/search/tuning.hpp"
 #include "host/training/outcome.hpp"
 #include "host/training/request.hpp"
@@ -23,6 +22,7 @@ constexpr int skeleton_iterations = 10;
 /// Where components differ, a start also decides which of them takes which rows; and with several responses, by which
 /// one they are told apart.
 constexpr int raced_starts = 6;
+constexpr double least_scale = 0.1;  ///< Of a start, for a standardised response.
 constexpr double first_round_steps = 400;
 
 Options with_default_split(Options options, const Likelihood& data, const Engine* validation) {
@@ -53,6 +53,7 @@ class NetworkTraining {
         measured_(problem, sample_.objective().engine, rows_.threads, sample_.objective().weighting) {}
 
   SearchResult run(const Hints& hints) {
+    check_scatter();
     std::vector<Vector> starts = make_all_starts(hints);
     const SearchReport report{
         .solver = options_.solver, .starts = static_cast<int>(starts.size()), .starts_finished = 1};
@@ -69,19 +70,31 @@ class NetworkTraining {
   }
 
  private:
-  /// Strengths that are not given are those that suit the skeleton, and its fit is then the first start.
-  std::optional<Vector> choose_strengths() {
-    std::optional<Vector> tuned;
-    if (std::ranges::any_of(skeleton_.penalties, &Penalty::automatic)) {
-      Options plain;
-      plain.seed = options_.seed;
-      tuned = find_and_tune(skeleton_, bare_rows_, bare_rows_, plain, {}, {}).best.theta;
-    } else {
-      skeleton_.strengths = starting_strengths(skeleton_, data_.weighting, Suppleness::stiff);
+  /// A scale would shrink for as long as the training lasted.
+  void check_scatter() const {
+    for (const Factor& factor : problem_.layout.factors) {
+      const FamilyTraits& traits = factor.family->traits;
+      const std::span<const double> values = sample_.slot(factor.first_data);
+      if (traits.continuous() && !traits.fixed && traits.parameter_count > 1 &&
+          std::ranges::min(values) == std::ranges::max(values)) {
+        throw NoFitError(
+            fmt::format("no valid fit for {}: it has one value in the training rows, so the likelihood has no maximum",
+                        problem_.structure.design.responses[factor.response].name));
+      }
     }
+  }
+
+  /// The strengths and degrees of freedom of penalties are those of the skeleton's fit, which is then the first start.
+  std::optional<Vector> choose_strengths() {
+    if (skeleton_.penalties.empty()) {
+      return std::nullopt;
+    }
+    Likelihood all(skeleton_, data_.engine, data_.threads, data_.weighting);
+    const auto find = [&](const Options& own, Hints hints) { return search(bare_rows_, own, std::move(hints)); };
+    Vector theta = find_and_tune(skeleton_, all, bare_rows_, {.seed = options_.seed}, {}, find).best.theta;
     problem_.strengths = skeleton_.strengths;
     problem_.strengths.tilt.resize(skeleton_.strengths.tilt.empty() ? 0 : problem_.map.size());
-    return tuned;
+    return theta;
   }
 
   [[nodiscard]] int count_starts(bool given) const {
@@ -98,6 +111,21 @@ class NetworkTraining {
     return ascent.alive() && !ascent.theta.empty() ? std::move(ascent.theta) : std::move(theta);
   }
 
+  /// The first steps would throw a very narrow component off its rows, for good.
+  [[nodiscard]] Vector widened(Vector theta) const {
+    for (const Factor& factor : skeleton_.layout.factors) {
+      // Only a response of location-scale families is standardised.
+      if (factor.family->traits.fixed || skeleton_.scaling.responses[factor.response].scale == 1) {
+        continue;
+      }
+      if (const auto& terms = skeleton_.map.engine()[skeleton_.layout.intercept(factor.first_predictor + 1)].terms;
+          terms.size() == 1 && terms[0].weight == 1) {
+        theta[terms[0].parameter] = std::fmax(theta[terms[0].parameter], std::log(least_scale));
+      }
+    }
+    return theta;
+  }
+
   std::vector<Vector> make_all_starts(const Hints& hints) {
     const std::optional<Vector> tuned = choose_strengths();
     const Sketcher sketcher(sample_);
@@ -111,7 +139,8 @@ class NetworkTraining {
     while (std::ssize(starts) < count) {
       const auto number = static_cast<int>(starts.size());
       const auto kind = number % 3 < 2 ? std::optional(even_partition) : std::nullopt;
-      starts.push_back(improved(make_starts(sketcher, options_.seed, number, 1, SmallGroups::filled_up, kind)[0]));
+      starts.push_back(
+          widened(improved(make_starts(sketcher, options_.seed, number, 1, SmallGroups::filled_up, kind)[0])));
     }
     for (std::uint32_t number = 0; number < starts.size(); ++number) {
       Vector& start = starts[number];

@@ -122,6 +122,7 @@ template <class Real>
   [[maybe_unused]] const FlushToZero flushing;
   Lane* const gradient = static_cast<Lane*>(slice.gradient);
   const std::ptrdiff_t stride = slice.stride / Lane::size;
+  const Lane scale(slice.scale);
   Lane squares(0);
   for (std::ptrdiff_t i = slice.first / Lane::size, end = slice.end / Lane::size; i < end; ++i) {
     Lane sum = gradient[stride + i];
@@ -129,7 +130,7 @@ template <class Real>
       sum = sum + gradient[(1 + piece) * stride + i];
     }
     gradient[i] = sum;
-    squares = multiply_add(sum, sum, squares);
+    squares = multiply_add(sum * scale, sum * scale, squares);
   }
   double total = 0;
   for (const auto& part : squares.part) {
@@ -137,7 +138,7 @@ template <class Real>
     one.part[0] = part;
     Products<TargetLane<Real>>::template add_lanes<1>(&one, &total);
   }
-  return total;
+  return total / slice.scale / slice.scale;
 }
 
 template <class Real>

@@ -28,6 +28,7 @@ struct WeightSlice {
   int stride = 0;
   int first = 0;
   int end = 0;
+  double scale = 1;  ///< Times the gradient, it is of a size whose square a float can hold, whatever the case weights.
 };
 
 struct BatchFunctions {

@@ -82,7 +82,7 @@ class CpuTrainer final : public Trainer {
         functions_(batch_functions(store.settings.instruction_set, store.settings.precision)),
         pieces_(count_pieces(store, batches_, request.layout, functions_.least_rows)),
         neural_(!request.layout.networks.empty()),
-        weights_(request.layout, coordinates_, store.settings, pieces_),
+        weights_(request.layout, coordinates_, store.settings, pieces_, loss_factor_),
         structured_(structured_part(coordinates_.to_coefficients, request.layout, weights_.first_parameter())),
         to_coefficients_(structured_),
         pull_back_(structured_.transposed()),

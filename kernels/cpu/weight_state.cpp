@@ -25,7 +25,8 @@ std::vector<int> parameters_of(const Layout& layout, const SparseMap& map) {
 }  // namespace
 
 // An odd number of cache lines keeps the same place in different arrays from competing for one set of the cache.
-WeightState::WeightState(const Layout& layout, const Coordinates& coordinates, const Settings& settings, int pieces)
+WeightState::WeightState(const Layout& layout, const Coordinates& coordinates, const Settings& settings, int pieces,
+                         double loss_factor)
     : functions_(batch_functions(settings.instruction_set, settings.precision)),
       real_bytes_(real_bytes(settings.precision)),
       parameters_(parameters_of(layout, coordinates.to_coefficients)),
@@ -49,8 +50,9 @@ WeightState::WeightState(const Layout& layout, const Coordinates& coordinates, c
   for (int index = 0; index < pieces; ++index) {
     const auto bound = [&](Row slice) { return static_cast<int>(stride_ / run * slice / pieces) * run; };
     Slice& slice = slices_[index];
-    slice.arrays = {array(0), array(gradient_array), penalised ? array(penalty_array) : nullptr,
-                    stride_,  bound(index),          bound(index + 1)};
+    slice.arrays = {array(0),   array(gradient_array), penalised ? array(penalty_array) : nullptr,
+                    stride_,    bound(index),          bound(index + 1),
+                    loss_factor};
     for (int place = slice.arrays.first; place < std::min<Row>(slice.arrays.end, std::ssize(parameters_)); ++place) {
       if (const int parameter = parameters_[place]; parameter < 0 || places[parameter].size() > 1) {
         slice.constrained.push_back({place, parameter < 0 ? std::vector<int>() : places[parameter]});

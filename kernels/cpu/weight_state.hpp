@@ -16,7 +16,8 @@ namespace cumix::cpu {
 class WeightState {
  public:
   /// For batches in so many pieces. It has as many slices.
-  WeightState(const Layout& layout, const Coordinates& coordinates, const Settings& settings, int pieces);
+  WeightState(const Layout& layout, const Coordinates& coordinates, const Settings& settings, int pieces,
+              double loss_factor);
 
   /// The first parameter that is a network's.
   [[nodiscard]] int first_parameter() const { return first_parameter_; }

@@ -161,13 +161,22 @@ def test_plots_have_their_panels(lines, tmp_path):
     assert sorted(drawn.tolist()) == sorted(pd.read_csv(PATENT)[["lgRD", "Patents"]].to_numpy().tolist())
 
 
+def test_a_network_fits_predicts_and_leaves_out_what_it_lacks(lines, tmp_path):
+    fit = cumix.fit(lines, "y ~ body(x)", gate="~ w", networks={"body": [8, 4, "activation=tanh"]}, ensemble=2)
+    assert (fit.k, fit.ensemble, fit.networks["activation"][0]) == (4, 2, "tanh")
+    assert np.isnan(fit.bic)
+    fit.save(tmp_path / "model.json")
+    densities = cumix.load(tmp_path / "model.json").predict(lines, "log_density")
+    assert densities.to_numpy().sum() == pytest.approx(fit.loglik, rel=1e-5)
+
+
 def test_the_manual_runs(tmp_path, monkeypatch):
-    for name in ("patent.csv", "iris.csv"):
+    for name in ("patent.csv", "iris.csv", "npreg.csv"):
         (tmp_path / name).write_bytes(PATENT.with_name(name).read_bytes())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
-    for page in ("README.md", "docs/python.md"):
+    for page in ("README.md", "docs/networks.md", "docs/python.md"):
         for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
             # PyTorch is too large to install for every run.
             if "import torch" in block and not importlib.util.find_spec("torch"):

@@ -138,7 +138,9 @@ TEST_P(EngineSuite, NetworksGoWithGroupsAndLevels) {
   Problem problem({times(2, "poisson"), 40, 2, true, true, "", 1});
   problem.spread_levels(2, 4);
   problem.add_indexed(1, 2, IndexedTerm::none, 4);
-  problem.add_network({{1}, {0, 1, 3}, Activation::relu, 0.25}, {6});
+  // Dropout is by row, so with it the rows of a group would not share one gate.
+  problem.add_network({{1}, {0, 1}, Activation::relu, 0.25}, {6});
+  problem.add_network({{1}, {1, 3}}, {3});
   problem.group({1, 3, 2});
   check_backpropagation(problem, 1, true);
 }

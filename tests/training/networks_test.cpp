@@ -10,6 +10,7 @@
 namespace cumix::testing {
 namespace {
 
+using ::testing::Each;
 using ::testing::HasSubstr;
 
 Description density_network(int k, const std::string& network = "body=16,8") {
@@ -165,6 +166,12 @@ TEST(Networks, UnitsAndThreadsDoNotChangeTheFit) {
   const double plain = fit(lines.data(), description, options).summary().loglik;
   options.threads = 3;
   EXPECT_EQ(fit(lines.data(), description, options).summary().loglik, plain);
+  Description heavy = description;
+  heavy.weights = "heavy";
+  Options single = options;
+  single.precision = "single";
+  EXPECT_NEAR(fit(lines.data().add_numbers("heavy", std::vector(3000, 1e20)), heavy, single).summary().loglik / 1e20,
+              plain, 30);
   std::ranges::for_each(lines.x, [](double& x) { x = 1.7e9 + 3600 * x; });
   std::ranges::for_each(lines.y, [](double& y) { y *= 1e-9; });
   EXPECT_NEAR(fit(lines.data(), description, options).summary().loglik, plain + 3000 * std::log(1e9), 1e-3);
@@ -181,6 +188,41 @@ TEST(Networks, TrainingNeverEndsInNaN) {
       EXPECT_TRUE(std::isfinite(sum_of(model.predict(TwoLines(300).data(), {"mean", "sd", "log_density"}).values)));
     }
   }
+}
+
+TEST(Networks, DropoutByDefaultGivesWayToDataWithoutNoise) {
+  const TwoLines lines(400);
+  const auto fitted = [&](const std::vector<double>& y) {
+    return fit(Data().add_numbers("x", lines.x).add_numbers("w", lines.w).add_numbers("y", y), density_network(1))
+        .summary();
+  };
+  EXPECT_GT(fitted(lines.y).networks[0].dropout, 0);
+  EXPECT_EQ(fitted(lines.x).networks[0].dropout, 0);
+  EXPECT_THAT(refusal<NoFitError>([&] { fitted(std::vector<double>(400, 3)); }), HasSubstr("one value"));
+}
+
+TEST(Networks, ANarrowClusterKeepsItsComponent) {
+  TwoLines lines(1000);
+  for (std::size_t i = 0; i < lines.y.size(); ++i) {
+    lines.y[i] = i % 2 == 0 ? 1e-4 * lines.y[i] : 5 + lines.x[i] + lines.w[i] * lines.w[i];
+  }
+  EXPECT_NEAR(fit(lines.data(), density_network(2)).summary().mixing_weights[1], 0.5, 0.05);
+}
+
+TEST(Networks, PenalisedTermsGetTheirStrengthsBesideOne) {
+  constexpr int rows = 1200;
+  Simulator draws;
+  const std::vector<double> x = draws.normals(rows);
+  const std::vector<double> z = draws.normals(rows);
+  const std::vector<double> effects = draws.normals(120);
+  const auto g = Simulator::column(rows, [](int i) { return i % 120; });
+  const auto y = Simulator::column(
+      rows, [&](int i) { return effects[i % 120] + std::sin(2 * z[i]) + std::fabs(x[i]) + 0.3 * draws.normal(); });
+  const Model model = fit(Data().add_numbers("x", x).add_numbers("z", z).add_numbers("g", g).add_numbers("y", y),
+                          {.responses = {{"y ~ ri(g) + s(z) + body(x)"}}, .k = 1, .networks = {"body=16"}});
+  EXPECT_NEAR(model.summary().penalties.at(0).sd.value_or(0), 1, 0.2);
+  EXPECT_NEAR(coefficient(model, 1, "sigma", "(Intercept)").estimate, std::log(0.3), 0.15);
+  EXPECT_EQ(Model::deserialise(model.serialise()).effects().size(), 2);
 }
 
 TEST(Networks, ARangeOfKIsDecidedByTheHeldOutRows) {
