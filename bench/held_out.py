@@ -9,6 +9,7 @@ import io
 import subprocess
 import sys
 import time
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def read(expression: str) -> pd.DataFrame:
 def split_loss(data: pd.DataFrame, response: str, split: int, options: argparse.Namespace) -> float:
     order = np.random.default_rng(split).permutation(len(data))
     test, training = (data.iloc[rows] for rows in np.split(order, [round(len(data) / 10)]))
-    model = {"params": ["sigma ~ body(.)"], "gate": "~ body(.)", "networks": {"body": options.network}}
+    model: dict[str, Any] = {"params": ["sigma ~ body(.)"], "gate": "~ body(.)", "networks": {"body": options.network}}
     fit = cumix.fit(training, f"{response} ~ body(.)", k=options.k, ensemble=options.ensemble, **model)
     return -float(np.mean(fit.predict(test, "log_density").to_numpy()))
 

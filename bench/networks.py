@@ -1,17 +1,17 @@
 """Times the training of a mixture density network in cumix, as a jitted JAX scan and in compiled PyTorch, in one run.
 
 All three train a 64-64-32 ReLU network that gives the means, scales and weights of 5 normal components, in single
-precision, by Adam at a constant rate. A peer's time is its median epoch after compilation. That of cumix is a whole
-`fit` call over its number of epochs, so it also holds loading, the start, the shuffles and a loss after each epoch.
-The losses after those epochs must be alike; the starts and the shuffles differ.
+precision, by Adam at a constant rate. Each time is the median epoch, for the peers after compilation. That of cumix
+also holds its shuffle and the loss of a subsample. Beside it stands a whole `fit` call over its number of epochs, with
+loading, the start and the summary. The losses after those epochs must be alike; the starts and the shuffles differ.
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from passes import measure
@@ -35,22 +35,27 @@ def time_cumix(data: np.ndarray, batch: int, options: argparse.Namespace) -> dic
 
     columns = {f"x{j}": data[:, j] for j in range(data.shape[1] - 1)} | {"y": data[:, -1]}
     network = ",".join(map(str, WIDTHS)) + ",dropout=0,decay=0"
-    model = {"k": K, "params": ["sigma ~ body(.)"], "gate": "~ body(.)", "networks": {"body": network}}
-    training = {"batch_size": batch, "learning_rate": RATE, "schedule": "constant", "patience": 0}
-    times = []
-    for _ in range(3):
+    model: dict[str, Any] = {"k": K, "params": ["sigma ~ body(.)"], "gate": "~ body(.)", "networks": {"body": network}}
+    training: dict[str, Any] = {"batch_size": batch, "learning_rate": RATE, "schedule": "constant", "patience": 0}
+    starts: dict[str, float] = {}
+
+    def note(stage: str, _fraction: float) -> None:
+        if stage.startswith("epoch"):
+            starts.setdefault(stage, time.perf_counter())
+
+    resources: dict[str, Any] = {
+        "epochs": options.epochs,
+        "validation_split": 0,
+        "device": options.device,
+        "progress": note,
+    }
+    for _ in range(2):  # The first call also starts the device.
+        starts.clear()
         start = time.perf_counter()
-        fit = cumix.fit(
-            columns,
-            "y ~ body(.)",
-            **model,
-            **training,
-            epochs=options.epochs,
-            validation_split=0,
-            device=options.device,
-        )
-        times.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(times) / options.epochs, "loss": -fit.loglik / len(data)}
+        fit = cumix.fit(columns, "y ~ body(.)", **model, **training, **resources)
+        whole = time.perf_counter() - start
+    seconds = float(np.median(np.diff(list(starts.values()))))
+    return {"seconds": seconds, "whole": whole / options.epochs, "loss": -fit.loglik / len(data)}
 
 
 def run_batch(file: Path, batch: int, options: argparse.Namespace) -> bool:
@@ -66,9 +71,10 @@ def run_batch(file: Path, batch: int, options: argparse.Namespace) -> bool:
         for name, own in ({"cumix": ours} | found).items()
     )
     alike = ours["loss"] < max(own["loss"] for own in found.values()) + 0.1
-    ratio = min(own["seconds"] for own in found.values()) / ours["seconds"]
-    print(f"batch {batch:>4}:  {line}: {ratio:.1f}x{'' if alike else '  the loss is WORSE'}", flush=True)
-    return alike
+    fastest = min(own["seconds"] for own in found.values())
+    line += f": {fastest / ours['seconds']:.1f}x, and the whole fit {fastest / ours['whole']:.1f}x"
+    print(f"batch {batch:>4}:  {line}{'' if alike else '  the loss is WORSE'}", flush=True)
+    return bool(alike)
 
 
 def main() -> int:

@@ -92,13 +92,13 @@ def torch_epochs(data: np.ndarray, batch: int, device: str) -> list[tuple[Epoch,
     def loss(weights: list[Any], rows: Any) -> Any:
         return mean_loss(torch, torch.relu, torch.logsumexp, weights, rows)
 
-    @torch.compile(fullgraph=True)
-    def step() -> None:
+    def plain_step() -> None:
         for *state, gradient in zip(weights, firsts, seconds, torch.func.grad(loss)(weights, batch_rows), strict=True):
             for old, new in zip(state, adam(torch, steps, state[0], state[1], state[2], gradient), strict=True):
                 old.copy_(new)
         steps.add_(1)
 
+    step = torch.compile(plain_step, fullgraph=True)
     run: Callable[[], object] = step
     if device == "cuda":
         step()
