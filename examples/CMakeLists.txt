@@ -1,4 +1,4 @@
-foreach(example inverse_problems mixdistreg)
+foreach(example crossing_lines inverse_problems mixdistreg)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE cumix::cumix)
 endforeach()

@@ -123,6 +123,15 @@ void Planner::add_gate(FactorWork work) {
   }
 }
 
+std::pair<int, bool> Planner::density_line(int response, int component, std::vector<bool>& started) const {
+  if (response >= first_given) {
+    return {layout.first_logit() + component, false};
+  }
+  const bool first = !started[component];
+  started[component] = true;
+  return {joint + component, first};
+}
+
 void Planner::add_factors(FactorWork work, bool slopes) {
   extra.clear();
   std::vector<bool> started(components);
@@ -142,10 +151,10 @@ void Planner::add_factors(FactorWork work, bool slopes) {
       constant_shape = constant_shape && (j == 0 || layout.is_constant(predictor));
       weight_of[predictor] = extra.back() + j;
     }
-    plan.steps.emplace_back(FactorStep{factor.family,
-                                       {work, !started[factor.component], constant_shape, factor.first_data,
-                                        factor.first_predictor, joint + factor.component, extra.back(), 0, slopes}});
-    started[factor.component] = true;
+    const auto [line, first] = density_line(factor.response, factor.component, started);
+    plan.steps.emplace_back(FactorStep{
+        factor.family,
+        {work, first, constant_shape, factor.first_data, factor.first_predictor, line, extra.back(), 0, slopes}});
   }
   if (work != FactorWork::moments) {
     add_forms(work, started);
@@ -172,8 +181,8 @@ void Planner::add_forms(FactorWork work, std::vector<bool>& started) {
         weight_of[member.means] = weight;
         component_of[member.means] = k;
       }
-      step.stages.push_back({form.profile, !started[k], member.line, joint + k, square, weight});
-      started[k] = true;
+      const auto [line, first] = density_line(form.first_response, k, started);
+      step.stages.push_back({form.profile, first, member.line, line, square, weight});
     }
     plan.steps.emplace_back(std::move(step));
   }

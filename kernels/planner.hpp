@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <limits>
 #include "kernels/plan.hpp"
 
 namespace cumix {
@@ -21,6 +22,8 @@ class Planner {
   int joint = 0;  ///< Lines. The components' log densities, and after mixing their posteriors.
   int log_density = 0;
   int lead = -1;
+  /// The log densities of the responses from here on are added to the logits, and not to the components'.
+  int first_given = std::numeric_limits<int>::max();
   std::vector<int> factor_of;     ///< By predictor; negative if it has none.
   std::vector<int> component_of;  ///< Likewise, if it has curvature.
   std::vector<int> weight_of;     ///< Likewise: the line of its M-step weight, as of the latest add_factors.
@@ -74,6 +77,9 @@ class Planner {
  private:
   void add_predictors();
   void add_forms(FactorWork work, std::vector<bool>& started);
+
+  /// The line that a response's log density in a component goes to, and whether it is the first to.
+  std::pair<int, bool> density_line(int response, int component, std::vector<bool>& started) const;
 
   /// Runs a user's gate forward, or with FactorWork::scoring backward.
   void add_gate(FactorWork work);

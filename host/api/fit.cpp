@@ -51,6 +51,8 @@ void check_combination(const Description& description, const Options& options) {
   refuse_if(!options.freeze.empty() && (options.min_weight > 0 || options.test_k > 0 || description.entropy > 0),
             "--freeze keeps the components as they are numbered, so it cannot be used with --min-weight, --entropy or "
             "--test-k");
+  refuse_if(options.test_k > 0 && !description.covariate_density.empty(),
+            "--test-k simulates at fixed covariates, which a cluster-weighted model does not have; use a range of -k");
   refuse_if(options.test_k > 0 && !description.prior.empty(),
             "--test-k compares maxima of the likelihood, which a fit with --prior is not");
   refuse_if(options.min_weight > 0 && !description.known.empty(),

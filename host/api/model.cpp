@@ -97,13 +97,20 @@ Predictions Model::predict(const Data& data, const std::vector<std::string>& wha
 Frame Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed, const Resources& resources) const {
   Watch watch("simulate", resources.progress);
   const Hardware hardware(resources, &watch);
-  const auto table = table_if_any(covariates, simulation_options(fitted_->structure), hardware);
+  const std::optional<Data> drawn = covariates == nullptr && fitted_->structure.covariates > 0
+                                        ? std::optional(draw_covariates(*fitted_, rows, seed, hardware).data())
+                                        : std::nullopt;
+  const auto table = table_if_any(drawn ? &*drawn : covariates, simulation_options(fitted_->structure), hardware);
   return cumix::simulate(*fitted_, table.get(), rows, seed, hardware);
 }
 
 Frame Model::divergences(const Data* covariates, std::uint64_t seed, const Resources& resources) const {
   Watch watch("divergences", resources.progress);
   const Hardware hardware(resources, &watch);
+  if (fitted_->structure.covariates > 0) {
+    throw InputError(
+        "divergences are between components at given covariates, which a cluster-weighted model draws itself");
+  }
   const auto table = table_if_any(covariates, divergence_options(fitted_->structure), hardware);
   return cumix::divergences(*fitted_, table.get(), seed, hardware);
 }

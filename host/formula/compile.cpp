@@ -42,7 +42,8 @@ void remove_repeats(Names& names) {
 Names dot_names(const std::vector<Formula>& formulas, const DesignRequest& request, const Table& table) {
   Names taken = request.reserved;
   taken.insert(taken.end(), {request.weights, request.group});
-  for (const Formula& formula : formulas) {
+  for (const Formula& formula :
+       formulas | std::views::take(std::ssize(request.formulas) - request.covariate_formulas)) {
     if (formula.response) {
       collect_names(*formula.response, taken);
     }

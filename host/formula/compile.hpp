@@ -24,6 +24,7 @@ struct DesignRequest {
   std::vector<std::string> reserved;  ///< Other columns that the caller reads, and `.` leaves out.
   std::size_t dense_levels = 100;     ///< A factor on its own that has more levels is indexed.
   std::vector<NetworkShape> networks;
+  int covariate_formulas = 0;  ///< So many of the last `formulas` have responses that `.` keeps.
 };
 
 /// The columns that the request reads; nullopt if it uses `.`. Finds syntax errors before any data is read.

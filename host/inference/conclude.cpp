@@ -8,12 +8,14 @@
 #include <numeric>
 #include <set>
 
+#include <ranges>
 #include "cumix/error.hpp"
 #include "host/inference/bootstrap.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/inference/errors.hpp"
 #include "host/inference/orthogonal.hpp"
 #include "host/inference/penalty_report.hpp"
+#include "host/model/passes.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
 
@@ -103,6 +105,30 @@ void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<c
   scale(summary.mixing_weights, 1 / std::accumulate(summary.mixing_weights.begin(), summary.mixing_weights.end(), 0.0));
 }
 
+std::optional<double> conditional_loglik(const Likelihood& data, const ModelLayout& joint,
+                                         std::span<const double> coefficients) {
+  const Problem& problem = data.problem;
+  if (problem.structure.covariates == 0) {
+    return std::nullopt;
+  }
+  const ModelLayout layout = given_covariates(joint, problem.structure);
+  const Output outputs[] = {{Output::Kind::log_density}, {Output::Kind::slot, data.engine.slots() - 1}};
+  const bool weighted = data.engine.weighted();
+  const std::unique_ptr<Pass> pass = prepare_outputs(data.engine, layout, std::span(outputs, weighted ? 2 : 1));
+  constexpr Row piece_rows = 1 << 18;
+  double total = 0;
+  for (Row first = 0; first < data.engine.rows(); first += piece_rows) {
+    const Row count = std::min(piece_rows, data.engine.rows() - first);
+    Vector values(2 * count, 1);
+    pass->write({coefficients}, first, count, std::span(values).first(weighted ? 2 * count : count));
+    total += dot(std::span(values).first(count), std::span(values).last(count));
+  }
+  for (const Standardisation& own : problem.scaling.responses | std::views::take(problem.structure.outcomes())) {
+    total -= data.weighting.total * std::log(own.scale);
+  }
+  return total;
+}
+
 Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options) {
   const Problem& problem = data.problem;
   Summary summary;
@@ -137,6 +163,7 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
   summary.coefficients = list_coefficients(problem, fitted.coefficients);
   summary.ellipsoids = list_ellipsoids(problem, fitted.coefficients);
   summary.level = options.level;
+  summary.conditional_loglik = conditional_loglik(data, problem.layout, problem.map.to_engine(maximum.theta));
   if (problem.structure.neural()) {
     summary.coefficients = list_coefficients(problem, problem.map.to_user(orthogonalised(data, maximum.theta)));
     summary.networks = list_networks(problem);

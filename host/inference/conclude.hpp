@@ -17,6 +17,10 @@ struct Maximum {
 /// Fills in the log-likelihood, the criteria, and the weights and sizes of these components, from all their tallies.
 void add_criteria(const Likelihood& data, const Evaluation& tallies, std::span<const int> order, Summary& summary);
 
+/// Nothing unless the data's problem is cluster-weighted. The layout is that problem's, or that of an ensemble of it.
+std::optional<double> conditional_loglik(const Likelihood& data, const ModelLayout& joint,
+                                         std::span<const double> coefficients);
+
 /// Works out what one pass tells of a maximum: criteria, weights and sizes.
 Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Options& options);
 

@@ -133,6 +133,7 @@ Fitted pool(const Likelihood& data, std::span<const Member> members) {
   pass->sum({pool.coefficients(engine)}, sums);
   add_criteria(data, Evaluation(problem, pass->plan(), sums),
                std::views::iota(0, layout.components) | std::ranges::to<std::vector>(), summary);
+  summary.conditional_loglik = conditional_loglik(data, layout, pool.coefficients(engine));
   summary.k = all.structure.k();
   return all;
 }

@@ -112,6 +112,7 @@ void fields(Description& x, auto&& field) {
   field("inflate", x.inflate);
   field("prior", x.prior);
   field("gate_function", x.gate_function);
+  field("covariate_density", x.covariate_density);
   field("networks", x.networks);
 }
 
@@ -252,6 +253,7 @@ void fields(Summary& x, auto&& field) {
   field("k", x.k);
   field("df", x.df);
   field("loglik", x.loglik);
+  field("conditional_loglik", x.conditional_loglik);
   field("aic", x.aic);
   field("bic", x.bic);
   field("icl", x.icl);
@@ -319,6 +321,7 @@ struct StoredModel {
   Design design;
   std::vector<std::vector<std::string>> families;
   std::vector<StoredVector> vectors;
+  int covariates = 0;
   std::vector<StoredPredictor> predictors;
   Vector weights;  ///< Those of the networks.
   Vector covariance;
@@ -334,6 +337,7 @@ void fields(StoredModel& x, auto&& field) {
   field("design", x.design);
   field("families", x.families);
   field("vectors", x.vectors);
+  field("covariates", x.covariates);
   field("predictors", x.predictors);
   field("weights", x.weights);
   field("covariance", x.covariance);

@@ -66,7 +66,7 @@ Lowering::Lowering(const ModelLayout& model, std::span<const Output> wanted)
              .masses = model.masses},
       model_(model),
       places_(model.predictors.size(), -1) {
-  const bool densities = wanted.empty() || std::ranges::any_of(wanted, &Output::needs_posterior);
+  const bool densities = wanted.empty() || model.first_given || std::ranges::any_of(wanted, &Output::needs_posterior);
   for (const Joint& joint : model.joints | std::views::take(densities ? model.joints.size() : 0)) {
     Form& form = layout.forms.emplace_back(Form{joint.shape, profile_of(joint), joint.first_response});
     for (const Members& members : joint.components) {

@@ -41,6 +41,7 @@ StoredModel store(const Fitted& fitted) {
     }
   }
   stored.weights.assign(fitted.coefficients.begin() + layout.first_weight(), fitted.coefficients.end());
+  stored.covariates = structure.covariates;
   stored.covariance = fitted.covariance;
   stored.covered = fitted.covered;
   stored.effects = fitted.effects;
@@ -133,6 +134,12 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
                       .inflate = inflate,
                       .ensemble = summary.ensemble};
   restore_vectors(stored, structure);
+  structure.covariates = stored.covariates;
+  const auto first_covariate = static_cast<int>(responses) - stored.covariates;
+  const VectorResponse* const split = structure.vector_of(first_covariate);
+  require(stored.covariates == 0 || (first_covariate > 0 && (split == nullptr || split->first == first_covariate) &&
+                                     inflate.empty() && stored.description.group.empty()),
+          "covariates", "a number of whole responses, in a model without groups or point masses");
   structure.gate = find_gate(stored.description.gate_function, extensions);
   for (const std::vector<std::string>& names : stored.families) {
     require(names.size() == summary.k, "families", "one name for each component");

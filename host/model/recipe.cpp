@@ -290,6 +290,11 @@ ModelLayout make_layout(const Structure& structure, const Storage& storage) {
   return layout;
 }
 
+ModelLayout given_covariates(ModelLayout layout, const Structure& structure) {
+  layout.first_given = structure.covariates > 0 ? std::optional(structure.outcomes()) : std::nullopt;
+  return layout;
+}
+
 double row_coefficients(const Layout& layout) {
   double count = layout.coefficients;
   for (const Predictor& predictor : layout.predictors) {

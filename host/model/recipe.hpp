@@ -63,6 +63,9 @@ struct Storage {
 ModelLayout make_layout(const Structure& structure, const Storage& storage);
 inline ModelLayout make_layout(const Structure& structure) { return make_layout(structure, Storage(structure)); }
 
+/// The layout for predictions, which are given a cluster-weighted model's covariates.
+ModelLayout given_covariates(ModelLayout layout, const Structure& structure);
+
 /// The coefficients that one row reads, with a level counting as the several columns that it costs.
 double row_coefficients(const Layout& layout);
 

@@ -13,6 +13,7 @@
 #include <utility>
 #include "cumix/error.hpp"
 #include "host/formula/networks.hpp"
+#include "host/model/covariate_density.hpp"
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
 
@@ -75,11 +76,14 @@ std::vector<const Family*> families_of(const Response& response, int components,
 void add_response(const Description& description, const Response& response, Structure& structure) {
   const std::optional<VectorKind> kind =
       response.families.size() == 1 ? find_vector_family(response.families[0]) : std::nullopt;
-  if (!response.covariance.empty() && !(kind && *kind <= VectorKind::student)) {
+  if (!response.covariance.empty() && description.covariate_density.empty() &&
+      !(kind && *kind <= VectorKind::student)) {
     throw InputError("--covariance is for the families mvnormal and mvt; add --family mvnormal");
   }
   if (kind) {
-    const Covariance covariance = response.covariance.empty() ? Covariance::full : find_covariance(response.covariance);
+    const Covariance covariance = response.covariance.empty() || *kind > VectorKind::student
+                                      ? Covariance::full
+                                      : find_covariance(response.covariance);
     structure.vectors.push_back({*kind, covariance, static_cast<int>(structure.families.size())});
     structure.families.emplace_back(structure.components, &structure.vectors.back().family());
   } else {
@@ -289,7 +293,7 @@ void check_components(const Description& description, int components) {
   }
 }
 
-Specification specify(const Description& description, int components) {
+Specification specify(Description description, int components) {
   if (description.responses.empty()) {
     throw InputError("the model has no response; give a formula such as 'y ~ x'");
   }
@@ -309,9 +313,15 @@ Specification specify(const Description& description, int components) {
   if (!(structure.entropy >= 0 && structure.entropy < 1)) {
     throw InputError(fmt::format("--entropy is {}, but must be at least 0 and under 1, as in 0.1", structure.entropy));
   }
+  const CovariateResponses covariates = covariate_responses(description);
+  description.responses.append_range(covariates.responses);
+  structure.covariates = result.request.covariate_formulas = static_cast<int>(covariates.responses.size());
   for (const Response& response : description.responses) {
     add_response(description, response, structure);
     result.request.formulas.push_back(response.formula);
+  }
+  if (covariates.plain_last) {
+    structure.vectors.back().any_kind = true;
   }
   add_masses(description.inflate, structure);
   structure.gate = find_gate(description.gate_function, description.extensions);

@@ -18,6 +18,6 @@ void check_components(const Description& description, int components);
 
 /// With so many components before the point masses, whatever the description's `k`. The request is the same for any
 /// number, and a point mass keeps the logit that it has at `k`.
-Specification specify(const Description& description, int components);
+Specification specify(Description description, int components);
 
 }  // namespace cumix

@@ -16,14 +16,29 @@ const Terms& Structure::terms(const Role& role) const {
   return role.terms == Role::baseline ? none : design.terms[role.terms];
 }
 
-const Family& find_family(std::string_view name, const Extensions& extensions) {
+namespace {
+
+std::vector<const Family*> scalar_families(const Extensions& extensions) {
   std::vector<const Family*> all;
   std::ranges::transform(builtin_families(), std::back_inserter(all), [](const Family& family) { return &family; });
   all.push_back(&uniform_family());
   std::ranges::copy_if(extensions, std::back_inserter(all), [](const Family* own) { return !own->is_gate(); });
+  return all;
+}
+
+}  // namespace
+
+std::vector<std::string> family_names(const Extensions& extensions) {
   std::vector<std::string> known;
-  std::ranges::transform(all, std::back_inserter(known), [](const Family* family) { return family->traits.name; });
+  std::ranges::transform(scalar_families(extensions), std::back_inserter(known),
+                         [](const Family* family) { return family->traits.name; });
   known.insert(known.end(), std::begin(vector_family_names), std::end(vector_family_names));
+  return known;
+}
+
+const Family& find_family(std::string_view name, const Extensions& extensions) {
+  const std::vector<const Family*> all = scalar_families(extensions);
+  const std::vector<std::string> known = family_names(extensions);
   if (std::ranges::count(known, name) > 1) {
     throw InputError(fmt::format("two families have the name '{}'; give the extension another", name));
   }
@@ -136,7 +151,7 @@ std::string Structure::response_name(const Role& role) const {
 
 std::string Structure::qualified_name(const Role& role) const {
   const std::string response = response_name(role);
-  const bool bare = families.size() == 1 || role.response == Role::gate || response == "*";
+  const bool bare = (outcomes() == 1 && role.response == 0) || role.response == Role::gate || response == "*";
   return (bare ? "" : response + ".") + parameter(role).name;
 }
 

@@ -58,8 +58,11 @@ struct Structure {
   std::vector<VectorResponse> vectors = {};          ///< In the order of their responses.
   const Family* gate = nullptr;                      ///< Null for the softmax.
   Prior prior = {};
-  int ensemble = 1;  ///< As in the Layout. Each member repeats the point masses.
+  int ensemble = 1;    ///< As in the Layout. Each member repeats the point masses.
+  int covariates = 0;  ///< So many of the last responses are the covariates of a cluster-weighted model.
 
+  /// The responses before those.
+  [[nodiscard]] int outcomes() const { return static_cast<int>(families.size()) - covariates; }
   [[nodiscard]] bool neural() const { return !design.networks.empty(); }
 
   /// Null if the response is in none.
@@ -109,6 +112,9 @@ class UnknownExtension : public InputError {
  public:
   using InputError::InputError;
 };
+
+/// With those of vectors.
+std::vector<std::string> family_names(const Extensions& extensions);
 
 /// Throws an InputError that lists the known names.
 const Family& find_family(std::string_view name, const Extensions& extensions = {});

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include <functional>
 #include "cumix/error.hpp"
 #include "host/model/structure.hpp"
 #include "host/table/suggest.hpp"
@@ -33,9 +34,11 @@ class Expander {
     }
     const std::vector<ResponseColumns> columns = separate(given);
     const bool factors = std::ranges::all_of(columns, &ResponseColumns::text);
-    if (pattern->kind != VectorKind::multinomial) {
-      open(*pattern, columns.size(), vectors.empty() ? "*" : fmt::format("*{}", formula + 1));
-      std::ranges::for_each(columns, [&](const ResponseColumns& column) { add_response(column); });
+    if (pattern->any_kind) {
+      add_covariates(*pattern, columns);
+    } else if (pattern->kind != VectorKind::multinomial) {
+      add_vector(*pattern, columns);
+
     } else if (factors || columns.size() == 1) {
       std::ranges::for_each(columns, [&](const ResponseColumns& column) { add_factor(*pattern, column); });
     } else {
@@ -86,6 +89,29 @@ class Expander {
     vector.dimension = static_cast<int>(dimension);
     vector.name = std::move(name);
     return vectors.emplace_back(std::move(vector));
+  }
+
+  void add_vector(const VectorResponse& pattern, const std::vector<ResponseColumns>& columns) {
+    open(pattern, columns.size(),
+         vectors.empty() && formula_ < compact_.outcomes() ? "*" : fmt::format("*{}", formula_ + 1));
+    std::ranges::for_each(columns, [&](const ResponseColumns& column) { add_response(column); });
+  }
+
+  /// One number with a scale of its own needs no vector.
+  void add_covariates(VectorResponse pattern, const std::vector<ResponseColumns>& columns) {
+    std::vector<ResponseColumns> numbers = columns;
+    std::erase_if(numbers, std::mem_fn(&ResponseColumns::text));
+    pattern.any_kind = false;
+    if (numbers.size() == 1 && pattern.covariance != Covariance::tied) {
+      add_response(numbers[0]);
+    } else if (!numbers.empty()) {
+      add_vector(pattern, numbers);
+    }
+    for (const ResponseColumns& column : columns) {
+      if (column.text) {
+        add_factor({VectorKind::multinomial}, column);
+      }
+    }
   }
 
   void add_factor(const VectorResponse& pattern, const ResponseColumns& column) {
@@ -227,6 +253,13 @@ void adopt_design(Structure& structure, Design design) {
   std::vector<std::vector<const Family*>> families;
   std::ranges::transform(expander.formulas, std::back_inserter(families),
                          [&](int own) { return structure.families[own]; });
+  for (const VectorResponse& vector : expander.vectors) {
+    for (int response = vector.first; response <= vector.last(); ++response) {
+      std::fill_n(families[response].begin(), structure.k(), &vector.family());
+    }
+  }
+  structure.covariates =
+      static_cast<int>(std::ranges::count_if(expander.formulas, [&](int own) { return own >= structure.outcomes(); }));
   structure.families = std::move(families);
   structure.design.responses = std::move(expander.responses);
   structure.vectors = std::move(expander.vectors);

@@ -29,6 +29,7 @@ struct VectorResponse {
   int dimension = 1;
   std::string name = {};                 ///< The response of the coefficients that belong to no one column.
   std::vector<std::string> levels = {};  ///< Of a multinomial.
+  bool any_kind = false;  ///< Until adopt_design: those of its columns that are factors are each a multinomial instead.
 
   [[nodiscard]] bool elliptical() const { return kind <= VectorKind::student; }
   [[nodiscard]] bool correlated() const {

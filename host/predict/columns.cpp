@@ -86,6 +86,11 @@ Request parse_request(const Structure& structure, const std::string& text) {
   if (response && request.word.kind < Kind::parameter) {
     throw InputError(fmt::format("--what '{}': {} is not of one response; write {}", text, name, name));
   }
+  if (response >= structure.outcomes() && request.word.kind >= Kind::mean) {
+    throw InputError(fmt::format(
+        "--what '{}': predictions are given that covariate, which has only parameters, component_mean and component_sd",
+        text));
+  }
   if (name == "group_log_density" && structure.group.empty()) {
     throw InputError("--what group_log_density needs a model that was fitted with --group; use log_density");
   }
@@ -108,7 +113,8 @@ void check_available(const Structure& structure, const Request& request, int res
 void add_response_columns(const Structure& structure, const Request& request, int response,
                           std::vector<PredictedColumn>& columns) {
   const auto responses = static_cast<int>(structure.design.responses.size());
-  const std::string prefix = responses > 1 ? structure.design.responses[response].name + "." : "";
+  const std::string prefix =
+      structure.outcomes() > 1 || response > 0 ? structure.design.responses[response].name + "." : "";
   const auto [name, kind, functional] = request.word;
   check_available(structure, request, response);
   if (kind == Kind::parameter) {
@@ -157,7 +163,7 @@ std::vector<PredictedColumn> predicted_columns(const Structure& structure, std::
       }
     } else {
       for (int response = 0; response < std::ssize(structure.design.responses); ++response) {
-        if (request.response.value_or(response) == response) {
+        if (request.response ? request.response == response : response < structure.outcomes()) {
           add_response_columns(structure, request, response, columns);
         }
       }

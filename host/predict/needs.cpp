@@ -62,6 +62,9 @@ Needs::Needs(const Structure& structure, std::span<const PredictedColumn> column
       }
     }
   }
+  for (int response = structure.outcomes(); gate && response < std::ssize(responses_); ++response) {
+    responses_[response] = OfResponse::value;
+  }
   // The probability of any level depends on the logits of all.
   for (const SoftmaxStage& levels : layout.softmaxes) {
     for (int predictor = levels.first; predictor < levels.first + levels.count; ++predictor) {
@@ -111,6 +114,12 @@ std::vector<Expression> Needs::covariates() const {
   for (std::size_t j = 0; j < columns_.size(); ++j) {
     if (columns_[j]) {
       result.push_back(structure_->design.columns[j].value);
+    }
+  }
+  for (std::size_t index = structure_->outcomes(); index < responses_.size(); ++index) {
+    if (responses_[index] == OfResponse::value) {
+      std::ranges::transform(structure_->design.responses[index].values, std::back_inserter(result),
+                             &DesignColumn::value);
     }
   }
   return result;

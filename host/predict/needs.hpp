@@ -24,7 +24,7 @@ class Needs {
   [[nodiscard]] bool densities() const { return densities_; }
   [[nodiscard]] OfResponse of_response(std::size_t response) const { return responses_[response]; }
 
-  /// The design's columns that are needed.
+  /// The design's columns that are needed, and the covariates whose density is.
   [[nodiscard]] std::vector<Expression> covariates() const;
   /// Those, and the responses' columns.
   [[nodiscard]] std::vector<Expression> expressions() const;

@@ -94,7 +94,7 @@ GroupOrder NewRows::groups() const {
 
 std::vector<Row> NewRows::write(std::span<const Output> outputs, const GroupOrder* order, RandomKey key,
                                 std::span<double> values) const {
-  ModelLayout layout = make_layout(fitted_->structure);
+  ModelLayout layout = given_covariates(make_layout(fitted_->structure), fitted_->structure);
   layout.grouped = order != nullptr && !order->starts.empty();
   const std::unique_ptr<Engine> ordered = order != nullptr ? engine_->gather(order->rows, {}, order->starts) : nullptr;
   const Engine& engine = ordered ? *ordered : *engine_;

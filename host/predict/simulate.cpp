@@ -15,10 +15,10 @@
 namespace cumix {
 namespace {
 
-/// A draw of each column of each response, and then the component.
-std::vector<PredictedColumn> drawn_columns(const Structure& structure) {
+/// A draw of each column of each outcome from number `first` on, and then the component.
+std::vector<PredictedColumn> drawn_columns(const Structure& structure, int first = 0) {
   std::vector<PredictedColumn> columns;
-  for (int response = 0; response < std::ssize(structure.families); ++response) {
+  for (int response = first; response < structure.outcomes(); ++response) {
     for (int column = 0; column < structure.families[response][0]->traits.columns; ++column) {
       columns.push_back({"", {Output::Kind::functional, response, Functional::draw, 0, column}});
     }
@@ -214,8 +214,9 @@ CsvOptions simulation_options(const Structure& structure) {
   return Needs(structure, drawn_columns(structure)).csv_options();
 }
 
-Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware) {
-  const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure);
+Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware,
+               int first) {
+  const std::vector<PredictedColumn> columns = drawn_columns(fitted.structure, first);
   Needs needs(fitted.structure, columns);
   const Table& table = needs.table_or_blank(covariates, "to simulate from");
   if (rows < 0 || (rows == 0 && covariates == nullptr)) {
@@ -225,6 +226,34 @@ Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uin
   Frame simulation = Simulator(fitted, needs, table, rows, hardware).run(columns, seed);
   simulation.warnings.insert(simulation.warnings.begin(), warnings.begin(), warnings.end());
   return simulation;
+}
+
+Frame draw_covariates(Fitted fitted, Row rows, std::uint64_t seed, const Hardware& hardware) {
+  const int first = fitted.structure.outcomes();
+  const std::vector<std::string> needed =
+      variables_of(fitted.structure.design, Needs(fitted.structure, drawn_columns(fitted.structure)).covariates());
+  fitted.structure.covariates = 0;
+  Frame drawn = simulate(fitted, nullptr, rows, RandomKey{seed, Purpose::simulation, 1}.bits(0), hardware, first);
+  for (const std::string& name : needed) {
+    if (!std::ranges::contains(drawn.columns, name, &Frame::Column::name)) {
+      throw InputError(fmt::format("the model has no density of {}, so it needs data to simulate from", name));
+    }
+  }
+  // The levels of factor(x) are numbers again.
+  for (Frame::Column& column : drawn.columns) {
+    const std::vector<NumericFactor>& factors = fitted.structure.design.numeric_factors;
+    const auto is_own = [&](const NumericFactor& own) {
+      return own.value.size() == 1 &&
+             variables_of(fitted.structure.design, {&own.value, 1}) == std::vector{column.name};
+    };
+    if (const auto factor = std::ranges::find_if(factors, is_own);
+        factor != factors.end() && column.levels.size() == factor->levels.size()) {
+      std::ranges::for_each(column.values,
+                            [&](double& value) { value = factor->levels[static_cast<std::size_t>(value)]; });
+      column.levels.clear();
+    }
+  }
+  return drawn;
 }
 
 }  // namespace cumix

@@ -53,6 +53,7 @@ std::string heading(const Fitted& fitted) {
   add("gate", description.logits);
   add("gate function", {description.gate_function});
   add("network", description.networks);
+  add("covariate density", {description.covariate_density});
   add("prior", {description.prior});
   add("group", {summary.groups ? fmt::format("{} ({})", description.group, counted(*summary.groups, "group"))
                                : description.group});
@@ -244,10 +245,16 @@ std::string training_line(const TrainingReport& training) {
 
 std::string closing_lines(const Summary& summary) {
   const SearchReport& search = summary.search;
-  std::string text = fmt::format("\nlog-likelihood {:.3f}", summary.loglik);
+  std::string text =
+      fmt::format("\n{}log-likelihood {:.3f}", summary.conditional_loglik ? "joint " : "", summary.loglik);
   text += summary.networks.empty() ? fmt::format(" (df {:g})   AIC {:.3f}   BIC {:.3f}   ICL {:.3f}\n", summary.df,
                                                  summary.aic, summary.bic, summary.icl)
                                    : "\n";
+  if (summary.conditional_loglik) {
+    text += fmt::format(
+        "conditional log-likelihood {:.3f}; only this compares with a model that has no covariate density\n",
+        *summary.conditional_loglik);
+  }
   if (const std::optional<ComponentTest>& test = summary.component_test) {
     text += fmt::format("Test against {} components: likelihood ratio {:.3f}, p = {:.3g} ({}).\n", summary.k + 1,
                         test->statistic, test->p_value, counted(test->replicates, "parametric bootstrap replicate"));

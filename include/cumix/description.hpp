@@ -17,7 +17,8 @@ struct Response {
   /// Predictors of other parameters, as `sigma ~ x`, or of some components only, as `mu[2] ~ 1`. The default is `~ 1`.
   std::vector<std::string> params;
   std::vector<std::string> links;  ///< Other links than the family's, as `mu=identity` or `p[2]=probit`.
-  /// For `mvnormal` and `mvt`: `full`, which is the default, `diagonal`, `spherical` or `tied`.
+  /// For `mvnormal` and `mvt`: `full`, which is the default, `diagonal`, `spherical` or `tied`. That of the last
+  /// response which has one is also that of Description::covariate_density.
   std::string covariance = {};
 };
 
@@ -45,6 +46,8 @@ struct Description {
   Extensions extensions = {};      ///< What `families` and `gate_function` may name, besides what is built in.
   /// Each defines a term for formulas by its hidden widths and options, as `body=64,64,32,activation=tanh`.
   std::vector<std::string> networks = {};
+  /// For a cluster-weighted model: the covariates that have a density in each component, as `x1 + x2 + poisson(n)`.
+  std::string covariate_density = {};
 };
 
 }  // namespace cumix

@@ -171,6 +171,8 @@ struct Summary {
   std::vector<PathRow> path;
   std::vector<Ellipsoid> ellipsoids;
   std::vector<NetworkFit> networks;
+  /// Of a cluster-weighted model, whose `loglik` is joint: that of the responses given the covariates.
+  std::optional<double> conditional_loglik;
   int ensemble = 1;  ///< Its members have equal runs of the k components, and then of the point masses.
 };
 

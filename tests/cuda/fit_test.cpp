@@ -149,6 +149,19 @@ TEST_F(CudaFit, BackpropagationThroughACovarianceAgreesWithFiniteDifferences) {
   EXPECT_TRUE(check_gradient(objective, objective.start()).passed());
 }
 
+TEST_F(CudaFit, AClusterWeightedModelAgreesWithTheCpu) {
+  const Model model =
+      define({.responses = {{"y ~ x"}}, .covariate_density = "x + z + poisson(n)"},
+             {"mu[1]:x = 2", "mu[2]:(Intercept) = 9", "x.mu[2]:(Intercept) = 1", "n.mu[2]:(Intercept) = 1"});
+  const Resources cpu{"cpu", 1};
+  const Resources gpu{"cuda", 1};
+  const Data data = model.simulate(nullptr, 90, 1, gpu).data();
+  const std::vector<std::string> what{"gate", "mean", "log_density", "quantile:0.3"};
+  expect_close(model.predict(data, what, gpu).values, model.predict(data, what, cpu).values, Precision::float64, 1);
+  EXPECT_NEAR(fit(data, model.description(), {gpu, "auto", 1}).summary().conditional_loglik.value_or(0),
+              fit(data, model.description(), {cpu, "auto", 1}).summary().conditional_loglik.value_or(1), 1e-3);
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "cumix/description.hpp"
+
+namespace cumix {
+
+/// The covariate density of a description, as further responses.
+struct CovariateResponses {
+  std::vector<Response> responses;
+  bool plain_last = false;  ///< The last has all the columns that name no family. They may be numbers or factors.
+};
+
+/// Throws InputError.
+CovariateResponses covariate_responses(const Description& description);
+
+}  // namespace cumix
