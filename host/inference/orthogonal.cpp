@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <set>
+#include "host/formula/variables.hpp"
 
 namespace cumix {
 namespace {
 
 std::set<int> variables_of(const Design& design, std::span<const int> columns) {
   std::set<int> variables;
-  for (const int column : columns) {
-    for (const Instruction& step : design.columns[column].value) {
-      if (step.op == Op::variable) {
-        variables.insert(step.index);
-      }
-    }
-  }
+  std::ranges::for_each(columns, [&](int column) { variables.merge(variables_in(design.columns[column].value)); });
   return variables;
 }
 

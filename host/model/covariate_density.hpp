@@ -15,4 +15,9 @@ struct CovariateResponses {
 /// Throws InputError.
 CovariateResponses covariate_responses(const Description& description);
 
+struct Structure;
+
+/// Throws InputError if a cluster-weighted structure, with its design, would not be a joint density.
+void check_covariates(const Structure& structure);
+
 }  // namespace cumix

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include "cumix/error.hpp"
+#include "host/model/covariate_density.hpp"
 #include "host/model/structure.hpp"
 #include "host/table/suggest.hpp"
 
@@ -228,6 +229,7 @@ void adopt_design(Structure& structure, Design design) {
   structure.set_design(std::move(design));
   std::ranges::for_each(structure.roles, [&](const Role& role) { check_predictor(structure, role); });
   if (structure.vectors.empty()) {
+    check_covariates(structure);
     return;
   }
   const auto formulas = static_cast<int>(structure.families.size());
@@ -277,6 +279,7 @@ void adopt_design(Structure& structure, Design design) {
       role.terms = Role::baseline;
     }
   }
+  check_covariates(structure);
 }
 
 }  // namespace cumix

@@ -32,7 +32,7 @@ std::string penalties_text(const Fitted& fitted) {
   const Summary& summary = fitted.summary;
   std::vector<std::vector<std::string>> rows{{"", "", "coefficients", "effective df", "lambda", "", ""}};
   for (const PenalisedFit& term : summary.penalties) {
-    const bool prefixed = fitted.structure.families.size() > 1 && term.parameter != "logit";
+    const bool prefixed = fitted.structure.outcomes() > 1 && term.parameter != "logit";
     rows.push_back(
         {fmt::format("{}{}[{}]", prefixed ? term.response + "." : "", term.parameter, fmt::join(term.components, ",")),
          term.term, std::to_string(term.coefficients), fmt::format("{:.2f}", term.edf),

@@ -48,7 +48,11 @@ std::string why_no_fit(const Problem& problem, const std::optional<Ascent>& fail
   return fmt::format(
       "no valid fit of {} components for {}: in each of {} starts a component collapsed onto {}. Ties, "
       "outliers or too little data cause this; use a smaller -k, {}another family or more --starts{}",
-      problem.k(), names, starts, cause, vectors ? "a simpler --covariance, --prior default, " : "", single);
+      problem.k(), names, starts, cause,
+      problem.structure.covariates > 0 ? "factor(x) in --covariate-density for a column with few values, "
+      : vectors                        ? "a simpler --covariance, --prior default, "
+                                       : "",
+      single);
 }
 
 }  // namespace cumix

@@ -97,6 +97,13 @@ TEST(ClusterWeighted, MistakesAreNamed) {
   }
   EXPECT_THAT(refusal([&] { static_cast<void>(define(weighted_by("w"), {}).simulate(nullptr, 5)); }),
               HasSubstr("no density of x"));
+  Description gated = weighted_by("x");
+  gated.gate = "~ I(x * w)";
+  EXPECT_THAT(refusal([&] { fit(data, gated); }), HasSubstr("add up to 1"));
+  EXPECT_THAT(refusal([&] { fit(data, weighted_by("w + x", "exp(x) ~ w")); }), HasSubstr("twice"));
+  Description unused = weighted_by("logistic(x)");
+  unused.responses[0].covariance = "tied";
+  EXPECT_THAT(refusal([&] { fit(data, unused); }), HasSubstr("has none"));
   EXPECT_THAT(refusal([&] { fit(data, weighted_by("x"), {.test_k = 5}); }), HasSubstr("fixed covariates"));
   EXPECT_THAT(refusal([&] { static_cast<void>(define(weighted_by("x"), {}).predict(data, {"x.mean"})); }),
               HasSubstr("given that covariate"));
