@@ -38,6 +38,26 @@ def write_inflated_counts(path: Path, rows: int, columns: int, seed: int = 1) ->
     write_table(path, np.where(random.logistic(size=rows) < logit, 0, counts), x)
 
 
+def write_three_curves(path: Path, rows: int, seed: int = 1) -> None:
+    """Writes y and x1 from three normal components whose weights, means and scales are all curves."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(0.05, 0.95, size=rows)
+    first = 0.2 / (1 + np.exp(-np.sqrt(x)))
+    component = (random.uniform(size=rows) > np.array([first, first + x**2 / 2])).sum(axis=0)
+    means = [4 - 1.5 * np.sin(5 * np.pi * x) / np.cbrt(x), -1 + np.cos(3 * np.pi * x), x**-0.3 - 3]
+    scales = [x**0.8, 2.5 - 3 * np.sin(x), 2 * x]
+    write_table(path, random.normal(np.choose(component, means), np.choose(component, scales)), x[:, None])
+
+
+def write_crossing_curves(path: Path, rows: int, k: int, seed: int = 1) -> None:
+    """Writes y and x1 from k normal components with constant weights and scales, whose means are waves."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(size=rows)
+    component = random.choice(k, size=rows, p=random.dirichlet(np.full(k, 10)))
+    mean = np.sin(x * random.uniform(4, 10, size=k)[component] + random.uniform(0, 6, size=k)[component])
+    write_table(path, random.normal(mean + 1.2 * component, random.uniform(0.2, 0.4, size=k)[component]), x[:, None])
+
+
 def write_curves(path: Path, rows: int, columns: int, seed: int = 1) -> None:
     """Writes y and x1, x2, ... from a normal whose mean and log scale are sums of a curve in each column."""
     random = np.random.default_rng(seed)

@@ -42,10 +42,10 @@ def fit_command(cumix: Path, data: Path, k: int | str) -> list[object]:
     return [cumix, "fit", data, "--formula", "y ~ .", "--gate", "~ .", "-k", k, "--device", "cpu", "--json"]
 
 
-def time_fit(command: list[object]) -> tuple[float, float]:
-    """Returns the median time of five runs, and the log-likelihood."""
+def time_fit(command: list[object], runs: int = 5) -> tuple[float, float]:
+    """Returns the median time of the runs, and the log-likelihood."""
     seconds = []
-    for _ in range(5):
+    for _ in range(runs):
         start = time.perf_counter()
         loglik = json.loads(output_of(*command))["loglik"]
         seconds.append(time.perf_counter() - start)

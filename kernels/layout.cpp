@@ -15,8 +15,8 @@ int Layout::add_predictor(const std::vector<int>& columns) {
   return static_cast<int>(predictors.size()) - 1;
 }
 
-void Layout::add_indexed(int level_slot, int value_slot, int levels) {
-  predictors.back().indexed.push_back({level_slot, value_slot, levels, coefficients});
+void Layout::add_indexed(int level_slot, int value_slot, int levels, bool binned) {
+  predictors.back().indexed.push_back({level_slot, value_slot, levels, coefficients, binned});
   coefficients += levels;
 }
 

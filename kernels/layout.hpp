@@ -23,6 +23,7 @@ struct IndexedTerm {
   int value_slot = none;  ///< What the coefficient multiplies. None stands for 1.
   int levels = 0;
   int first_coefficient = 0;
+  bool binned = false;  ///< Its levels are the cells of a kernel smoother's grid, which has other LevelSums.
 };
 
 /// intercept + x'slopes + its indexed terms + its networks. An offset is a column whose slope the host holds fixed.
@@ -77,6 +78,9 @@ struct Layout {
   /// has an equal run of the first components, and one of the last `masses`.
   int ensemble = 1;
   int masses = 0;
+  /// If there is one, outputs are given the responses from there on: their densities multiply the mixing weights. The
+  /// layout then has no groups.
+  std::optional<int> first_given = std::nullopt;
 
   [[nodiscard]] int first_logit() const { return static_cast<int>(predictors.size()) - components; }
   [[nodiscard]] const std::vector<int>& columns(int predictor) const {
@@ -100,7 +104,7 @@ struct Layout {
   int add_predictor(const std::vector<int>& columns);
 
   /// Appends an indexed term to the latest predictor.
-  void add_indexed(int level_slot, int value_slot, int levels);
+  void add_indexed(int level_slot, int value_slot, int levels, bool binned = false);
 
   /// Follows the last predictor. It gives the network its layers, with hidden ones of these widths.
   void add_network(Network network, std::span<const int> widths);

@@ -190,7 +190,8 @@ struct CurvatureBlock {
 /// The M-step weights W of one indexed term with values v, summed by level. Line j of these sums, for level l, is at
 /// offset + j * levels + l. Line 0 is the sum of W v^2. A predictor's first indexed term has more: line 1 is the sum of
 /// W v, and, unless the request is for intercepts only, line 2 + c is that of W v x for column c of its own
-/// block, also in a first logit that is given the curvature block of the second.
+/// block, also in a first logit that is given the curvature block of the second. A binned term has three lines wherever
+/// it stands, and its line 2 is the sum of v times the weighted posterior.
 struct LevelSums {
   int predictor = 0;
   int term = 0;

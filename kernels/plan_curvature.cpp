@@ -123,6 +123,15 @@ class CurvaturePlanner {
     }
   }
 
+  /// Returns a line with the weighted posterior of the predictor's component.
+  int add_mass(int predictor) {
+    const int line = planner_.take_lines(1);
+    const PairSide own{line, side(predictor).posterior};
+    plan_.steps.emplace_back(LoadStep{-1, 1, line});
+    planner_.add_stage(PairStage{Curvature::scoring, own, own, line, line});
+    return line;
+  }
+
   /// These weights get lines of their own, because they are summed together with the gradient.
   void add_level_weights() {
     for (int a = 0; a < count_; ++a) {
@@ -133,13 +142,18 @@ class CurvaturePlanner {
       PairStage weight = row_pair(a, a).stage;
       weight.out = planner_.take_lines(1);
       planner_.add_stage(weight);
+      const int mass = std::ranges::any_of(terms, &IndexedTerm::binned) ? add_mass(a) : -1;
       for (int index = 0; index < terms.size(); ++index) {
         const IndexedTerm& term = terms[index];
-        Slots partners = index == 0 ? slots_of(block(a)) : Slots{};
+        Slots partners = term.binned ? Slots{ProductStage::intercept} : index == 0 ? slots_of(block(a)) : Slots{};
         partners.insert(partners.begin(), term.value_slot);
-        plan_.sums.levels.push_back({a, index, plan_.sums.size, static_cast<int>(partners.size())});
+        plan_.sums.levels.push_back(
+            {a, index, plan_.sums.size, static_cast<int>(partners.size()) + (term.binned ? 1 : 0)});
         for (const int slot : partners) {
           planner_.note_level_sum(term, {weight.out, term.value_slot, slot, planner_.take_sums(term.levels)});
+        }
+        if (term.binned) {
+          planner_.note_level_sum(term, {mass, term.value_slot, -1, planner_.take_sums(term.levels)});
         }
       }
     }

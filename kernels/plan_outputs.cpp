@@ -2,8 +2,6 @@
 #include <map>
 #include <ranges>
 
-#include <optional>
-#include "kernels/plan_conditional.hpp"
 #include "kernels/planner.hpp"
 
 namespace cumix {
@@ -11,14 +9,14 @@ namespace {
 
 class OutputPlanner {
  public:
-  OutputPlanner(const Layout& layout, std::span<const Output> outputs, std::optional<int> first_given)
+  OutputPlanner(const Layout& layout, std::span<const Output> outputs)
       : mixes_(std::ranges::any_of(outputs, &Output::needs_posterior)), planner_(layout, mixes_), layout_(layout) {
     if (std::ranges::any_of(outputs, [](const Output& output) { return output.kind >= Output::Kind::parameter; })) {
       planner_.add_factors(FactorWork::moments);
       described_ = planner_.extra;
     }
-    planner_.first_given = first_given.value_or(planner_.first_given);
-    if (mixes_ || first_given) {
+    planner_.first_given = layout.first_given.value_or(planner_.first_given);
+    if (mixes_ || layout.first_given) {
       planner_.add_factors(FactorWork::score);
     }
     if (mixes_) {
@@ -157,11 +155,7 @@ std::vector<int> add_slopes(Planner& planner, const std::vector<int>& described,
 }  // namespace
 
 PassPlan plan_outputs(const Layout& layout, std::span<const Output> outputs) {
-  return OutputPlanner(layout, outputs, std::nullopt).take();
-}
-
-PassPlan plan_conditional_outputs(const Layout& layout, std::span<const Output> outputs, int first_given) {
-  return OutputPlanner(layout, outputs, first_given).take();
+  return OutputPlanner(layout, outputs).take();
 }
 
 PassPlan plan_slopes(const Layout& layout, std::span<const int> responses, std::span<const double> scales) {

@@ -25,7 +25,8 @@ cumix_test(fit
           api/distribution_test.cpp api/families_test.cpp api/new_data_test.cpp
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/cluster_weighted_test.cpp model/fixed_prediction_test.cpp model/fixed_test.cpp
-          model/structured_test.cpp penalties/levels_test.cpp penalties/smooths_test.cpp penalties/sparsity_test.cpp
+          model/structured_test.cpp penalties/kernels_test.cpp penalties/levels_test.cpp
+          penalties/smooths_test.cpp penalties/sparsity_test.cpp
           api/extension_test.cpp model/vectors_test.cpp search/moves_test.cpp search/options_test.cpp search/search_test.cpp
           training/examples_test.cpp training/networks_test.cpp training/training_test.cpp
   USES cumix_c cumix_cuda_absent cumix::xsimd)

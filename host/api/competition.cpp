@@ -181,6 +181,9 @@ class Competition {
 }  // namespace
 
 Found select_by_moves(const Loaded& loaded, int most, const Options& options) {
+  if (loaded.has_kernels()) {
+    throw InputError("kernel() cannot be used with -k auto; give a range, as in -k 1:5");
+  }
   return Competition(loaded, most, options).run();
 }
 

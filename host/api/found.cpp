@@ -8,6 +8,8 @@
 
 #include "cumix/error.hpp"
 #include "host/formula/networks.hpp"
+#include "host/model/stand_ins.hpp"
+#include "host/search/kernel_fit.hpp"
 #include "host/search/tuning.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/held_out.hpp"
@@ -79,32 +81,53 @@ std::vector<int> emptied_components(const Loaded& loaded, const Options& options
   return emptied;
 }
 
-SearchResult solve(const Posed& posed, const Options& options, Hints hints) {
-  Likelihood& data = *posed.objective;
+SearchResult solve(Problem& problem, Likelihood& data, const Engine* validation, const Options& options, Hints hints) {
   std::optional<Split> split;
-  if (options.validation_split && !posed.problem->penalties.empty()) {
-    split.emplace(data, posed.validation, options);
+  if (options.validation_split && !problem.penalties.empty()) {
+    split.emplace(data, validation, options);
   }
-  return find_and_tune(*posed.problem, data, split ? split->training() : data, options, std::move(hints),
+  return find_and_tune(problem, data, split ? split->training() : data, options, std::move(hints),
                        [&](const Options& own, Hints known) {
-                         return Solver(own).mini_batch != nullptr ? train(data, own, known, posed.validation)
+                         return Solver(own).mini_batch != nullptr ? train(data, own, known, validation)
                                                                   : search(data, own, std::move(known));
                        });
+}
+
+Maximum numbered(const Posed& posed, SearchResult best, const Options& options) {
+  if (posed.problem->stopped()) {
+    best.best.status = Status::iteration_limit;
+    best.report.stop_reason = "it was stopped, and this is the best fit so far";
+  }
+  Maximum maximum = assess_maximum(*posed.objective, best, options);
+  posed.problem->reorder_strengths(maximum.order);
+  return maximum;
+}
+
+Maximum with_kernel_terms(const Posed& posed, const Options& options, const Hints& hints) {
+  Problem& skeleton = *posed.skeleton;
+  Likelihood& data = *posed.objective;
+  Likelihood rows(skeleton, data.engine, data.threads, data.weighting);
+  const auto translated = [&](const Vector& start) { return to_skeleton(*posed.problem, skeleton, start); };
+  const SearchResult smooth = solve(skeleton, rows, posed.validation, options, {hints.start.transform(translated)});
+  Maximum maximum = numbered(posed, fit_kernel_terms(*posed.problem, skeleton, smooth, data, options), options);
+  maximum.skeleton = &skeleton;
+  maximum.skeleton_theta = skeleton.adopt(skeleton, smooth.best.theta, maximum.order);
+  skeleton.reorder_strengths(maximum.order);
+  return maximum;
 }
 
 }  // namespace
 
 Found find_maximum(Posed posed, const Options& options, Hints hints) {
+  Problem& problem = *posed.problem;
   Likelihood& data = *posed.objective;
-  SearchResult best = posed.skeleton
-                          ? train_networks(*posed.problem, *posed.skeleton, data, options, hints, posed.validation)
-                          : solve(posed, options, std::move(hints));
-  if (posed.problem->stopped()) {
-    best.best.status = Status::iteration_limit;
-    best.report.stop_reason = "it was stopped, and this is the best fit so far";
-  }
-  Maximum maximum = assess_maximum(data, best, options);
-  posed.problem->reorder_strengths(maximum.order);
+  Maximum maximum =
+      problem.structure.has_kernels()
+          ? with_kernel_terms(posed, options, hints)
+          : numbered(posed,
+                     posed.skeleton ? train_networks(problem, *posed.skeleton, data, options, hints, posed.validation)
+                                    : solve(problem, data, posed.validation, options, std::move(hints)),
+                     options);
   return {std::move(posed), std::move(maximum)};
 }
 

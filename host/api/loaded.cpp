@@ -76,8 +76,27 @@ void store_start(const Table& table, const Description& description, const Optio
   }
 }
 
+/// Kernel terms are a fixed point of their own iteration, which these have no place in.
+void check_kernel_terms(const Structure& structure, const Options& options) {
+  const std::pair<bool, std::string> conflicts[] = {{structure.neural(), "--network"},
+                                                    {!Solver(options).maximises(), "--solver " + options.solver},
+                                                    {options.bootstrap > 0, "--bootstrap"},
+                                                    {options.errors == "sandwich", "--errors sandwich"},
+                                                    {options.criterion == "cv", "--criterion cv"},
+                                                    {!options.freeze.empty(), "--freeze"},
+                                                    {structure.entropy > 0, "--entropy"}};
+  for (const auto& [given, option] : conflicts) {
+    if (given) {
+      throw InputError(fmt::format("kernel() cannot be used with {}; s() can", option));
+    }
+  }
+}
+
 /// What the terms and the options rule out together.
 void check_terms(const Structure& structure, const Options& options) {
+  if (structure.has_kernels()) {
+    check_kernel_terms(structure, options);
+  }
   const auto any_family = [&](auto condition) {
     return std::ranges::any_of(structure.families | std::views::join, condition);
   };
@@ -215,7 +234,7 @@ Posed Loaded::pose(Structure structure, bool with_start) const {
         "--errors sandwich cannot serve vectors that are fitted jointly, a prior or a gate function; use --bootstrap");
   }
   posed.validation = validation_.get();
-  if (const Problem& whole = *posed.problem; whole.structure.neural()) {
+  if (const Problem& whole = *posed.problem; whole.structure.neural() || whole.structure.has_kernels()) {
     posed.skeleton =
         std::make_unique<Problem>(whole.structure.skeleton(), scaling_, whole.storage, sums_, whole.precision);
     posed.skeleton->watch = hardware_.watch;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include <algorithm>
 #include "cumix/data.hpp"
 #include "host/model/device.hpp"
 #include "host/model/fixed.hpp"
@@ -16,7 +17,7 @@ struct Posed {
   std::unique_ptr<Problem> problem;
   std::unique_ptr<Likelihood> objective;
   const Engine* validation = nullptr;           ///< The rows of Options::validation.
-  std::unique_ptr<Problem> skeleton = nullptr;  ///< If it has networks: the problem without them.
+  std::unique_ptr<Problem> skeleton = nullptr;  ///< If it has networks or kernel terms; see Structure::skeleton.
 };
 
 /// A description compiled on data, with the rows in an engine. It no longer needs the data.
@@ -27,6 +28,10 @@ class Loaded {
   Loaded(const Data& data, const Description& description, const Options& options, Watch& watch, bool traced = false);
 
   [[nodiscard]] Watch& watch() const { return *hardware_.watch; }
+
+  [[nodiscard]] bool has_kernels() const {
+    return std::ranges::any_of(design_.terms, [](const Terms& terms) { return !terms.stand_ins.empty(); });
+  }
 
   /// The description with so many components before the point masses.
   [[nodiscard]] Posed pose(int components) const;

@@ -14,6 +14,7 @@
 #include "host/api/loaded.hpp"
 #include "host/inference/coefficients.hpp"
 #include "host/model/passes.hpp"
+#include "host/model/stand_ins.hpp"
 #include "host/model/weights.hpp"
 #include "host/search/starts.hpp"
 #include "host/solvers/em_metric.hpp"
@@ -65,15 +66,17 @@ class Objective::State {
     const Problem& plain = posed.skeleton ? *posed.skeleton : problem;
     const Likelihood rows(plain, engine, hardware.threads, posed.objective->weighting);
     const Sample sample(rows, sample_rows(plain, engine), {seed, Purpose::subsample});
-    const Vector theta = with_weights(problem, make_starts(Sketcher(sample), seed, 0, 1, SmallGroups::left)[0],
-                                      {seed, Purpose::weights});
+    const Vector start = make_starts(Sketcher(sample), seed, 0, 1, SmallGroups::left)[0];
+    const Vector theta = problem.structure.has_kernels() ? from_skeleton(problem, plain, start)
+                                                         : with_weights(problem, start, {seed, Purpose::weights});
     return reported_values(problem, problem.map.to_user(theta));
   }
 
   double em_step(std::span<double> given, double ridge) {
     const Watch watch("EM step");
-    if (problem.structure.neural()) {
-      throw InputError("a network has no EM step; use the gradient");
+    if (posed.skeleton) {
+      throw InputError(
+          fmt::format("a {} has no EM step; use the gradient", problem.structure.neural() ? "network" : "kernel term"));
     }
     const Vector theta = problem.project(problem.map.standardised(problem.layout, coefficients(given)));
     const std::lock_guard lock(mutex_);

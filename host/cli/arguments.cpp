@@ -36,6 +36,7 @@ poly, offset and `quoted names`. Text columns are factors. shared(x) is equal ac
 
 Penalised terms, whose strength is chosen for you unless you give lambda= or, for the first two, df=:
   s(x), te(x, z), ti(x, z)     P-splines, with k=, by=, bs="cp" for cyclic, range= and m=
+  kernel(x)                    a local linear curve; takes bandwidth= or neighbours=
   ri(g)                        random intercepts; with by=x, random slopes
   lasso(a, b), group_lasso(f, g), ridge(.))";
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/formula/kernel_terms.hpp"
 #include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
 #include "host/formula/networks.hpp"
@@ -102,6 +103,7 @@ class TermCoder {
       standardise(terms_.penalised[call]);
     }
     put_largest_first();
+    add_kernels();
     return std::move(terms_);
   }
 
@@ -137,6 +139,8 @@ class TermCoder {
       add_network(first, expansion_.inputs_of(term[0]));
     } else if (plain && (first.is_smooth() || first.calls("ri"))) {
       std::ranges::for_each(blocks_of(first), [&](const PenalisedBlock& block) { add_block(first, block); });
+    } else if (plain && first.calls("kernel")) {
+      kernels_.emplace_back(&first, sharing_);
     } else if (plain && suits_indexing(evaluator_, evaluator_.atom(first))) {
       add_indexed(code_large_factor(evaluator_, first, evaluator_.atom(first), std::exchange(has_constant_, true)));
     } else if (shrunk == expansion_.shrunk.end()) {
@@ -178,16 +182,38 @@ class TermCoder {
     return blocks;
   }
 
-  void add_block(const Node& call, const PenalisedBlock& block) {
-    if (std::ranges::count(terms_.penalised, block.term.name, &PenalisedTerm::name) > 0) {
-      evaluator_.refuse(call, "the formula already has " + block.term.name);
+  PenalisedTerm& add_penalised(const Node& call, const PenalisedTerm& term) {
+    if (std::ranges::contains(terms_.penalised, term.name, &PenalisedTerm::name)) {
+      evaluator_.refuse(call, "the formula already has " + term.name);
     }
-    PenalisedTerm& term = terms_.penalised.emplace_back(block.term);
+    return terms_.penalised.emplace_back(term);
+  }
+
+  void add_block(const Node& call, const PenalisedBlock& block) {
+    PenalisedTerm& term = add_penalised(call, block.term);
     term.columns = add_columns(block.columns);
     if (block.indexed) {
       term.indexed = static_cast<int>(terms_.indexed.size());
       add_indexed(*block.indexed);
     }
+  }
+
+  /// They follow all other terms, and their stand-ins follow them.
+  void add_kernels() {
+    std::vector<PenalisedTerm> stand_ins;
+    for (const auto& [call, shared] : kernels_) {
+      if (!terms_.intercept) {
+        evaluator_.refuse(*call, "kernel() estimates the level of its curve too, so the formula needs its intercept");
+      }
+      const KernelBlock block = code_kernel(evaluator_, *call);
+      sharing_ = shared;
+      add_penalised(*call, block.term).indexed = static_cast<int>(terms_.indexed.size());
+      add_indexed(block.lower);
+      add_indexed(block.upper);
+      terms_.indexed.back().held.back() = true;
+      stand_ins.emplace_back(block.stand_in.term).columns = add_columns(block.stand_in.columns);
+    }
+    terms_.penalised.append_range(stand_ins);
   }
 
   std::vector<int> add_columns(const std::vector<DesignColumn>& columns) {
@@ -252,6 +278,7 @@ class TermCoder {
   const ColumnIndexer& index_of_;
   bool has_constant_;
   bool sharing_ = false;
+  std::vector<std::pair<const Node*, bool>> kernels_;  ///< The calls, and whether each is shared.
   Terms terms_;
 };
 

@@ -1,5 +1,7 @@
 #include "host/formula/design.hpp"
 
+#include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace cumix {
@@ -29,6 +31,27 @@ std::vector<int> Terms::columns_read() const {
     read.append_range(term.inputs);
   }
   return read;
+}
+
+void Terms::set_stand_ins_aside() {
+  const auto first = penalised.end() - std::ranges::count(penalised, PenalisedTerm::Kind::kernel, &PenalisedTerm::kind);
+  stand_ins.assign(first, penalised.end());
+  penalised.erase(first, penalised.end());
+  for (const PenalisedTerm& term : stand_ins) {
+    columns.resize(columns.size() - term.columns.size());
+    shared.resize(columns.size());
+  }
+}
+
+void Terms::use_stand_ins() {
+  for (PenalisedTerm& stand_in : stand_ins) {
+    PenalisedTerm& term = *std::ranges::find(penalised, stand_in.name, &PenalisedTerm::name);
+    columns.append_range(stand_in.columns);
+    shared.resize(columns.size(), indexed[term.indexed.value()].shared);
+    term = std::move(stand_in);
+  }
+  stand_ins.clear();
+  std::erase_if(indexed, [](const IndexedFactor& factor) { return factor.binned; });
 }
 
 bool Terms::shares_any() const {

@@ -43,6 +43,9 @@ struct IndexedFactor {
   int level_column = 0;          ///< Into Design::columns: the level from 0, or -1 for one that the fit did not see.
   std::optional<int> by_column;  ///< Likewise: what the coefficient multiplies.
   std::vector<std::string> labels;
+  /// Two such in a row interpolate a kernel term. Their levels are the cells of its grid, and they have its values at
+  /// the lower and at the upper ends.
+  bool binned = false;
   // Only fitting needs the rest.
   std::vector<bool> held;     ///< By level: whether its coefficient is zero, as a baseline or because it is aliased.
   bool has_constant = false;  ///< It stands in for the intercept.
@@ -61,9 +64,21 @@ struct Axis {
   bool operator==(const Axis&) const = default;
 };
 
-/// Coefficients with a penalty. It sees each of them times its scale.
+/// How a kernel term smooths.
+struct Window {
+  bool epanechnikov = false;
+  bool linear = true;
+  bool by_neighbours = false;
+  std::optional<double> size;      ///< The bandwidth, or the number of neighbours, if it is given.
+  std::vector<double> rows;        ///< By point of the grid: the weight of the rows, binned.
+  std::vector<double> rows_below;  ///< With neighbours: their weight up to each point of a far finer grid.
+
+  bool operator==(const Window&) const = default;
+};
+
+/// Coefficients with a penalty, or with a kernel's window in its place. It sees each of them times its scale.
 struct PenalisedTerm {
-  enum class Kind : std::uint8_t { smooth, random, ridge, lasso, group_lasso };
+  enum class Kind : std::uint8_t { smooth, random, kernel, ridge, lasso, group_lasso };
 
   Kind kind = Kind::smooth;
   std::string name;
@@ -80,6 +95,7 @@ struct PenalisedTerm {
   std::vector<std::string> labels;  ///< Of a random effect: by coefficient.
 
   bool crowded = false;  ///< Of a smooth: nearly all rows lie within a small part of its range.
+  Window window = {};    ///< Of a kernel term.
 
   [[nodiscard]] bool sparse() const { return kind >= Kind::lasso; }
   [[nodiscard]] bool switched_off() const { return !lambda.empty() && std::ranges::max(lambda) == 0; }
@@ -118,12 +134,19 @@ struct Terms {
   std::vector<bool> shared;  ///< What stands inside `shared`, by place in `columns`.
   bool shared_intercept = false;
   std::vector<PenalisedTerm> penalised;
+  /// A smooth for each kernel term, in order, whose columns are stored but are not among `columns`.
+  std::vector<PenalisedTerm> stand_ins;
 
   /// The columns that have no penalty.
   [[nodiscard]] std::vector<int> plain_columns() const;
   /// All that a predictor reads: the columns, the offset, and those of indexed factors and networks.
   [[nodiscard]] std::vector<int> columns_read() const;
   [[nodiscard]] bool shares_any() const;
+
+  /// Makes those of the last penalised terms that stand in for kernel terms the `stand_ins`.
+  void set_stand_ins_aside();
+  /// Puts them in the place of the kernel terms.
+  void use_stand_ins();
 
   /// Whether it is an intercept and nothing else.
   [[nodiscard]] bool constant() const {

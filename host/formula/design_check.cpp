@@ -7,6 +7,7 @@
 
 #include <map>
 #include "cumix/error.hpp"
+#include "host/formula/kernel_terms.hpp"
 #include "host/formula/levels.hpp"
 #include "host/formula/limits.hpp"
 #include "host/formula/networks.hpp"
@@ -102,9 +103,11 @@ void validate(const Design& design) {
     }
     for (const IndexedFactor& factor : terms.indexed) {
       const Expression& level = design.columns[factor.level_column].value;
-      require(!factor.labels.empty() && level[0].op == Op::variable && design.variables[level[0].index].coded() &&
-                  level == formula::level_expression({level[0]}, factor.labels.size()),
-              "factor", factor.name, "could read a level that does not exist");
+      const bool coded = level[0].op == Op::variable && design.variables[level[0].index].coded() &&
+                         level == formula::level_expression({level[0]}, factor.labels.size());
+      require(
+          !factor.labels.empty() && (factor.binned ? formula::is_cell_expression(level, factor.labels.size()) : coded),
+          "factor", factor.name, "could read a level that does not exist");
     }
   }
   if (design.weight) {

@@ -211,7 +211,8 @@ class Expander {
     }
     for (const Term& term : set.terms()) {
       const Node& first = result_.atoms[term[0]];
-      if (first.network >= 0 || first.is_smooth() || first.calls("ri") || first.calls("offset")) {
+      if (first.network >= 0 || first.is_smooth() || first.calls("ri") || first.calls("kernel") ||
+          first.calls("offset")) {
         formula_->refuse(first.position, first.text + "() cannot stand inside " + node.text + "()");
       }
       if (!result_.shrunk.emplace(term, static_cast<int>(result_.shrinking.size())).second) {

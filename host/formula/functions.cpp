@@ -74,7 +74,8 @@ constexpr Function functions[] = {
     {"c", {}, nullptr},
 };
 
-constexpr std::string_view special_terms[] = {"shared", "s", "te", "ti", "ri", "lasso", "group_lasso", "ridge"};
+constexpr std::string_view special_terms[] = {"shared", "s",     "te",          "ti",   "ri",
+                                              "kernel", "lasso", "group_lasso", "ridge"};
 
 bool is_special(const Node& call) { return call.network >= 0 || std::ranges::contains(special_terms, call.text); }
 
@@ -116,9 +117,6 @@ void require_known_function(const Formula& formula, const Node& call, std::span<
   if (is_function_name(call.text)) {
     return;
   }
-  if (call.text == "kernel") {
-    formula.refuse(call.position, "the special term " + call.text + "() is not supported in this version");
-  }
   std::vector<std::string> known;
   std::string listing = "; the functions are";
   for (const Function& function : functions) {
@@ -137,9 +135,10 @@ void require_known_function(const Formula& formula, const Node& call, std::span<
 
 Value call_function(const Evaluator& evaluator, const Node& call) {
   if (is_special(call)) {
-    evaluator.refuse(call,
-                     call.text + "() must stand as a term of its own, not inside another function" +
-                         (call.is_smooth() || call.calls("ri") ? " or an interaction; it takes by = for that" : ""));
+    evaluator.refuse(call, call.text + "() must stand as a term of its own, not inside another function" +
+                               (call.is_smooth() || call.calls("ri") ? " or an interaction; it takes by = for that"
+                                : call.calls("kernel")               ? " or an interaction"
+                                                                     : ""));
   }
   const Function& function = *std::ranges::find(functions, call.text, &Function::name);
   if (function.compile == nullptr) {

@@ -11,6 +11,7 @@ inline constexpr int max_nesting = 50;
 inline constexpr std::size_t max_columns = 5000;
 inline constexpr std::size_t max_levels = 1'000'000;
 inline constexpr std::size_t max_smooth_axes = 4;
+inline constexpr int max_grid_points = 2000;  ///< Of a kernel term.
 inline constexpr int max_smooth_columns = 1000;
 inline constexpr std::size_t max_layers = 32;
 inline constexpr int max_units = 4096;

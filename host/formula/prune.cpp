@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "cumix/error.hpp"
 #include "host/formula/aliasing.hpp"
 #include "host/formula/levels.hpp"
 
@@ -112,6 +113,11 @@ void drop_aliased(const Design& design, Terms& terms, const ColumnSums& sums, co
     }
   }
   const auto is_aliased = [&](int column) { return aliased.contains(column); };
+  for (const PenalisedTerm& term : terms.penalised) {
+    if (term.name.starts_with("kernel(") && std::ranges::any_of(term.columns, is_aliased)) {
+      throw InputError(term.name + " includes the linear trend, which another term has too; leave that one out");
+    }
+  }
   keep_entries(terms.shared, terms.columns, aliased);
   std::erase_if(terms.columns, is_aliased);
   for (PenalisedTerm& term : terms.penalised) {
@@ -183,6 +189,7 @@ void prune(Design& design, ColumnSums& sums, const Scanner& scanner) {
     hold_confounded(design, terms, scanner);
   }
   drop_unused(design, sums);
+  std::ranges::for_each(design.terms, &Terms::set_stand_ins_aside);
 }
 
 }  // namespace cumix::formula

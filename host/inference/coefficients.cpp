@@ -58,7 +58,7 @@ std::vector<Coefficient> list_coefficients(const Problem& problem, std::span<con
                               everywhere ? "shared" : fmt::format("{}", fmt::join(added.components, ",")), added.term);
     added.block = entry.factor != nullptr ? entry.factor->name : "";
   }
-  constexpr const char* kinds[] = {"smooth", "random", "ridge", "lasso", "group_lasso"};
+  constexpr const char* kinds[] = {"smooth", "random", "kernel", "ridge", "lasso", "group_lasso"};
   for (const Penalty& penalty : problem.penalties) {
     for (const int parameter : penalty.parameters) {
       coefficients[parameter].penalty = kinds[static_cast<int>(penalty.term->kind)];

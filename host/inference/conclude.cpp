@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include <map>
 #include <ranges>
 #include "cumix/error.hpp"
 #include "host/inference/bootstrap.hpp"
@@ -80,6 +81,79 @@ void warn_of_search(const Structure& structure, const SearchResult& found, std::
                                      : fmt::format("the point mass at {} is empty: no row equals it, or no more than "
                                                    "the other components explain; leave it out of --inflate",
                                                    structure.inflate[k - summary.k]));
+    }
+  }
+}
+
+void add_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
+  const Problem& problem = data.problem;
+  Summary& summary = fitted.summary;
+  summary.errors = options.errors;
+  for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
+    if (problem.map.reported()[parameter].factor == nullptr) {
+      fitted.covered.push_back(parameter);
+    }
+  }
+  const bool halfway = problem.stopped() && !summary.converged;
+  if (halfway) {
+    summary.warnings.emplace_back("a fit that was stopped short of a maximum has no standard errors");
+  } else if (!options.standard_errors && problem.by_differences() && are_differences_slow(data)) {
+    if (options.bootstrap == 0) {
+      summary.warnings.emplace_back(
+          "standard errors of this model take two passes for each parameter, so on data this large "
+          "they need --standard-errors");
+    }
+  } else if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
+    problem.announce(0.9, "standard errors");
+    add_standard_errors(data, theta, options, fitted);
+  } else if (options.bootstrap == 0) {
+    summary.warnings.push_back(fmt::format(
+        "a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
+  }
+  const double units = static_cast<double>(unit_count(data.engine)) * copies_of(data.weighting.mean);
+  if ((options.bootstrap > 0 || options.errors == "sandwich") && units <= summary.df) {
+    throw InputError(fmt::format("{} needs more independent {} than the model has parameters, but there are {} for {}",
+                                 options.bootstrap > 0 ? "--bootstrap" : "--errors sandwich",
+                                 problem.layout.grouped ? "groups" : "rows", units, summary.df));
+  }
+  if (options.bootstrap > 0 && !halfway) {
+    add_bootstrap_errors(data, theta, options, fitted);
+  } else if (const Solver solver(options); !solver.maximises() && !halfway) {
+    summary.warnings.push_back(
+        fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide{}",
+                    options.solver, solver.mini_batch == nullptr ? "; --bootstrap gives its own" : ""));
+  }
+}
+
+/// Beside kernel terms, coefficients have the errors that they have beside smooths.
+void borrow_errors(const Likelihood& data, const Maximum& maximum, const Options& options, Fitted& fitted) {
+  const Problem& skeleton = *maximum.skeleton;
+  Likelihood rows(skeleton, data.engine, data.threads, data.weighting);
+  Fitted lender{.summary = maximum.summary};
+  lender.summary.coefficients = list_coefficients(skeleton, skeleton.map.to_user(maximum.skeleton_theta));
+  add_errors(rows, maximum.skeleton_theta, options, lender);
+  fitted.summary.errors = lender.summary.errors;
+  fitted.summary.warnings = lender.summary.warnings;
+
+  std::map<std::string, int> twins;
+  for (const Coefficient& coefficient : lender.summary.coefficients) {
+    twins.emplace(coefficient.label, &coefficient - lender.summary.coefficients.data());
+  }
+  std::vector<int> lent;
+  for (int parameter = 0; parameter < data.problem.map.size(); ++parameter) {
+    Coefficient& own = fitted.summary.coefficients[parameter];
+    const IndexedFactor* const factor = data.problem.map.reported()[parameter].factor;
+    if (factor == nullptr || !factor->binned) {
+      set_error(own, lender.summary.coefficients[twins.at(own.label)].std_error.value_or(NAN), options.level);
+    }
+    if (factor == nullptr) {
+      fitted.covered.push_back(parameter);
+      lent.push_back(twins.at(own.label));
+    }
+  }
+  for (std::size_t i = 0; i < lent.size() && !lender.covariance.empty(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      fitted.covariance.push_back(lender.covariance_of(lent[i], lent[j]));
     }
   }
 }
@@ -170,40 +244,10 @@ Fitted conclude(Likelihood& data, const Maximum& maximum, const Options& options
     add_penalties(data, maximum.theta, fitted);
     return fitted;
   }
-  summary.errors = options.errors;
-  for (int parameter = 0; parameter < problem.map.size(); ++parameter) {
-    if (problem.map.reported()[parameter].factor == nullptr) {
-      fitted.covered.push_back(parameter);
-    }
-  }
-  const bool halfway = problem.stopped() && !summary.converged;
-  if (halfway) {
-    summary.warnings.emplace_back("a fit that was stopped short of a maximum has no standard errors");
-  } else if (!options.standard_errors && problem.by_differences() && are_differences_slow(data)) {
-    if (options.bootstrap == 0) {
-      summary.warnings.emplace_back(
-          "standard errors of this model take two passes for each parameter, so on data this large "
-          "they need --standard-errors");
-    }
-  } else if (fitted.covered.size() <= dense_parameters || options.standard_errors) {
-    problem.announce(0.9, "standard errors");
-    add_standard_errors(data, maximum.theta, options, fitted);
-  } else if (options.bootstrap == 0) {
-    summary.warnings.push_back(fmt::format(
-        "a model of over {} parameters gets standard errors only with --standard-errors", dense_parameters));
-  }
-  const double units = static_cast<double>(unit_count(data.engine)) * copies_of(data.weighting.mean);
-  if ((options.bootstrap > 0 || options.errors == "sandwich") && units <= summary.df) {
-    throw InputError(fmt::format("{} needs more independent {} than the model has parameters, but there are {} for {}",
-                                 options.bootstrap > 0 ? "--bootstrap" : "--errors sandwich",
-                                 problem.layout.grouped ? "groups" : "rows", units, summary.df));
-  }
-  if (options.bootstrap > 0 && !halfway) {
-    add_bootstrap_errors(data, maximum.theta, options, fitted);
-  } else if (const Solver solver(options); !solver.maximises() && !halfway) {
-    summary.warnings.push_back(
-        fmt::format("{} does not end at the maximum of the likelihood, so its standard errors are only a guide{}",
-                    options.solver, solver.mini_batch == nullptr ? "; --bootstrap gives its own" : ""));
+  if (maximum.skeleton != nullptr) {
+    borrow_errors(data, maximum, options, fitted);
+  } else {
+    add_errors(data, maximum.theta, options, fitted);
   }
   add_penalties(data, maximum.theta, fitted);
   return fitted;

@@ -9,9 +9,11 @@ namespace cumix {
 /// A maximum with its components numbered.
 struct Maximum {
   Vector theta;
-  Summary summary;         ///< Without coefficients.
-  std::vector<int> order;  ///< What each component was in the search.
-  double charge = 0;       ///< Health::penalty.
+  Summary summary;                    ///< Without coefficients.
+  std::vector<int> order;             ///< What each component was in the search.
+  double charge = 0;                  ///< Health::penalty.
+  const Problem* skeleton = nullptr;  ///< With kernel terms: see Structure::skeleton;
+  Vector skeleton_theta = {};         ///< and its maximum, with the components in the same order.
 };
 
 /// Fills in the log-likelihood, the criteria, and the weights and sizes of these components, from all their tallies.

@@ -7,52 +7,14 @@
 #include <numeric>
 
 #include "cumix/error.hpp"
-#include "host/search/draws.hpp"
+#include "host/search/folds.hpp"
 #include "host/search/race.hpp"
 #include "host/search/starts.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
-#include "kernels/math/samplers.hpp"
 
 namespace cumix {
 namespace {
-
-/// Some of an engine's units, with the weight that each has in each fold.
-class Folds {
- public:
-  /// The units are dealt to the folds in the order given. One that stands for several copies is spread over them.
-  Folds(const Engine& engine, std::vector<Row> ranks, const Options& options)
-      : engine_(engine), ranks_(std::move(ranks)), count_(options.folds), seed_(options.seed) {}
-
-  [[nodiscard]] VariantEditor keeping(bool held_out) const {
-    return [this, held_out](int fold, std::span<double> weights) {
-      weigh_units(engine_, weights, [&](Row unit, double weight) {
-        const double share = share_in(fold, ranks_[unit], copies_of(weight));
-        return weight * (held_out ? share : 1 - share);
-      });
-    };
-  }
-
- private:
-  [[nodiscard]] double share_in(int fold, Row rank, double copies) const {
-    if (copies == 1) {
-      return rank % count_ == fold ? 1 : 0;
-    }
-    Draws draws({RandomKey{seed_, Purpose::folds}.bits(rank), Purpose::folds});
-    auto uniform = [&] { return draws.uniform(); };
-    double taken = 0;
-    double left = copies;
-    for (int earlier = 0; earlier <= fold; ++earlier, left -= taken) {
-      taken = earlier + 1 == count_ ? left : draw_binomial(left, 1.0 / (count_ - earlier), uniform);
-    }
-    return taken / copies;
-  }
-
-  const Engine& engine_;
-  std::vector<Row> ranks_;
-  int count_;
-  std::uint64_t seed_;
-};
 
 /// Starts made from the rows that a fold leaves for training.
 std::vector<Vector> starts_without(const Likelihood& data, const Folds& folds, int fold, const CrossValidation& smaller,
@@ -115,18 +77,14 @@ CrossValidation cross_validate(Likelihood& data, const CrossValidation& smaller,
                                  engine.group_starts().empty() ? "rows" : "groups"));
   }
   std::vector<Row> order = engine.shuffled_rows({options.seed, Purpose::folds}, units);
-  std::vector<Row> ranks(units);
-  for (Row rank = 0; rank < units; ++rank) {
-    ranks[order[rank]] = rank;
-  }
-  const Folds folds(engine, std::move(ranks), options);
+  const Folds folds(engine, order, options);
 
   // The search runs on the units that were dealt first, and its winners are then refitted on all.
   order.resize(std::clamp<Row>(divide_up(units * sample_rows(data.problem, engine), engine.rows()), 1, units));
   const auto part = gather_units(engine, order, {});
   const Likelihood sample(data.problem, *part, data.threads, data.weighting);
   std::iota(order.begin(), order.end(), 0);
-  const Folds sample_folds(*part, std::move(order), options);
+  const Folds sample_folds(*part, order, options);
   AscentSettings settings = Solver(options).racing;
   CrossValidation result{&data.problem, {}, -std::numeric_limits<double>::max()};
   const std::vector<Vector> found = fit_folds(

@@ -58,14 +58,27 @@ void add_point(const Problem& problem, const Penalty& penalty, const Fitted& fit
   effect.std_error.push_back(std::sqrt(variance));
 }
 
+Vector even_points(const Axis& axis, int count) {
+  Vector points(count);
+  for (int i = 0; i < count; ++i) {
+    points[i] = std::lerp(axis.low, axis.high, i / (count - 1.0));
+  }
+  return points;
+}
+
+void add_kernel_points(const Penalty& penalty, const Strength& strength, const Fitted& fitted, PartialEffect& effect) {
+  effect.grid = {even_points(penalty.term->axes[0], static_cast<int>(penalty.parameters.size()))};
+  for (const int parameter : penalty.parameters) {
+    effect.estimate.push_back(fitted.summary.coefficients[parameter].estimate);
+  }
+  effect.std_error = strength.errors;
+  scale(effect.std_error, penalty.unit);
+}
+
 void add_smooth_points(const Problem& problem, const Penalty& penalty, const Fitted& fitted, PartialEffect& effect) {
   const PenalisedTerm& term = *penalty.term;
-  const int steps = grid_points[term.axes.size() - 1];
   for (const Axis& axis : term.axes) {
-    Vector& points = effect.grid.emplace_back();
-    for (int i = 0; i < steps; ++i) {
-      points.push_back(std::lerp(axis.low, axis.high, i / (steps - 1.0)));
-    }
+    effect.grid.push_back(even_points(axis, grid_points[term.axes.size() - 1]));
   }
   Vector weights(term.shapes.size());
   for (std::size_t point = 0; point < effect.size(); ++point) {
@@ -83,6 +96,8 @@ PartialEffect partial_effect(const Problem& problem, const Penalty& penalty, con
   std::ranges::transform(term.axes, std::back_inserter(effect.variables), &Axis::name);
   if (term.kind == PenalisedTerm::Kind::smooth) {
     add_smooth_points(problem, penalty, fitted, effect);
+  } else if (penalty.is_kernel()) {
+    add_kernel_points(penalty, problem.strengths.of[&penalty - problem.penalties.data()], fitted, effect);
   }
   for (std::size_t level = 0; level < term.labels.size(); ++level) {
     if (term.indexed) {
@@ -117,6 +132,11 @@ void add_penalties(Likelihood& data, const Vector& theta, Fitted& fitted) {
         summary.penalties.emplace_back(describe(penalty, fitted, penalty.automatic() ? lambda : term.lambda, df));
     if (term.kind == PenalisedTerm::Kind::random && entry.lambda[0] > 0) {
       entry.sd = 1 / (std::sqrt(entry.lambda[0]) * term.scales[0]);
+    }
+    if (penalty.is_kernel()) {
+      entry.lambda.clear();
+      entry.automatic = !term.window.size;
+      (term.window.by_neighbours ? entry.neighbours : entry.bandwidth) = problem.strengths.of[index].window;
     }
     if (!term.axes.empty()) {
       fitted.effects.push_back(partial_effect(problem, penalty, fitted));

@@ -46,8 +46,7 @@ struct Joint {
 /// The model with a predictor for every parameter. If it has joints, an engine gets it through a Lowering.
 struct ModelLayout : Layout {
   std::vector<Joint> joints;
-  std::vector<int> shapes;         ///< By network: into Design::networks, of which no predictor may use some.
-  std::optional<int> first_given;  ///< If there is one, outputs are given the responses from there on.
+  std::vector<int> shapes;  ///< By network: into Design::networks, of which no predictor may use some.
 
   /// Null if the response is in none.
   [[nodiscard]] const Joint* joint_of(int response) const {

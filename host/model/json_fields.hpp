@@ -48,6 +48,7 @@ void fields(IndexedFactor& x, auto&& field) {
   field("level_column", x.level_column);
   field("by_column", x.by_column);
   field("labels", x.labels);
+  field("binned", x.binned);
 }
 
 void fields(NetworkShape& x, auto&& field) {
@@ -161,6 +162,8 @@ void fields(PenalisedFit& x, auto&& field) {
   field("lambda", x.lambda);
   field("automatic", x.automatic);
   field("sd", x.sd);
+  field("bandwidth", x.bandwidth);
+  field("neighbours", x.neighbours);
   field("coefficients", x.coefficients);
   field("components", x.components);
 }

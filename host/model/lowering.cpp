@@ -63,7 +63,8 @@ Lowering::Lowering(const ModelLayout& model, std::span<const Output> wanted)
              .given_slots = model.given_slots,
              .entropy = model.entropy,
              .ensemble = model.ensemble,
-             .masses = model.masses},
+             .masses = model.masses,
+             .first_given = model.first_given},
       model_(model),
       places_(model.predictors.size(), -1) {
   const bool densities = wanted.empty() || model.first_given || std::ranges::any_of(wanted, &Output::needs_posterior);
@@ -128,7 +129,7 @@ int Lowering::copy(int predictor) {
   const int place = layout.add_predictor(model_.columns(predictor));
   layout.predictors.back().link = own.link;
   for (const IndexedTerm& term : own.indexed) {
-    layout.add_indexed(term.level_slot, term.value_slot, term.levels);
+    layout.add_indexed(term.level_slot, term.value_slot, term.levels, term.binned);
   }
   copies_.emplace_back(predictor, place);
   return places_[predictor] = place;

@@ -170,6 +170,10 @@ class ParameterMap::Builder {
     if (parameter == map_.size()) {
       map_.reported_.push_back(std::move(entry));
     }
+    return use_parameter(parameter, index);
+  }
+
+  Affine use_parameter(int parameter, int index) {
     parameters_[first_ + index] = parameter;
     map_.reported_[parameter].predictors.push_back(predictor_);
     map_.reported_[parameter].coefficients.push_back(first_ + index);
@@ -190,12 +194,16 @@ class ParameterMap::Builder {
   template <class Wanted>
   void add_levels(Wanted wanted, const IndexedFactor* takes_intercept) {
     auto index = static_cast<int>(1 + terms().columns.size() + (terms().offset ? 1 : 0));
+    bool upper = true;  // The upper end of a cell is the lower end of the next.
     for (const IndexedFactor& factor : terms().indexed) {
       const double ratio = own_.scale / (factor.by_column ? scaling_.columns[*factor.by_column].scale : 1);
+      upper = !factor.binned || !upper;
       for (int level = 0; level < factor.labels.size(); ++level, ++index) {
         if (!factor.held[level] && wanted(factor)) {
           engine_[&factor == takes_intercept && level == 0 ? 0 : index] =
-              parameter_for({factor.level_column, factor.shared, {}, {}, &factor, level}, index);
+              factor.binned && upper
+                  ? use_parameter(parameters_[first_ + index + 1 - factor.labels.size()], index)
+                  : parameter_for({factor.level_column, factor.shared, {}, {}, &factor, level}, index);
           user_[index].add(ratio, engine_[index]);
         }
       }

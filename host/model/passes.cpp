@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 #include "host/model/lowering.hpp"
-#include "kernels/plan_conditional.hpp"
 
 namespace cumix {
 namespace {
@@ -141,9 +140,7 @@ std::unique_ptr<Pass> prepare_sums(const Engine& engine, const ModelLayout& layo
 
 std::unique_ptr<Pass> prepare_outputs(const Engine& engine, const ModelLayout& layout,
                                       std::span<const Output> outputs) {
-  return prepare(engine, layout, outputs, 0, [&](const Layout& own, std::span<const Output> wanted) {
-    return layout.first_given ? plan_conditional_outputs(own, wanted, *layout.first_given) : plan_outputs(own, wanted);
-  });
+  return prepare(engine, layout, outputs, 0, plan_outputs);
 }
 
 std::unique_ptr<Pass> prepare_slopes(const Engine& engine, const ModelLayout& layout, std::span<const int> responses,

@@ -23,6 +23,7 @@ struct Penalty {
   [[nodiscard]] std::size_t strengths() const { return std::max<std::size_t>(matrices.size(), 1); }
   /// Whether the fit has to find its strength, which it does for a given df too.
   [[nodiscard]] bool automatic() const { return term->lambda.empty(); }
+  [[nodiscard]] bool is_kernel() const { return term->kind == PenalisedTerm::Kind::kernel; }
   /// Whether that is by a path; else it is by Fellner and Schall's rule.
   [[nodiscard]] bool on_path() const { return automatic() && term->kind >= PenalisedTerm::Kind::ridge; }
 };
@@ -36,6 +37,8 @@ struct Strength {
   /// penalty then keeps its effect whatever the component's size and scale, and cannot fade as the scale shrinks.
   bool relative = false;
   double df = 0;  ///< The effective degrees of freedom, as last estimated. Those of a lasso's zeros are not among them.
+  double window = 0;   ///< Of a kernel term, whose `values` are 0: its size, as in a Window.
+  Vector errors = {};  ///< Likewise: the standard error at each point of its grid, as a parameter.
 };
 
 struct Strengths {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
 #include <ranges>
 #include "cumix/error.hpp"
 #include "host/model/fixed.hpp"
@@ -229,11 +230,15 @@ Scaling choose_scaling(const Structure& structure, const ColumnSums& sums, const
   for (const Terms& terms : structure.design.terms) {
     for (const IndexedFactor& factor : terms.indexed) {
       scaling.columns[factor.level_column] = {};
+      if (factor.binned) {
+        scaling.columns[factor.by_column.value()] = {};
+      }
     }
     for (const NeuralTerm& term : terms.networks) {
       std::ranges::for_each(term.inputs, [&](int input) { scaling.columns[input] = {}; });
     }
-    for (const PenalisedTerm& term : terms.penalised) {
+    for (const PenalisedTerm& term :
+         std::array{std::span(terms.penalised), std::span(terms.stand_ins)} | std::views::join) {
       for (std::size_t j = 0; j < term.columns.size(); ++j) {
         scaling.columns[term.columns[j]].scale = term.scales[j];
       }
@@ -274,7 +279,7 @@ ModelLayout make_layout(const Structure& structure, const Storage& storage) {
     layout.predictors.back().link = role.link;
     for (const IndexedFactor& factor : terms.indexed) {
       layout.add_indexed(factor.level_column, factor.by_column.value_or(IndexedTerm::none),
-                         static_cast<int>(factor.labels.size()));
+                         static_cast<int>(factor.labels.size()), factor.binned);
     }
     if (role.response != Role::gate && role.parameter == 0) {
       const Family* family = &structure.family(role);

@@ -170,6 +170,11 @@ void Structure::set_design(Design compiled) {
   }
 }
 
+bool Structure::has_kernels() const {
+  return std::ranges::any_of(
+      roles, [&](const Role& role) { return std::ranges::any_of(terms(role).indexed, &IndexedFactor::binned); });
+}
+
 bool Structure::exclusive() const {
   return !inflate.empty() && std::ranges::any_of(families, [](const auto& own) { return own[0]->traits.continuous(); });
 }
@@ -207,7 +212,10 @@ Structure Structure::without(int component) const {
 Structure Structure::skeleton() const {
   Structure result = *this;
   result.design.networks.clear();
-  std::ranges::for_each(result.design.terms, [](Terms& terms) { terms.networks.clear(); });
+  std::ranges::for_each(result.design.terms, [](Terms& terms) {
+    terms.networks.clear();
+    terms.use_stand_ins();
+  });
   return result;
 }
 

@@ -63,6 +63,7 @@ struct Structure {
 
   /// The responses before those.
   [[nodiscard]] int outcomes() const { return static_cast<int>(families.size()) - covariates; }
+  [[nodiscard]] bool has_kernels() const;
   [[nodiscard]] bool neural() const { return !design.networks.empty(); }
 
   /// Null if the response is in none.
@@ -103,7 +104,7 @@ struct Structure {
   /// The same with one component less, which is not a point mass.
   [[nodiscard]] Structure without(int component) const;
 
-  /// The same without its networks.
+  /// The same without its networks, and with smooths in the place of its kernel terms.
   [[nodiscard]] Structure skeleton() const;
 };
 

@@ -38,9 +38,13 @@ std::string penalties_text(const Fitted& fitted) {
          term.term, std::to_string(term.coefficients), fmt::format("{:.2f}", term.edf),
          fmt::format("{:.4g}", fmt::join(term.lambda, ", ")),
          !term.automatic                                        ? "given"
+         : term.penalty == "kernel"                             ? "cross-validated"
          : term.penalty == "smooth" || term.penalty == "random" ? "estimated"
                                                                 : "by BIC",
-         term.sd ? fmt::format("sd {:.4g}", *term.sd) : ""});
+         term.sd           ? fmt::format("sd {:.4g}", *term.sd)
+         : term.bandwidth  ? fmt::format("bandwidth {:.4g}", *term.bandwidth)
+         : term.neighbours ? fmt::format("{:.0f} neighbours", *term.neighbours)
+                           : ""});
   }
   return (summary.penalties.empty() ? "" : "\nPenalised terms\n" + grid(rows, 2)) + level_counts(summary);
 }

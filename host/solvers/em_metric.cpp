@@ -63,7 +63,7 @@ BlockMatrix scoring_matrix(const Problem& problem, const Evaluation& scoring, co
       const double times = factor(predictor);
       matrix.add_levels(problem, term,
                         [&](int level) { return times * weights[level] + damping[predictor] / term.levels; });
-      for (int j = 0; !scoring.level_sums(predictor, t, j + 1).empty(); ++j) {
+      for (int j = 0; !term.binned && !scoring.level_sums(predictor, t, j + 1).empty(); ++j) {
         matrix.add_cross(problem, own.first_coefficient + j, term, times, scoring.level_sums(predictor, t, j + 1));
       }
     }

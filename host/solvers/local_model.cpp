@@ -35,8 +35,19 @@ void make_semidefinite(Matrix& matrix) {
   }
 }
 
-/// For each predictor, the observed information in its intercept over the M-step's. What is missing is that which the
-/// rows' unknown components take away. The baseline logit goes by the next.
+/// Slopes that are not zero in any logit of a symmetric gate have one degree of freedom less than their number.
+double count_slopes(const Problem& problem, const Penalty& penalty, const Vector& theta) {
+  double count = 0;
+  for (std::size_t j = 0; j < penalty.parameters.size(); ++j) {
+    const auto nonzero = [&](int sibling) { return theta[problem.penalties[sibling].parameters[j]] != 0; };
+    const bool everywhere = !penalty.siblings.empty() && std::ranges::all_of(penalty.siblings, nonzero);
+    count += everywhere ? penalty.share : theta[penalty.parameters[j]] != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+}  // namespace
+
 Vector observed_shares(Likelihood& data, const Vector& theta, const Health& health) {
   const Problem& problem = data.problem;
   const double smoothing = curvature_smoothing(data);
@@ -62,19 +73,6 @@ Vector observed_shares(Likelihood& data, const Vector& theta, const Health& heal
   shares[problem.layout.first_logit()] = shares[std::min<int>(problem.layout.first_logit() + 1, shares.size() - 1)];
   return shares;
 }
-
-/// Slopes that are not zero in any logit of a symmetric gate have one degree of freedom less than their number.
-double count_slopes(const Problem& problem, const Penalty& penalty, const Vector& theta) {
-  double count = 0;
-  for (std::size_t j = 0; j < penalty.parameters.size(); ++j) {
-    const auto nonzero = [&](int sibling) { return theta[problem.penalties[sibling].parameters[j]] != 0; };
-    const bool everywhere = !penalty.siblings.empty() && std::ranges::all_of(penalty.siblings, nonzero);
-    count += everywhere ? penalty.share : theta[penalty.parameters[j]] != 0 ? 1 : 0;
-  }
-  return count;
-}
-
-}  // namespace
 
 double curvature_smoothing(const Likelihood& data) {
   return 0.5 * std::cbrt(std::fmin(1, data.problem.df() / static_cast<double>(data.engine.rows())));

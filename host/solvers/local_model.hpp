@@ -15,6 +15,10 @@ namespace cumix {
 /// off.
 Matrix information_at(Likelihood& data, const Vector& theta, bool sandwich, bool at_maximum);
 
+/// For each predictor, the observed information in its intercept over the M-step's. What is missing is that which the
+/// rows' unknown components take away. The baseline logit goes by the next.
+Vector observed_shares(Likelihood& data, const Vector& theta, const Health& health);
+
 /// By how much to round off a kink for second derivatives: less as the data grow.
 double curvature_smoothing(const Likelihood& data);
 

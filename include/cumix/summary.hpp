@@ -21,7 +21,7 @@ struct Coefficient {
   std::optional<double> p_value;  ///< Two-sided, for the hypothesis that it is 0.
   std::optional<double> lower;    ///< The confidence interval.
   std::optional<double> upper;
-  std::string penalty;  ///< Empty, or `smooth`, `random`, `ridge`, `lasso` or `group_lasso`.
+  std::string penalty;  ///< Empty, or `smooth`, `random`, `kernel`, `ridge`, `lasso` or `group_lasso`.
   std::string block;    ///< The smooth, random effect or large factor that it is one of many in; or empty.
 };
 
@@ -35,9 +35,11 @@ struct PenalisedFit {
   std::vector<int> components;
   double edf = 0;              ///< Its effective degrees of freedom.
   std::vector<double> lambda;  ///< One for each variable of a smooth.
-  bool automatic = false;      ///< Neither `lambda` nor `df` was given.
+  bool automatic = false;      ///< Its strength or its window was not given.
   int coefficients = 0;
-  std::optional<double> sd;  ///< Of a random effect.
+  std::optional<double> sd;         ///< Of a random effect.
+  std::optional<double> bandwidth;  ///< A kernel term has one of these two, and no `lambda`.
+  std::optional<double> neighbours;
 };
 
 /// One component's `mvnormal` or `mvt` with a constant covariance, on its natural scale. For `mvt` these are of the

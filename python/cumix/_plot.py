@@ -69,7 +69,7 @@ def _draw_effect(axes: Any, table: pd.DataFrame) -> None:
 def plot_model(fit: "Fit") -> Any:
     coefficients = fit.coefficients
     plain = coefficients[coefficients["block"] == ""]
-    has_effects = fit.n > 0 and coefficients["penalty"].isin(["smooth", "random"]).any()
+    has_effects = fit.n > 0 and coefficients["penalty"].isin(["smooth", "random", "kernel"]).any()
     keys = ["response", "parameter", "term"]
     effects = list(fit.effects().groupby(keys, observed=True, sort=False)) if has_effects else []
     with plt.rc_context(PLAIN_TEXT):

@@ -162,6 +162,15 @@ TEST_F(CudaFit, AClusterWeightedModelAgreesWithTheCpu) {
               fit(data, model.description(), {cpu, "auto", 1}).summary().conditional_loglik.value_or(1), 1e-3);
 }
 
+TEST_F(CudaFit, KernelTermsAgreeWithTheCpu) {
+  const Data data = two_lines(60);
+  const Description description{.responses = {{"y ~ kernel(x, neighbours = 'auto', k = 12)"}}, .k = 1};
+  const Summary expected = fit(data, description, {{"cpu", 1}}).summary();
+  const Summary found = fit(data, description, {{"cuda", 1, "double"}}).summary();
+  EXPECT_NEAR(found.loglik, expected.loglik, 1e-4);
+  EXPECT_NEAR(found.df, expected.df, 1e-6);
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});

@@ -62,7 +62,10 @@ std::vector<std::vector<Exact>> reference_level_sums(const Problem& problem, int
         for (const IndexedTerm& term : layout.predictors[predictor].indexed) {
           const Exact value = term.value_slot == none ? 1 : columns[term.value_slot][row];
           std::vector<Exact> partners{value};
-          if (&term == layout.predictors[predictor].indexed.data()) {
+          if (term.binned) {
+            const int component = predictor < layout.first_logit() ? predictor / 2 : predictor - layout.first_logit();
+            partners.insert(partners.end(), {1, group.posterior[component] / weights[predictor]});
+          } else if (&term == layout.predictors[predictor].indexed.data()) {
             partners.push_back(1);
             for (const int column : intercepts_only ? std::vector<int>() : layout.columns(predictor)) {
               partners.push_back(columns[column][row]);
@@ -126,6 +129,15 @@ TEST_P(EngineSuite, IndexedTermsInEveryKindOfPredictor) {
     check_scoring(problem);
     check_scoring(problem, true);
   }
+}
+
+TEST_P(EngineSuite, BinnedTermsSumTheirWeightsAndPosteriors) {
+  Problem problem = indexed_problem(300, true, 2);
+  for (const int predictor : {0, 1, 8}) {
+    problem.layout.predictors[predictor].indexed.back().binned = true;
+  }
+  check_scoring(problem);
+  check_scoring(problem, true);
 }
 
 TEST_P(EngineSuite, IndexedTermsWithALinkAndColumnsInTheFirstLogit) {

@@ -130,7 +130,7 @@ TEST(Formula, NamesThePlaceAndCauseOfARefusal) {
       {"y ~ a^0.5", "whole number"},
       {"y ~ (1 | g)", "'|' between terms"},
       {"y ~ sqr(a)", "unknown function 'sqr'; did you mean 'sqrt'?"},
-      {"y ~ kernel(a)", "special term kernel() is not supported"},
+      {"y ~ log(kernel(a))", "kernel() must stand as a term of its own"},
       {"y ~ my_var", "no column 'my_var'; did you mean 'my var'?"},
       {"y ~ . - id", "no column 'id'"},
       {"y ~ log(f)", "f has labels such as 'R', but a number is needed"},
