@@ -1,7 +1,7 @@
 """Times whole default `cumix fit` processes for mixtures with smooths and with kernel terms.
 
-A spline mixture is set beside one start of flexmix with its mgcv driver, of which only the fitting call counts. Both have
-the same P-splines and choose their smoothness. Then the rows of a mixture with curves everywhere grow tenfold.
+A spline mixture is set beside one start of flexmix with its mgcv driver, of which only the fitting call counts. Both
+have the same P-splines and choose their smoothness. Then the rows of a mixture with curves everywhere grow tenfold.
 """
 
 import argparse

@@ -73,7 +73,7 @@ const std::vector<PartialEffect>& Model::effects() const { return fitted_->effec
 Frame Model::effects_table() const {
   const Watch watch("effects");
   if (effects().empty()) {
-    throw InputError("the model has no partial effects; they are of fitted terms s(), te(), ti() and ri()");
+    throw InputError("the model has no partial effects; they are of fitted terms s(), te(), ti(), ri() and kernel()");
   }
   return cumix::effects_table(*fitted_, central_normal_quantile(summary().level));
 }

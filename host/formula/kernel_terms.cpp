@@ -53,6 +53,9 @@ class KernelCoder {
     PenalisedBlock stand_in = code_smooth(evaluator_, smooth)[0];
     term_.axes = stand_in.term.axes;
     term_.name = stand_in.term.name = "kernel(" + term_.axes[0].name + ")";
+    for (DesignColumn& column : stand_in.columns) {
+      column.name.replace(0, 1, "kernel");
+    }
     read_shape();
     read_size();
 
@@ -68,7 +71,7 @@ class KernelCoder {
     for (std::size_t point = 1; point <= points; ++point) {
       factor.labels.push_back(std::to_string(point));
     }
-    const DesignColumn level{"the cell of " + term_.name, cell};
+    const DesignColumn level{term_.name, cell};
     return {term_,
             {factor, level, DesignColumn{"the lower share of " + term_.name, below}},
             {factor, level, DesignColumn{"the upper share of " + term_.name, above}},
@@ -142,6 +145,10 @@ class KernelCoder {
     for (std::size_t point = 0; point < points; ++point) {
       window.rows.push_back(totals[2 * point] + (point > 0 ? totals[2 * point - 1] : 0));
     }
+    const auto sum = [](auto&& some) { return std::ranges::fold_left(some, 0.0, std::plus()); };
+    const double most = 0.9 * sum(window.rows);
+    term_.crowded = points > 50 &&
+                    std::ranges::any_of(window.rows | std::views::slide(10), [&](auto ten) { return sum(ten) > most; });
     if (!window.by_neighbours) {
       return;
     }
@@ -152,7 +159,9 @@ class KernelCoder {
     std::partial_sum(counts.begin(), counts.end(), window.rows_below.begin() + 1);
     window.rows_below.erase(window.rows_below.end() - 2);  // The rows on the last point join the last cell.
     if (window.size > window.rows_below.back() * (1 + 1e-9)) {
-      evaluator_.refuse(call_, "there are only " + number_label(window.rows_below.back()) + " rows to be neighbours");
+      evaluator_.refuse(call_, "there are only " + std::to_string(std::llround(window.rows_below.back())) +
+                                   " rows to be neighbours" +
+                                   (context.design.weight ? ", counted by their weights" : ""));
     }
   }
 

@@ -144,9 +144,9 @@ void add_penalties(Likelihood& data, const Vector& theta, Fitted& fitted) {
     const std::string place =
         fmt::format("{} in {}", term.name, predictor_label(summary.coefficients[penalty.parameters[0]]));
     const std::string crowded = fmt::format(
-        "most rows lie in a small part of the range of {}, where its even knots are too few to follow a curve; "
-        "transform the variable, as with log, or give range=",
-        term.name);
+        "most rows lie in a small part of the range of {}, where its even {} are too few to follow a curve; "
+        "transform the variable, as with log, or give {}",
+        term.name, penalty.is_kernel() ? "points" : "knots", penalty.is_kernel() ? "a larger k=" : "range=");
     if (term.crowded && !std::ranges::contains(summary.warnings, crowded)) {
       summary.warnings.push_back(crowded);
     }

@@ -6,8 +6,8 @@
 
 namespace cumix {
 
-Folds::Folds(const Engine& engine, std::span<const Row> order, const Options& options)
-    : engine_(engine), ranks_(order.size()), count_(options.folds), seed_(options.seed) {
+Folds::Folds(const Engine& engine, std::span<const Row> order, const Options& options, Copies copies)
+    : engine_(engine), ranks_(order.size()), count_(options.folds), seed_(options.seed), copies_(copies) {
   for (Row rank = 0; rank < std::ssize(order); ++rank) {
     ranks_[order[rank]] = rank;
   }
@@ -16,7 +16,7 @@ Folds::Folds(const Engine& engine, std::span<const Row> order, const Options& op
 VariantEditor Folds::keeping(bool held_out) const {
   return [this, held_out](int fold, std::span<double> weights) {
     weigh_units(engine_, weights, [&](Row unit, double weight) {
-      const double share = share_in(fold, ranks_[unit], copies_of(weight));
+      const double share = share_in(fold, ranks_[unit], copies_ == Copies::spread ? copies_of(weight) : 1);
       return weight * (held_out ? share : 1 - share);
     });
   };

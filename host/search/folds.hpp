@@ -11,8 +11,11 @@ namespace cumix {
 /// The weight that each of an engine's units has in each fold. The engine must outlive it.
 class Folds {
  public:
-  /// The units are dealt to the folds in the order given. One that stands for several copies is spread over them.
-  Folds(const Engine& engine, std::span<const Row> order, const Options& options);
+  /// What becomes of a unit whose weight stands for several copies.
+  enum class Copies : std::uint8_t { spread, together };
+
+  /// The units are dealt to the folds in the order given.
+  Folds(const Engine& engine, std::span<const Row> order, const Options& options, Copies copies = Copies::spread);
 
   /// Leaves the weight that a fold holds out, or else the rest.
   [[nodiscard]] VariantEditor keeping(bool held_out) const;
@@ -24,6 +27,7 @@ class Folds {
   std::vector<Row> ranks_;
   int count_;
   std::uint64_t seed_;
+  Copies copies_;
 };
 
 }  // namespace cumix

@@ -12,7 +12,6 @@
 namespace cumix {
 namespace {
 
-/// Each variance is the M-step's, raised for the information that the rows' unknown components take away.
 void describe_curves(Problem& problem, Likelihood& data, const Ascent& ascent, const Smoothers& smoothers) {
   const Vector shares = observed_shares(data, ascent.theta, ascent.health);
   const Evaluation scoring = data.evaluate(ascent.theta, health_request, curvature_smoothing(data));
@@ -22,8 +21,9 @@ void describe_curves(Problem& problem, Likelihood& data, const Ascent& ascent, c
     Strength& strength = problem.strengths.of[index];
     strength.df = std::fmax(0, smoother.trace(bins) - 1) * penalty.share;
     strength.errors = smoother.variances(bins, centring_of(penalty));
+    const double factor = variance_factor(problem, penalty, ascent.theta, shares);
     for (double& entry : strength.errors) {
-      entry = std::sqrt(std::fmax(0, entry) * penalty.share / shares[penalty.predictors[0]]);
+      entry = std::sqrt(std::fmax(0, entry) * factor);
     }
   }
 }
@@ -38,10 +38,12 @@ SearchResult fit_kernel_terms(Problem& problem, const Problem& skeleton, SearchR
   ascent.theta = from_skeleton(problem, skeleton, start.best.theta);
   Smoothers smoothers;
   // The second choice of windows no longer leans on the smooths.
-  for (const double tolerance : {0.02, std::fmax(options.tolerance, 1e-6)}) {
+  for (const AscentSettings settings :
+       {AscentSettings{.tolerance = 0.02, .max_iterations = std::min(100, options.max_iterations / 2)},
+        AscentSettings{.tolerance = std::fmax(options.tolerance, 1e-6), .max_iterations = options.max_iterations}}) {
     problem.announce(0.85, "backfitting the kernel terms");
     smoothers = choose_windows(problem, data, ascent.theta, options);
-    score_locally(ascent, data, smoothers, {.tolerance = tolerance, .max_iterations = options.max_iterations});
+    score_locally(ascent, data, smoothers, settings);
     if (!ascent.alive()) {
       throw NoFitError(
           "no valid fit: a component collapsed under its kernel terms; give them wider windows, or use s() or a "
@@ -54,6 +56,7 @@ SearchResult fit_kernel_terms(Problem& problem, const Problem& skeleton, SearchR
                                  ? "another sweep would move the curves by less than the tolerance"
                              : ascent.status == Status::stalled ? "no step of the curves kept the likelihood finite"
                                                                 : solver.stop_reason(ascent, problem);
+  start.settled = start.settled || std::ranges::all_of(problem.penalties, &Penalty::is_kernel);
   start.best = std::move(ascent);
   return start;
 }

@@ -32,6 +32,15 @@ void add_gradient(std::span<double> sum, double factor, const Evaluation& scorin
   add_sides(sum, factor, of(term), of(term + 1));
 }
 
+/// In units of the variance that the earlier columns leave of the first.
+double relative_covariance(const Ellipse& ellipse, int own, int other) {
+  double covariance = 0;
+  for (int j = 0; j <= std::min(own, other); ++j) {
+    covariance += ellipse.factor(own, j) * ellipse.factor(other, j);
+  }
+  return covariance * std::pow(ellipse.inverse(own, own), 2);
+}
+
 /// The means of a correlated vector are smoothed one by one, so each needs its own residuals in the place of its score.
 void add_residuals(std::span<double> sum, const Problem& problem, const Vector& theta, const Evaluation& scoring,
                    int predictor, int term) {
@@ -40,11 +49,7 @@ void add_residuals(std::span<double> sum, const Problem& problem, const Vector& 
   const Ellipse ellipse(problem.layout, joint.components[role.component], problem.map.to_engine(theta));
   const int own = role.response - joint.first_response;
   for (int other = 0; other < joint.dimension(); ++other) {
-    double covariance = 0;
-    for (int j = 0; j <= std::min(own, other); ++j) {
-      covariance += ellipse.factor(own, j) * ellipse.factor(other, j);
-    }
-    add_gradient(sum, covariance * std::pow(ellipse.inverse(own, own), 2), scoring,
+    add_gradient(sum, relative_covariance(ellipse, own, other), scoring,
                  problem.layout.predictors[ellipse.members.location(other)], term);
   }
 }
@@ -111,6 +116,18 @@ Bins read_bins(const Problem& problem, const Penalty& penalty, const Vector& the
   }
   add_scaled(bins.total, 1, bins.totals_of(values_of(penalty, theta)));
   return bins;
+}
+
+double variance_factor(const Problem& problem, const Penalty& penalty, const Vector& theta, const Vector& shares) {
+  const Role& role = problem.structure.roles[penalty.predictors[0]];
+  const Joint* const joint = role.response == Role::gate ? nullptr : problem.layout.joint_of(role.response);
+  if (joint == nullptr || !joint->components[role.component].correlated) {
+    return penalty.share / shares[penalty.predictors[0]];
+  }
+  const Ellipse ellipse(problem.layout, joint->components[role.component], problem.map.to_engine(theta));
+  const int own = role.response - joint->first_response;
+  // Only the last column's weight is its whole complete-data information.
+  return relative_covariance(ellipse, own, own) / shares[ellipse.members.location(joint->dimension() - 1)];
 }
 
 Vector values_of(const Penalty& penalty, const Vector& theta) {

@@ -23,6 +23,10 @@ std::vector<Curve> find_curves(const Problem& problem);
 Bins read_bins(const Problem& problem, const Penalty& penalty, const Vector& theta, const Evaluation& scoring,
                double unit);
 
+/// What a variance that the bins' weights give is multiplied by, for what the rows' unknown components and the other
+/// columns of a vector take away. `shares` is as from observed_shares.
+double variance_factor(const Problem& problem, const Penalty& penalty, const Vector& theta, const Vector& shares);
+
 /// A kernel term's values at the points of its grid.
 Vector values_of(const Penalty& penalty, const Vector& theta);
 

@@ -56,12 +56,6 @@ Moments moments_of(std::span<const double> kernel, std::span<const double> value
   return {zeroth, first, second};
 }
 
-/// A line through rows that all lie to one side says less about the point than their number would.
-double worth_in_rows(const Moments& rows, bool linear) {
-  return linear && rows.zeroth > 0 ? rows.zeroth - rows.first * rows.first / (rows.second + 1e-6 * rows.zeroth)
-                                   : rows.zeroth;
-}
-
 }  // namespace
 
 void Bins::add(double factor, const Bins& other) {
@@ -85,26 +79,48 @@ double Bins::gain(std::span<const double> values) const {
   return dot(total, values) - 0.5 * dot(totals_of(values), values);
 }
 
-KernelSmoother::KernelSmoother(const PenalisedTerm& term, double size, std::span<const double> rows)
-    : linear_(term.window.linear), reaches_(rows.size()) {
-  const Window& window = term.window;
-  const auto points = static_cast<int>(rows.size());
-  for (int point = 0; point < points; ++point) {
-    Reach& own = reaches_[point];
-    double bandwidth = window.by_neighbours ? distance_to_neighbour(window, point, size) : size / cell_width(term);
-    for (bandwidth = std::fmax(bandwidth, 0.1);; bandwidth *= 1.2) {
-      const auto reach = static_cast<int>(std::fmin(bandwidth * (window.epanechnikov ? 1 : gaussian_reach), points));
-      own.first = std::max(0, point - reach);
-      own.weights.resize(std::min(points, point + reach + 1) - own.first);
-      for (int j = 0; j < own.weights.size(); ++j) {
-        const double u = (own.first + j - point) / bandwidth;
-        own.weights[j] = window.epanechnikov ? 1 - u * u : std::exp(-0.5 * u * u);
-      }
-      if (bandwidth > 2 * points ||
-          worth_in_rows(moments_of(own.weights, rows.subspan(own.first), own.first - point), linear_) >= least_rows) {
-        break;
+KernelSmoother::Reach KernelSmoother::reach_of(const Window& window, int point, double bandwidth) {
+  const auto points = static_cast<int>(window.rows.size());
+  const auto reach = static_cast<int>(std::fmin(bandwidth * (window.epanechnikov ? 1 : gaussian_reach), points));
+  Reach own{std::max(0, point - reach)};
+  own.weights.resize(std::min(points, point + reach + 1) - own.first);
+  const int centre = point - own.first;
+  const double step = 1 / (bandwidth * bandwidth);
+  const double fall = std::exp(-step);
+  double gaussian = 1;
+  double ratio = std::sqrt(fall);  // Of the next weight to this one.
+  for (int distance = 0; distance <= reach; ++distance, gaussian *= ratio, ratio *= fall) {
+    for (const int j : {centre - distance, centre + distance}) {
+      if (j >= 0 && j < own.weights.size()) {
+        own.weights[j] = window.epanechnikov ? 1 - step * distance * distance : gaussian;
       }
     }
+  }
+  return own;
+}
+
+KernelSmoother::KernelSmoother(const PenalisedTerm& term, double size, std::span<const double> rows, bool wary) {
+  const Window& window = term.window;
+  int widenings = 0;  // Those of one point are a good guess for the next.
+  for (int point = 0; point < rows.size(); ++point) {
+    const double given =
+        std::fmax(0.1, window.by_neighbours ? distance_to_neighbour(window, point, size) : size / cell_width(term));
+    Reach& own = reaches_.emplace_back();
+    Moments held;
+    const auto suffices = [&](int times) {
+      const double bandwidth = given * std::pow(1.2, times);
+      own = reach_of(window, point, bandwidth);
+      held = moments_of(own.weights, rows.subspan(own.first), own.first - point);
+      return held.zeroth >= least_rows || bandwidth > 2 * static_cast<double>(rows.size());
+    };
+    while (widenings > 0 && suffices(widenings - 1)) {
+      --widenings;
+    }
+    while (!suffices(widenings)) {
+      ++widenings;
+    }
+    const double worth = held.zeroth - held.first * held.first / (held.second + 1e-6 * held.zeroth + 1e-300);
+    own.slope_share = window.linear ? std::clamp(wary ? (worth - 1) / (least_rows - 1) : worth, 0.0, 1.0) : 0;
   }
 }
 
@@ -118,7 +134,7 @@ KernelSmoother::Fit KernelSmoother::fit_at(int point, const Bins& bins) const {
   const Moments total = moments_of(own.weights, std::span(bins.total).subspan(own.first), own.first - point);
   const double centre = weight.first / weight.zeroth;
   const double spread = std::fmax(0, weight.second - centre * weight.first) + 1e-9 * (weight.zeroth + weight.second);
-  const double slope = linear_ ? -centre / spread : 0;
+  const double slope = -own.slope_share * centre / spread;
   const double level = 1 / weight.zeroth - slope * centre;
   return {level, slope, level * total.zeroth + slope * total.first};
 }
@@ -134,7 +150,7 @@ Vector KernelSmoother::operator()(const Bins& bins) const {
 double KernelSmoother::trace(const Bins& bins) const {
   double sum = 0;
   for (int point = 0; point < reaches_.size(); ++point) {
-    sum += bins.weight[point] * fit_at(point, bins).level;
+    sum += bins.totals_of(equivalent_kernel(point, bins))[point];
   }
   return sum;
 }

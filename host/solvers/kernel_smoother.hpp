@@ -30,8 +30,9 @@ struct Bins {
 /// A window at each point of a kernel term's grid, and the weighted least-squares fits within them.
 class KernelSmoother {
  public:
-  /// `size` is as in a Window. Each widens until it is worth a few of these `rows`.
-  KernelSmoother(const PenalisedTerm& term, double size, std::span<const double> rows);
+  /// `size` is as in a Window. Each widens until it holds a few of these `rows`. A line through rows that lie to one
+  /// side is flattened: if `wary`, unless it says as much about the point as a few rows on it would, and else as one.
+  KernelSmoother(const PenalisedTerm& term, double size, std::span<const double> rows, bool wary);
 
   /// The estimates at the points.
   [[nodiscard]] Vector operator()(const Bins& bins) const;
@@ -45,7 +46,8 @@ class KernelSmoother {
  private:
   struct Reach {
     int first = 0;
-    Vector weights;  ///< Of the points from `first` on; 1 at its own.
+    Vector weights;          ///< Of the points from `first` on; 1 at its own.
+    double slope_share = 0;  ///< 1 for a local line, and 0 for a local constant.
   };
 
   /// The estimate at a point is the sum of kernel * (level + slope * offset) * total over the points that it reaches.
@@ -55,10 +57,10 @@ class KernelSmoother {
     double estimate = 0;
   };
 
+  [[nodiscard]] static Reach reach_of(const Window& window, int point, double bandwidth);
   [[nodiscard]] Fit fit_at(int point, const Bins& bins) const;
   [[nodiscard]] Vector equivalent_kernel(int point, const Bins& bins) const;
 
-  bool linear_;
   std::vector<Reach> reaches_;
 };
 

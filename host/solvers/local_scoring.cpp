@@ -22,15 +22,33 @@ struct Sweep {
   double log_likelihood = 0;
 };
 
+/// The share of each sweep that is taken. It falls while the sweeps go round in circles.
+struct Pace {
+  double share = 1;
+  double least_movement = HUGE_VAL;
+  int idle = 0;
+
+  bool slows_at(double movement) {
+    idle = movement < 0.9 * least_movement ? 0 : idle + 1;
+    least_movement = idle == 0 ? movement : least_movement;
+    if (idle < 20 / share) {
+      return false;
+    }
+    *this = {std::fmax(share / 2, 0.05)};
+    return true;
+  }
+};
+
 class Backfit {
  public:
   Backfit(Likelihood& data, const Smoothers& smoothers)
       : data_(data), problem_(data.problem), smoothers_(smoothers), curves_(find_curves(problem_)) {
     std::vector<bool> parametric(problem_.map.size(), true);
+    std::set<int> curved;
     int phases = 0;
     for (const Curve& curve : curves_) {
       for (const int index : curve.penalties) {
-        std::ranges::for_each(problem_.penalties[index].parameters, [&](int own) { parametric[own] = false; });
+        curved.insert_range(problem_.penalties[index].predictors);
       }
       for (const std::optional<int>& intercept : curve.intercepts) {
         if (intercept) {
@@ -38,6 +56,12 @@ class Backfit {
         }
       }
       phases = std::max(phases, curve.phase + 1);
+    }
+    // A slope beside a curve would take up the bias of its smoothing.
+    for (int parameter = 0; parameter < problem_.map.size(); ++parameter) {
+      const Reported& entry = problem_.map.reported()[parameter];
+      const bool beside = std::ranges::any_of(entry.predictors, [&](int own) { return curved.contains(own); });
+      parametric[parameter] = parametric[parameter] && (entry.column == Reported::intercept || !beside);
     }
     for (std::vector<bool> waiting = parametric; movable_.size() < phases || std::ranges::contains(waiting, true);) {
       movable_.push_back(
@@ -151,6 +175,7 @@ void score_locally(Ascent& ascent, Likelihood& data, const Smoothers& smoothers,
   const double tolerance = std::fmax(settings.tolerance * data.weighting.unit(), rounding);
   Backfit backfit(data, smoothers);
   Anderson anderson;
+  Pace pace;
   Sweep latest{.movement = HUGE_VAL};
   ascent.trial = ascent.theta;
   ascent.status = Status::running;
@@ -171,6 +196,9 @@ void score_locally(Ascent& ascent, Likelihood& data, const Smoothers& smoothers,
         ascent.status = ascent.trace.empty() ? Status::impossible : Status::stalled;
       }
     } else {
+      if (pace.slows_at(sweep.movement)) {
+        anderson = {};
+      }
       latest = std::move(sweep);
       ascent.theta = ascent.trial;
       ascent.health = latest.health;
@@ -178,6 +206,7 @@ void score_locally(Ascent& ascent, Likelihood& data, const Smoothers& smoothers,
       Vector residual(latest.theta.size());
       for (std::size_t j = 0; j < residual.size(); ++j) {
         residual[j] = (latest.theta[j] - ascent.theta[j]) * std::sqrt(std::fabs(latest.information[j]));
+        latest.theta[j] = std::lerp(ascent.theta[j], latest.theta[j], pace.share);
       }
       ascent.trial = anderson.next(latest.theta, residual);
       data.problem.manifold.settle(ascent.trial);

@@ -94,6 +94,32 @@ TEST(KernelTerms, AWindowWidensOverAGap) {
   EXPECT_TRUE(model.summary().converged);
 }
 
+TEST(KernelTerms, ALoneRowFarOutIsNotOvershot) {
+  Simulator draws(4);
+  Points rows{Simulator::column(800, [&](int i) { return i == 0 ? 120 : std::exp(draws.normal()); })};
+  rows.y = Simulator::column(800, [&](int i) { return std::log1p(rows.x[i]) + 0.3 * draws.normal(); });
+  EXPECT_NEAR(predicted(fit(rows.data(), model_of("y ~ kernel(x)", 1)), rows.data())[0], std::log1p(120), 1);
+}
+
+TEST(KernelTerms, WeightsAndTiesDoNotInflateTheDegreesOfFreedom) {
+  Points rows = wave(600);
+  Description weighted = model_of("y ~ kernel(x)", 1);
+  weighted.weights = "w";
+  EXPECT_NEAR(fit(rows.data().add_numbers("w", Values(600, 3)), weighted).summary().df,
+              fit(rows.data(), model_of("y ~ kernel(x)", 1)).summary().df, 3);
+  std::ranges::transform(rows.x, rows.x.begin(), [](double x) { return std::floor(5 * x); });
+  EXPECT_NEAR(fit(rows.data(), model_of("y ~ kernel(x, bandwidth = 0.1)", 1)).summary().penalties.at(0).edf, 4, 0.05);
+}
+
+TEST(KernelTerms, ASlopeBesideOneDoesNotTakeUpItsBias) {
+  const Points rows = wave(1000);
+  Simulator draws(6);
+  const Data data = rows.data().add_numbers(
+      "w", Simulator::column(1000, [&](int i) { return std::sin(2 * pi * rows.x[i]) + 0.2 * draws.normal(); }));
+  const Model model = fit(data, model_of("y ~ w + kernel(x, bandwidth = 0.1)", 1));
+  EXPECT_NEAR(coefficient(model, 1, "mu", "w").z.value_or(9), 0, 3);
+}
+
 TEST(KernelTerms, AreBackfittedBesideOtherTermsInAnyFamily) {
   constexpr int count = 4000;
   Simulator draws(2);
@@ -122,6 +148,9 @@ TEST(KernelTerms, AreBackfittedBesideOtherTermsInAnyFamily) {
 
   const Model both = fit(data, model_of("cbind(a, b) ~ kernel(x) + w + s(z)", 1, {"mvnormal"}));
   EXPECT_TRUE(waits.summary().converged && both.summary().converged);
+  EXPECT_NEAR(
+      fit(data, model_of("cbind(a, b) ~ kernel(x, bandwidth = 0.1)", 1, {"mvnormal"})).effects().at(1).std_error[50],
+      fit(data, model_of("b ~ kernel(x, bandwidth = 0.1)", 1)).effects().at(0).std_error[50], 1e-3);
   EXPECT_LT(rms_difference(predicted(both, data, "a.mean"), eta), 0.04);
 }
 
