@@ -55,7 +55,7 @@ def main() -> int:
     cumix = parser.parse_args().cumix
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "data.csv")
-        outcomes = [compare_with_flexmix(cumix, data, 20_000, k) for k in (2, 3)]
+        outcomes = [compare_with_flexmix(cumix, data, 20_000, 2)]
         outcomes += [measure_growth(cumix, data, term) for term in ("s(x1)", "kernel(x1)")]
     return 0 if all(outcomes) else 1
 

@@ -22,21 +22,36 @@ struct Sweep {
   double log_likelihood = 0;
 };
 
-/// The share of each sweep that is taken. It falls while the sweeps go round in circles.
-struct Pace {
-  double share = 1;
-  double least_movement = HUGE_VAL;
-  int idle = 0;
-
-  bool slows_at(double movement) {
-    idle = movement < 0.9 * least_movement ? 0 : idle + 1;
-    least_movement = idle == 0 ? movement : least_movement;
-    if (idle < 20 / share) {
-      return false;
+/// Where acceleration makes no headway, plain sweeps take over for a while. Those that swing to and fro are cut short.
+class Pace {
+ public:
+  void observe(double movement, const Vector& residual) {
+    const bool record = movement < 0.9 * least_movement_;
+    least_movement_ = record ? movement : least_movement_;
+    idle_ = record ? 0 : idle_ + 1;
+    if (plain_ > 0) {
+      --plain_;
+      share_ *= dot(residual, residual_) < -0.5 * dot(residual_, residual_) ? 0.7 : 1;
+      least_movement_ = HUGE_VAL;
+    } else if (idle_ >= patience) {
+      plain_ = patience * ++pauses_;
     }
-    *this = {std::fmax(share / 2, 0.05)};
-    return true;
+    residual_ = residual;
   }
+
+  [[nodiscard]] bool accelerates() const { return plain_ == 0; }
+  [[nodiscard]] bool has_struggled() const { return pauses_ > 1; }
+  [[nodiscard]] double share() const { return share_; }
+
+ private:
+  static constexpr int patience = 15;
+
+  double share_ = 1;
+  double least_movement_ = HUGE_VAL;
+  int idle_ = 0;
+  int plain_ = 0;
+  int pauses_ = 0;
+  Vector residual_;
 };
 
 class Backfit {
@@ -196,9 +211,6 @@ void score_locally(Ascent& ascent, Likelihood& data, const Smoothers& smoothers,
         ascent.status = ascent.trace.empty() ? Status::impossible : Status::stalled;
       }
     } else {
-      if (pace.slows_at(sweep.movement)) {
-        anderson = {};
-      }
       latest = std::move(sweep);
       ascent.theta = ascent.trial;
       ascent.health = latest.health;
@@ -206,14 +218,17 @@ void score_locally(Ascent& ascent, Likelihood& data, const Smoothers& smoothers,
       Vector residual(latest.theta.size());
       for (std::size_t j = 0; j < residual.size(); ++j) {
         residual[j] = (latest.theta[j] - ascent.theta[j]) * std::sqrt(std::fabs(latest.information[j]));
-        latest.theta[j] = std::lerp(ascent.theta[j], latest.theta[j], pace.share);
+        latest.theta[j] = std::lerp(ascent.theta[j], latest.theta[j], pace.share());
+      }
+      pace.observe(latest.movement, residual);
+      if (!pace.accelerates()) {
+        anderson = {};
       }
       ascent.trial = anderson.next(latest.theta, residual);
       data.problem.manifold.settle(ascent.trial);
+      const double enough = std::fmax(tolerance, pace.has_struggled() ? unnoticeable_gain * data.weighting.unit() : 0);
       const bool spent = ++ascent.iterations >= settings.max_iterations || data.problem.stopped();
-      ascent.status = latest.movement < tolerance ? Status::converged
-                      : spent                     ? Status::iteration_limit
-                                                  : Status::running;
+      ascent.status = latest.movement < enough ? Status::converged : spent ? Status::iteration_limit : Status::running;
     }
   }
 }
