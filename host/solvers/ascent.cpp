@@ -45,7 +45,14 @@ SumRequest next_request(const Ascent& ascent, const Likelihood& objective, const
   if (settings.method == Method::newton) {
     return {ascent.information ? Curvature::none : Curvature::observed};
   }
-  SumRequest request = settings.method >= Method::lbfgs ? health_request : objective.scoring_request();
+  // The whole block of a smooth costs more than the rest of the pass. In a search, secants make up for it sooner,
+  // unless each component has its own range of the covariates.
+  const Problem& problem = objective.problem;
+  const bool spares_blocks =
+      settings.method == Method::accelerated_em && objective.weighting.stands_for > 1 &&
+      problem.structure.covariates == 0 && problem.structure.terms(problem.structure.roles.back()).constant() &&
+      std::ranges::any_of(problem.penalties, [](const Penalty& own) { return !own.matrices.empty(); });
+  SumRequest request = settings.method >= Method::lbfgs || spares_blocks ? health_request : objective.scoring_request();
   request.assignment = settings.assignment;
   return request;
 }
