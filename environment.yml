@@ -18,6 +18,8 @@ dependencies:
   - libboost-devel
   - nlohmann_json
   - xsimd
+  - zlib
+  - libparquet
   - gtest
   - gmock
   - python>=3.10

@@ -18,3 +18,7 @@ target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent cumi
 
 add_executable(family_bench family_bench.cpp)
 target_link_libraries(family_bench PRIVATE cumix_settings cumix_kernels cumix_cuda_absent cumix::fmt)
+
+add_executable(large_bench large_bench.cpp)
+target_link_libraries(large_bench PRIVATE cumix_settings cumix_model cumix_cuda_absent)
+set_property(TARGET large_bench APPEND PROPERTY BUILD_RPATH ${PROJECT_BINARY_DIR})

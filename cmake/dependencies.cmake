@@ -1,6 +1,7 @@
 include(FetchContent)
 
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Defines cumix::NAME for a library used through its headers: the installed one, or else the pinned release.
 function(cumix_header_library name)

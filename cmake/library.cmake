@@ -34,6 +34,11 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set_target_properties(cumix_library PROPERTIES VERSION ${PROJECT_VERSION}
                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Both look for the modules beside the library.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(TARGET cumix_library cumix_command APPEND PROPERTY BUILD_RPATH $ORIGIN)
+set_property(TARGET cumix_library APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+set_property(TARGET cumix_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS cumix_library EXPORT cumix FILE_SET HEADERS)
 install(TARGETS cumix_extension EXPORT cumix FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cumix/internal)
 install(TARGETS cumix_command)

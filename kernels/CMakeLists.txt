@@ -24,7 +24,7 @@ endforeach()
 cumix_stage(kernels
   SOURCES delivery.cpp layout.cpp plan_curvature.cpp plan_outputs.cpp plan_sums.cpp planner.cpp families/builtin.cpp
           cpu/distribution.cpp cpu/dispatch.cpp cpu/engine.cpp cpu/level_totals.cpp cpu/pass.cpp ${tile_objects}
-          cpu/trainer.cpp cpu/weight_state.cpp
+          cpu/lowest.cpp cpu/trainer.cpp cpu/weight_state.cpp cluster/spread_engine.cpp cluster/spread_pass.cpp
           training/coordinates.cpp training/sparse_map.cpp training/trainer.cpp
   USES cumix_rows
   PRIVATE cumix::Eigen3)

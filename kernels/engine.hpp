@@ -128,7 +128,7 @@ class Engine {
   [[nodiscard]] virtual std::unique_ptr<Pass> prepare(PassPlan plan) const = 0;
 
   /// For mini-batch training on the first variant; see kernels/training/trainer.hpp. Batches are made of whole groups
-  /// if the engine has any.
+  /// if the engine has any. Null if it cannot take the steps itself, as when its rows or the watched ones are streamed.
   [[nodiscard]] virtual std::unique_ptr<Trainer> train(const TrainingRequest& request) const = 0;
 
   /// The first row of each group, and then the number of rows; empty if there are no groups.

@@ -11,9 +11,14 @@
 
 namespace cumix {
 
-Data Data::from_csv(std::filesystem::path path) {
+Data Data::from_csv(std::filesystem::path path) { return from_files({std::move(path)}); }
+
+Data Data::from_files(std::vector<std::filesystem::path> paths) {
+  if (paths.empty()) {
+    throw InputError("the list of files is empty");
+  }
   Data data;
-  data.path_ = std::move(path);
+  data.paths_ = std::move(paths);
   return data;
 }
 
@@ -55,7 +60,7 @@ Data& Data::add_array(const std::vector<std::string>& names, const Array& array)
 }
 
 Data& Data::add_on_demand(std::string name, std::function<Column()> supply) {
-  if (path_) {
+  if (!paths_.empty()) {
     check_new(name);
   }
   entries_.push_back({std::move(name), std::move(supply)});
@@ -63,7 +68,7 @@ Data& Data::add_on_demand(std::string name, std::function<Column()> supply) {
 }
 
 void Data::check_new(const std::string& name) const {
-  if (path_) {
+  if (!paths_.empty()) {
     throw InputError("columns cannot be added to data that is a file");
   }
   check_name(name, std::ranges::contains(entries_, name, &Entry::name));

@@ -113,9 +113,9 @@ class Import {
 
 }  // namespace
 
-std::shared_ptr<const Table> DataAccess::table(const Data& data, const CsvOptions& options, const Hardware& hardware) {
-  if (data.path_) {
-    return std::make_shared<Table>(read_csv(*data.path_, options));
+std::shared_ptr<const Table> DataAccess::table(const Data& data, const ReadOptions& options, const Hardware& hardware) {
+  if (!data.paths_.empty()) {
+    return std::make_shared<Table>(read_table(data.paths_, options, *hardware.ranks));
   }
   Table::Contents contents;
   std::vector<std::pair<std::string, Column>> used;
@@ -154,7 +154,13 @@ std::shared_ptr<const Table> DataAccess::table(const Data& data, const CsvOption
     import.read_levels();
     import.add_to(*table);
   }
+  table->spread(*hardware.ranks);
   return table;
+}
+
+void DataAccess::each_part(const Data& data, const ReadOptions& options, const Hardware& hardware,
+                           const std::function<void(const Table&)>& visit) {
+  data.paths_.empty() ? visit(*table(data, options, hardware)) : read_in_parts(data.paths_, options, visit);
 }
 
 }  // namespace cumix

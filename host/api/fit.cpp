@@ -5,15 +5,18 @@
 #include <utility>
 
 #include "cumix/cumix.hpp"
+#include "host/api/fingerprint.hpp"
 #include "host/api/found.hpp"
 #include "host/api/given_start.hpp"
 #include "host/api/selection.hpp"
 #include "host/inference/component_test.hpp"
 #include "host/inference/conclude.hpp"
 #include "host/inference/ensemble.hpp"
+#include "host/model/checkpoint.hpp"
 #include "host/model/model_file.hpp"
 #include "host/solvers/health.hpp"
 #include "host/training/network_defaults.hpp"
+#include "kernels/cpu/dispatch.hpp"
 
 namespace cumix {
 namespace {
@@ -88,10 +91,7 @@ Fitted with_more_members(const Loaded& loaded, const Description& description, O
   return members.size() > 1 ? pool(objective, members) : std::move(members[0].fitted);
 }
 
-}  // namespace
-
-Model fit(const Data& data, const Description& given, const Options& asked) {
-  Watch watch("fit", asked.progress);
+Fitted fit_on_ranks(const Data& data, const Description& given, const Options& asked, Watch& watch) {
   const Options options = suit_networks(given, asked);
   options.validate();
   const bool automatic = given.k == automatic_k;
@@ -99,6 +99,11 @@ Model fit(const Data& data, const Description& given, const Options& asked) {
   check_combination(description, options);
   const std::optional<Fitted> saved =
       options.start_model.empty() ? std::nullopt : std::optional(load_model(options.start_model, given.extensions));
+  if (watch.ranks->size() > 1) {
+    watch.ranks->agree(fingerprint_of(description, options) + static_cast<int>(cpu::best_instruction_set()));
+  }
+  std::optional<Checkpoint> checkpoint;
+  watch.checkpoint = options.checkpoint.empty() ? nullptr : &checkpoint.emplace(options.checkpoint, *watch.ranks);
   const Loaded loaded(data, description, options, watch);
   const Found found = [&] {
     try {
@@ -133,7 +138,18 @@ Model fit(const Data& data, const Description& given, const Options& asked) {
     summary.warnings.emplace_back(
         "the progress callback stopped the work; what was still to come, such as a larger k or a test, is missing");
   }
-  return Model(std::make_shared<Fitted>(std::move(fitted)));
+  return fitted;
+}
+
+}  // namespace
+
+Model fit(const Data& data, const Description& description, const Options& options) {
+  Ranks ranks(options.communicator != nullptr ? open_transport(options.communicator) : nullptr);
+  Watch watch("fit", options.progress);
+  watch.ranks = &ranks;
+  std::shared_ptr<const Fitted> fitted;
+  ranks.together([&] { fitted = std::make_shared<Fitted>(fit_on_ranks(data, description, options, watch)); });
+  return Model(std::move(fitted));
 }
 
 }  // namespace cumix

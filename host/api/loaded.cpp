@@ -7,10 +7,12 @@
 #include <ranges>
 #include "cumix/error.hpp"
 #include "host/api/data_access.hpp"
+#include "host/api/fingerprint.hpp"
 #include "host/api/validation_rows.hpp"
 #include "host/model/degeneracy.hpp"
 #include "host/model/groups.hpp"
 #include "host/model/labels.hpp"
+#include "host/model/recalled_engine.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/network_defaults.hpp"
 #include "host/training/regimen.hpp"
@@ -19,8 +21,8 @@ namespace cumix {
 namespace {
 
 /// Identifiers of groups are read as text, since as numbers long ones would lose digits and merge.
-CsvOptions reading_options(const DesignRequest& request, int threads) {
-  CsvOptions options{.columns = columns_used(request), .threads = threads};
+ReadOptions reading_options(const DesignRequest& request, int threads) {
+  ReadOptions options{.columns = columns_used(request), .threads = threads};
   DesignRequest formulas = request;
   formulas.group.clear();
   const auto in_formulas = [&](const std::string& text) { return text.find(request.group) != std::string::npos; };
@@ -203,12 +205,21 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
     table_rows = keeps_all(recipe.keep) ? std::vector<Row>() : scanner.places();
     stored_rows = order.rows;
   }
+  std::uint64_t fingerprint =
+      watch.checkpoint == nullptr
+          ? 0
+          : fingerprint_of(fingerprint_of(description, options) + watch.ranks->size(), scanner, recipe, sums_);
   table.reset();
   if (!order.rows.empty()) {
     engine_ = engine_->gather(order.rows, {}, order.starts);
   }
   if (options.validation) {
-    validation_ = load_validation_rows(options, structure, scaling_, storage, *engine_);
+    validation_ = load_validation_rows(options, structure, scaling_, storage, *engine_, watch);
+  }
+  if (watch.checkpoint != nullptr) {
+    fingerprint = hashed(hashed(fingerprint, as_text(order.rows)), as_text(order.starts));
+    watch.checkpoint->claim(validation_ ? hashed(fingerprint, as_text(validation_->read())) : fingerprint);
+    engine_ = with_checkpoint(std::move(engine_), *watch.checkpoint);
   }
 }
 

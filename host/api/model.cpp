@@ -1,10 +1,12 @@
 #include <spanstream>
 
+#include <ostream>
 #include "cumix/cumix.hpp"
 #include "host/api/data_access.hpp"
 #include "host/inference/distributions.hpp"
 #include "host/inference/hypothesis.hpp"
 #include "host/model/model_file.hpp"
+#include "host/predict/csv_writer.hpp"
 #include "host/predict/divergence.hpp"
 #include "host/predict/predict.hpp"
 #include "host/predict/simulate.hpp"
@@ -15,9 +17,26 @@ namespace cumix {
 
 namespace {
 
-std::shared_ptr<const Table> table_if_any(const Data* data, CsvOptions options, const Hardware& hardware) {
+std::shared_ptr<const Table> table_if_any(const Data* data, ReadOptions options, const Hardware& hardware) {
   options.threads = hardware.threads;
   return data != nullptr ? DataAccess::table(*data, options, hardware) : nullptr;
+}
+
+/// Returns the warnings.
+std::vector<std::string> forecast(const Fitted& fitted, const Data& data, const std::vector<std::string>& what,
+                                  const Resources& resources, std::uint64_t seed, bool in_parts,
+                                  const std::function<void(Predictions)>& take) {
+  Watch watch("predict", resources.progress);
+  const Hardware hardware(resources, &watch);
+  const std::vector<PredictedColumn> columns = predicted_columns(fitted.structure, what);
+  ReadOptions options = new_data_options(fitted.structure, columns);
+  options.threads = hardware.threads;
+  options.blank_rows = true;
+  Forecaster forecaster(fitted, columns, hardware, seed);
+  const auto visit = [&](const Table& table) { take(forecaster.predict(table)); };
+  in_parts && !forecaster.needs_all_rows() ? DataAccess::each_part(data, options, hardware, visit)
+                                           : visit(*DataAccess::table(data, options, hardware));
+  return forecaster.warnings();
 }
 
 }  // namespace
@@ -85,13 +104,22 @@ WaldTest Model::test(const std::vector<std::string>& hypotheses) const {
 
 Predictions Model::predict(const Data& data, const std::vector<std::string>& what, const Resources& resources,
                            std::uint64_t seed) const {
-  Watch watch("predict", resources.progress);
-  const Hardware hardware(resources, &watch);
-  const std::vector<PredictedColumn> columns = predicted_columns(fitted_->structure, what);
-  CsvOptions options = new_data_options(fitted_->structure, columns);
-  options.threads = hardware.threads;
-  options.blank_rows = true;
-  return cumix::predict(*fitted_, columns, *DataAccess::table(data, options, hardware), hardware, seed);
+  Predictions all;
+  std::vector<std::string> warnings =
+      forecast(*fitted_, data, what, resources, seed, false, [&](Predictions whole) { all = std::move(whole); });
+  all.warnings = std::move(warnings);
+  return all;
+}
+
+std::vector<std::string> Model::predict_csv(const Data& data, std::ostream& out, const std::vector<std::string>& what,
+                                            const Resources& resources, std::uint64_t seed) const {
+  bool first = true;
+  return forecast(*fitted_, data, what, resources, seed, true, [&](const Predictions& part) {
+    write_predictions(part, out, resources.threads, std::exchange(first, false));
+    if (!out) {
+      throw Error("cannot write the predictions to the output");
+    }
+  });
 }
 
 Frame Model::simulate(const Data* covariates, std::int64_t rows, std::uint64_t seed, const Resources& resources) const {

@@ -16,12 +16,6 @@ std::span<const double> Predictions::operator[](std::string_view name) const {
   return column(found - names.begin());
 }
 
-void Predictions::write_csv(std::ostream& out, int threads) const {
-  std::vector<CsvColumn> columns(names.size());
-  for (std::size_t j = 0; j < names.size(); ++j) {
-    columns[j] = {names[j], column(j)};
-  }
-  write_columns(columns, rows, out, threads);
-}
+void Predictions::write_csv(std::ostream& out, int threads) const { write_predictions(*this, out, threads, true); }
 
 }  // namespace cumix

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include <cctype>
+#include <cmath>
 #include "cumix/error.hpp"
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
@@ -102,6 +104,20 @@ void read_k(Settings& settings, Text /*option*/, Text value) {
   const int most = colon == std::string::npos ? 0 : read_number<int>("-k", value.substr(colon + 1));
   settings.description.k = k;
   settings.description.k_max = colon != std::string::npos && most == 0 ? -1 : most;
+}
+
+/// A number of bytes, or of K, M, G or T, which are powers of 1024.
+void read_memory_limit(Settings& settings, Text option, Text value) {
+  const std::size_t end = std::min(value.find_first_not_of("0123456789.e+"), value.size());
+  std::string unit(trimmed(value.substr(end)));
+  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  const std::size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  const double bytes =
+      power > 4 ? 0 : std::ldexp(parse_number(value.substr(0, end)).value_or(0), 10 * static_cast<int>(power));
+  if (!(bytes >= 1 && bytes < 1e18) || (unit.size() > 1 && unit.substr(1) != "B" && unit.substr(1) != "IB")) {
+    throw InputError(option + " needs a size, such as 500M or 2G, not " + in_quotes(value));
+  }
+  settings.options.memory_limit = static_cast<std::uint64_t>(bytes);
 }
 
 void read_gate(Settings& settings, Text /*option*/, Text value) {
@@ -223,6 +239,10 @@ std::vector<Setting> list_settings() {
   add("Resources", with_data,
       {field("precision", &Options::precision, "NAME",
              "double or single. Default: double, but single to fit a network")});
+  add("Resources", with_data | Setting::predict,
+      {{"memory-limit", Kind::one, "SIZE", "As 2G. Rows past it go to scratch files in TMPDIR", read_memory_limit}});
+  add("Resources", Setting::fit,
+      {field("checkpoint", &Options::checkpoint, "FILE", "Keep the progress there, and resume from it")});
   return all;
 }
 

@@ -13,7 +13,7 @@
 namespace cumix {
 namespace {
 
-CsvOptions reading_options(const Structure& structure, int threads) {
+ReadOptions reading_options(const Structure& structure, int threads) {
   std::vector<std::string> names;
   std::vector<std::string> text;
   for (const Variable& variable : structure.design.variables) {
@@ -44,10 +44,10 @@ void drop_weightless(const DesignColumn& weight, const Table& table, int threads
 }  // namespace
 
 std::unique_ptr<Engine> load_validation_rows(const Options& options, const Structure& structure, const Scaling& scaling,
-                                             Storage storage, const Engine& fitted) {
+                                             Storage storage, const Engine& fitted, Watch& watch) {
   Resources resources = options;
   resources.device = fitted.device();
-  const Hardware hardware(resources);
+  const Hardware hardware(resources, &watch);
   const int threads = hardware.threads;
   const Design& design = structure.design;
   const std::shared_ptr<const Table> table =

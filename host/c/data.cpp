@@ -33,6 +33,13 @@ cumix_status cumix_data_from_csv(const char* path, cumix_data** data) {
   return produce(data, [&] { return new cumix_data{Data::from_csv(given(path, "path"))}; });
 }
 
+cumix_status cumix_data_from_files(const char* const* paths, int64_t count, cumix_data** data) {
+  return produce(data, [&] {
+    const std::vector<std::string> names = texts_of(paths, count, "paths");
+    return new cumix_data{Data::from_files({names.begin(), names.end()})};
+  });
+}
+
 cumix_status cumix_data_add_array(cumix_data* data, const char* names, const cumix_array* array) {
   return guarded([&] {
     given(data, "data")->data.add_array(split_list(given(names, "names")), view_of<Array>(*given(array, "array")));

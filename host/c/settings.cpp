@@ -68,4 +68,8 @@ cumix_status cumix_settings_set_allocator(cumix_settings* settings, cumix_alloca
   });
 }
 
+cumix_status cumix_settings_set_communicator(cumix_settings* settings, const void* communicator) {
+  return guarded([&] { options_of(settings).communicator = communicator; });
+}
+
 void cumix_settings_free(cumix_settings* settings) { delete settings; }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include <ranges>
 #include "cumix/cumix.hpp"
 #include "host/table/suggest.hpp"
 
@@ -68,7 +69,8 @@ constexpr const char* define_example = R"(Coefficients are on the link scale, an
 Example:
   cumix define --formula 'y ~ x' -k 2 --set 'mu[1]:x = 2' --set 'mu[2]:(Intercept) = 5' -o truth.json)";
 
-constexpr const char* data_help = "A CSV file with a header, or - for standard input";
+constexpr const char* data_help =
+    "CSV with a header, also in gzip; .npy, .parquet or .arrow; or - for standard input. Several files make one table";
 
 std::string option_name(const Setting& setting) {
   return "--" + std::string(setting.name == "k" ? "components" : setting.name);
@@ -133,7 +135,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  CLI::App& fit = add_command(app, arguments, Command::fit, "fit", "Fit a model to a CSV file, and print its summary");
+  CLI::App& fit = add_command(app, arguments, Command::fit, "fit", "Fit a model to data, and print its summary");
   fit.footer(fit_examples);
   fit.add_option("DATA", arguments.data, data_help)->type_name("")->required();
   add_output(fit, arguments);
@@ -241,6 +243,13 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   refuse_extras(app, app.get_subcommands().empty() ? app : *app.get_subcommands().front());
   if (app.get_subcommands().empty()) {
     throw InputError("give a command, such as fit; see cumix --help");
+  }
+  // A formula without its quotes falls apart into words, which would pass for more files.
+  for (const std::string& path : arguments.data | std::views::drop(1)) {
+    if (std::error_code ignored; path != "-" && !std::filesystem::exists(path, ignored)) {
+      throw InputError("unexpected argument '" + path +
+                       "': there is no such file, and a formula needs quotes around it");
+    }
   }
   read_settings(*app.get_subcommands().front(), arguments.settings);
   return arguments;

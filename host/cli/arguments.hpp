@@ -13,7 +13,7 @@ enum class Command : std::uint8_t { fit, predict, summary, test, simulate, diver
 
 struct Arguments {
   Command command = Command::fit;
-  std::string data;
+  std::vector<std::string> data;
   std::string model;  ///< To write, for fit and define; else to read.
   bool json = false;
   bool covariance = false;

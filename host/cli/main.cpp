@@ -4,11 +4,13 @@
 
 #include "cumix/cumix.hpp"
 #include "host/cli/arguments.hpp"
+#include "host/cli/job.hpp"
 #include "host/cli/progress_bar.hpp"
 #include "host/model/atomic_file.hpp"
 #include "host/model/model_file.hpp"
 #include "host/report/grid.hpp"
 #include "host/report/text.hpp"
+#include "kernels/cluster/ranks.hpp"
 
 namespace cumix::cli {
 namespace {
@@ -30,31 +32,54 @@ void warn(const std::vector<std::string>& warnings) {
 
 void print_summary(const Model& model, bool json) { std::cout << (json ? model.summary_json() : model.summary_text()); }
 
-Model fit_with_progress(const Arguments& arguments) {
+Model fit_with_progress(const Arguments& arguments, const Data& data, const Transport* job) {
   ProgressBar bar;
   Options options = arguments.settings.options;
+  options.communicator = job != nullptr ? job->communicator : nullptr;
+  if (!options.checkpoint.empty()) {
+    note_signals();
+  }
   options.progress = [&](const Progress& progress) {
-    bar.show(progress);
+    if (was_signalled()) {
+      throw Cancelled("stopped by a signal; the same command goes on from " + options.checkpoint.string());
+    }
+    if (job == nullptr || job->rank == 0) {
+      bar.show(progress);
+    }
     return true;
   };
-  return fit(Data::from_csv(arguments.data), arguments.settings.description, options);
+  return fit(data, arguments.settings.description, options);
 }
 
-/// Checks where the model is to go before the work of making it.
-void make_model(const Arguments& arguments, const std::function<Model()>& make) {
+void check_output(const Arguments& arguments) {
   if (arguments.model == "-") {
     throw InputError("-o needs a file; standard output has the summary");
   }
-  if (!arguments.model.empty()) {
-    std::error_code ignored;
-    for (const std::string& data : {arguments.data, arguments.settings.validation_path}) {
-      if (std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
-        throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
-      }
-    }
-    check_writable(arguments.model);
+  if (arguments.model.empty()) {
+    return;
   }
+  std::vector<std::string> inputs = arguments.data;
+  inputs.push_back(arguments.settings.validation_path);
+  for (const std::string& data : inputs) {
+    if (std::error_code ignored;
+        std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
+      throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
+    }
+  }
+  check_writable(arguments.model);
+}
+
+/// Checks where the model is to go before the work of making it. Only the first rank writes.
+void make_model(const Arguments& arguments, Ranks ranks, const std::function<Model()>& make) {
+  ranks.together([&] {
+    if (ranks.rank() == 0) {
+      check_output(arguments);
+    }
+  });
   const Model model = make();
+  if (ranks.rank() > 0) {
+    return;
+  }
   if (!arguments.model.empty()) {
     model.save(arguments.model);
   }
@@ -70,19 +95,20 @@ void print_table(const Result& result, int threads) {
   result.write_csv(std::cout, threads);
 }
 
-void run(const Arguments& arguments) {
+void run(const Arguments& arguments, const std::shared_ptr<Transport>& job) {
   const Options& options = arguments.settings.options;
-  const Data data = Data::from_csv(arguments.data);
+  const Data data = arguments.data.empty() ? Data() : Data::from_files({arguments.data.begin(), arguments.data.end()});
   const Data* const data_if_any = arguments.data.empty() ? nullptr : &data;
   switch (arguments.command) {
     case Command::fit:
-      make_model(arguments, [&] { return fit_with_progress(arguments); });
+      make_model(arguments, Ranks(job), [&] { return fit_with_progress(arguments, data, job.get()); });
       break;
     case Command::define:
-      make_model(arguments, [&] { return define(arguments.settings.description, arguments.equations, data_if_any); });
+      make_model(arguments, Ranks(),
+                 [&] { return define(arguments.settings.description, arguments.equations, data_if_any); });
       break;
     case Command::predict:
-      print_table(Model::load(arguments.model).predict(data, arguments.what, options, options.seed), options.threads);
+      warn(Model::load(arguments.model).predict_csv(data, std::cout, arguments.what, options, options.seed));
       break;
     case Command::simulate:
       print_table(Model::load(arguments.model).simulate(data_if_any, arguments.rows, options.seed, options),
@@ -116,19 +142,22 @@ void run(const Arguments& arguments) {
   }
 }
 
-int fail(int status, std::string_view message) {
-  say("", message);
-  return status;
-}
-
 }  // namespace
 }  // namespace cumix::cli
 
 int main(int count, char** words) {
-  using cumix::cli::fail;
+  std::shared_ptr<cumix::Transport> job;
+  // Every rank has the same error, unless it comes from writing, which only the first does.
+  const auto fail = [&](int status, std::string_view message) {
+    if (!job || job->rank == 0) {
+      cumix::cli::say("", message);
+    }
+    return status;
+  };
   try {
+    job = count > 1 && std::string_view(words[1]) == "fit" ? cumix::cli::join_job() : nullptr;
     if (const auto arguments = cumix::cli::parse_arguments(count, words)) {
-      cumix::cli::run(*arguments);
+      cumix::cli::run(*arguments, job);
     }
     return 0;
   } catch (const cumix::InputError& error) {
@@ -136,7 +165,7 @@ int main(int count, char** words) {
   } catch (const cumix::NoFitError& error) {
     return fail(3, error.what());
   } catch (const std::bad_alloc&) {
-    return fail(1, "out of memory; --precision single halves what the rows take");
+    return fail(1, "out of memory; with a lower --memory-limit, more of the rows go to scratch files");
   } catch (const std::exception& error) {
     return fail(1, error.what());
   }

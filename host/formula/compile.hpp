@@ -51,7 +51,7 @@ struct BoundRows {
 
 /// New data for a stored design, with its columns in any order. Only the variables that `needed` read must be present;
 /// the others read as missing. An unseen level or a value that is not finite is an error. Read a file with the design's
-/// text variables as CsvOptions::text_columns, so that levels such as "01" keep their spelling.
+/// text variables as ReadOptions::text_columns, so that levels such as "01" keep their spelling.
 BoundRows bind_design(const Design& design, std::span<const Expression> needed, const Table& table, int threads);
 
 }  // namespace cumix

@@ -30,6 +30,7 @@ class TableView : public RowSource {
   void recode(std::size_t variable, const std::map<double, int>& spelt, int levels);
 
   [[nodiscard]] std::size_t chunk_count() const override { return table_->chunk_count(); }
+  [[nodiscard]] Row rows() const override { return table_->rows(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;
   [[nodiscard]] const Sweeper* device() const override { return table_->device(); }
 

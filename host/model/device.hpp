@@ -6,6 +6,7 @@
 #include "cumix/options.hpp"
 #include "host/model/watch.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/rows/scratch.hpp"
 
 namespace cumix {
 
@@ -25,7 +26,13 @@ struct Hardware {
   void* stream = nullptr;
   std::shared_ptr<Allocator> allocator;
   Watch* watch = nullptr;
+  Ranks* ranks = &Ranks::alone();
+  std::shared_ptr<const MemoryLimit> memory_limit;  ///< Null for the machine's.
+  std::size_t memory_bytes = 0;                     ///< That limit, or 0.
 };
+
+/// The transport of an Options::communicator, or with null of all the ranks that a launcher started.
+std::shared_ptr<Transport> open_transport(const void* communicator);
 
 /// Whether a GPU would finish so many passes sooner than the CPU, counting its start and the copy of the rows. It goes
 /// by sizes alone, so that the same command always takes the same device.

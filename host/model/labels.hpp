@@ -33,6 +33,7 @@ class ExtendedSource final : public RowSource {
   Expression add(OwnedColumn column);
 
   [[nodiscard]] std::size_t chunk_count() const override { return base_->chunk_count(); }
+  [[nodiscard]] Row rows() const override { return base_->rows(); }
   [[nodiscard]] Chunk chunk(std::size_t index) const override;
   [[nodiscard]] const Sweeper* device() const override { return base_->device(); }
 

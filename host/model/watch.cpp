@@ -33,7 +33,7 @@ void Watch::poll() {
 }
 
 void Watch::throw_if_stopped() const {
-  if (stopped_) {
+  if (stopped()) {
     throw Cancelled("the progress callback stopped the work before there was a result");
   }
 }
@@ -41,6 +41,9 @@ void Watch::throw_if_stopped() const {
 void Watch::tell() {
   if (listener_) {
     stopped_ = !listener_(latest_) || stopped_;
+    if (stopped_ && ranks->size() > 1) {
+      ranks->wish_to_stop();
+    }
     due_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
   }
 }

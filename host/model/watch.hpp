@@ -8,9 +8,12 @@
 #include <thread>
 
 #include "cumix/options.hpp"
+#include "kernels/cluster/ranks.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace cumix {
+
+class Checkpoint;
 
 /// Lasts for one call of the public API. It tells the caller and their profiler of the stages, and knows whether they
 /// have asked to stop. Meanwhile floating-point arithmetic has its defaults, whatever traps or rounding the caller set.
@@ -27,9 +30,12 @@ class Watch {
   /// Repeats the latest news if the listener has heard nothing for a while. Only the calling thread ever tells them.
   void poll();
 
-  [[nodiscard]] bool stopped() const { return stopped_; }
+  [[nodiscard]] bool stopped() const { return ranks->size() > 1 ? ranks->stopped() : stopped_; }
   /// For work that has no partial result.
   void throw_if_stopped() const;
+
+  Ranks* ranks = &Ranks::alone();  ///< Those that share the call.
+  Checkpoint* checkpoint = nullptr;
 
  private:
   void tell();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/model/device.hpp"
-#include "host/table/csv.hpp"
+#include "host/table/text.hpp"
 #include "kernels/parallel.hpp"
 
 namespace cumix {
@@ -62,8 +62,8 @@ class RowFormatter {
 
 }  // namespace
 
-void write_columns(std::span<const CsvColumn> columns, Row rows, std::ostream& out, int threads) {
-  for (std::size_t j = 0; j < columns.size(); ++j) {
+void write_columns(std::span<const CsvColumn> columns, Row rows, std::ostream& out, int threads, bool header) {
+  for (std::size_t j = 0; j < columns.size() && header; ++j) {
     out << csv_field(columns[j].name) << (j + 1 < columns.size() ? ',' : '\n');
   }
   threads = Hardware({.threads = threads}).threads;
@@ -79,6 +79,14 @@ void write_columns(std::span<const CsvColumn> columns, Row rows, std::ostream& o
       out << piece;
     }
   }
+}
+
+void write_predictions(const Predictions& predictions, std::ostream& out, int threads, bool header) {
+  std::vector<CsvColumn> columns(predictions.names.size());
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    columns[j] = {predictions.names[j], predictions.column(j)};
+  }
+  write_columns(columns, predictions.rows, out, threads, header);
 }
 
 }  // namespace cumix

@@ -84,8 +84,8 @@ Frame as_frame(const std::vector<std::vector<Estimate>>& estimates) {
 
 }  // namespace
 
-CsvOptions divergence_options(const Structure& structure) {
-  return Needs(structure, component_columns(structure)).csv_options();
+ReadOptions divergence_options(const Structure& structure) {
+  return Needs(structure, component_columns(structure)).read_options();
 }
 
 Frame divergences(const Fitted& fitted, const Table* covariates, std::uint64_t seed, const Hardware& hardware) {

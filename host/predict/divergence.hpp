@@ -8,7 +8,7 @@
 namespace cumix {
 
 /// What `divergences` reads of a table.
-CsvOptions divergence_options(const Structure& structure);
+ReadOptions divergence_options(const Structure& structure);
 
 /// As Model::divergences.
 Frame divergences(const Fitted& fitted, const Table* covariates, std::uint64_t seed, const Hardware& hardware);

@@ -147,7 +147,7 @@ const Table& Needs::table_or_blank(const Table* table, std::string_view purpose)
   return table != nullptr ? *table : blank;
 }
 
-CsvOptions Needs::csv_options() const {
+ReadOptions Needs::read_options() const {
   const Design& design = structure_->design;
   std::vector<std::string> names = variables_of(design, expressions());
   std::vector<std::string> text;

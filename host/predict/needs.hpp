@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/predict/columns.hpp"
-#include "host/table/csv.hpp"
+#include "host/table/read.hpp"
 
 namespace cumix {
 
@@ -33,7 +33,7 @@ class Needs {
   [[nodiscard]] const Table& table_or_blank(const Table* table, std::string_view purpose) const;
 
   /// Only the variables that are needed, each with the type that it had in the fit.
-  [[nodiscard]] CsvOptions csv_options() const;
+  [[nodiscard]] ReadOptions read_options() const;
 
   /// With constants in the place of all that is not needed, and without the rows to keep.
   [[nodiscard]] RowRecipe recipe() const;

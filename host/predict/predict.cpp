@@ -38,48 +38,67 @@ std::vector<Row> write_scattered(const NewRows& rows, const Batch& batch, const 
 
 }  // namespace
 
-CsvOptions new_data_options(const Structure& structure, std::span<const PredictedColumn> columns) {
-  return Needs(structure, columns).csv_options();
+ReadOptions new_data_options(const Structure& structure, std::span<const PredictedColumn> columns) {
+  return Needs(structure, columns).read_options();
 }
 
-Predictions predict(const Fitted& fitted, std::span<const PredictedColumn> columns, const Table& table,
-                    const Hardware& hardware, std::uint64_t seed) {
-  Needs needs(fitted.structure, columns);
-  Predictions predictions{.rows = table.rows(), .warnings = needs.adapt_to(table)};
-  const NewRows rows(fitted, needs, table, hardware);
+Forecaster::Forecaster(const Fitted& fitted, std::span<const PredictedColumn> columns, Hardware hardware,
+                       std::uint64_t seed)
+    : fitted_(fitted),
+      columns_(columns),
+      hardware_(std::move(hardware)),
+      key_{seed, Purpose::residuals},
+      undefined_(columns.size()) {}
+
+bool Forecaster::needs_all_rows() const { return Needs(fitted_.structure, columns_).groups(); }
+
+Predictions Forecaster::predict(const Table& table) {
+  Needs needs(fitted_.structure, columns_);
+  notes_ = needs.adapt_to(table);
+  Predictions predictions{.rows = table.rows()};
+  const NewRows rows(fitted_, needs, table, hardware_);
   Batch alone;
   Batch grouped;
-  for (const PredictedColumn& column : columns) {
+  for (const PredictedColumn& column : columns_) {
     Batch& batch = column.of_group && needs.groups() && rows.count() > 0 ? grouped : alone;
     batch.outputs.push_back(column.output);
     batch.places.push_back(predictions.names.size());
     predictions.names.push_back(column.name);
   }
 
-  const RandomKey key{seed, Purpose::residuals};
-  predictions.values.resize(columns.size() * table.rows());
+  const RandomKey key = key_;
+  ++key_.stream;
+  predictions.values.resize(columns_.size() * table.rows());
   std::vector<Row> undefined;
   if (grouped.outputs.empty() && rows.count() == table.rows() && rows.count() > 0) {
     undefined = rows.write(alone.outputs, nullptr, key, predictions.values);
   } else if (!alone.outputs.empty()) {
-    undefined = write_scattered(rows, alone, nullptr, key, hardware.threads, predictions);
+    undefined = write_scattered(rows, alone, nullptr, key, hardware_.threads, predictions);
   }
   for (std::size_t j = 0; j < undefined.size(); ++j) {
-    if (undefined[j] > 0) {
-      predictions.warnings.push_back(fmt::format("{} is undefined in {} of {} rows: {}", columns[alone.places[j]].name,
-                                                 undefined[j], table.rows(),
-                                                 why_undefined(make_layout(fitted.structure), alone.outputs[j])));
-    }
+    undefined_[alone.places[j]] += undefined[j];
   }
   if (!grouped.outputs.empty()) {
     const GroupOrder order = rows.groups();
-    write_scattered(rows, grouped, &order, key, hardware.threads, predictions);
+    write_scattered(rows, grouped, &order, key, hardware_.threads, predictions);
   }
-  if (rows.count() < table.rows()) {
-    predictions.warnings.push_back(fmt::format("{} of {} rows have a missing value, and get no prediction",
-                                               table.rows() - rows.count(), table.rows()));
-  }
+  rows_ += table.rows();
+  incomplete_ += table.rows() - rows.count();
   return predictions;
+}
+
+std::vector<std::string> Forecaster::warnings() const {
+  std::vector<std::string> all = notes_;
+  for (std::size_t j = 0; j < columns_.size(); ++j) {
+    if (undefined_[j] > 0) {
+      all.push_back(fmt::format("{} is undefined in {} of {} rows: {}", columns_[j].name, undefined_[j], rows_,
+                                why_undefined(make_layout(fitted_.structure), columns_[j].output)));
+    }
+  }
+  if (incomplete_ > 0) {
+    all.push_back(fmt::format("{} of {} rows have a missing value, and get no prediction", incomplete_, rows_));
+  }
+  return all;
 }
 
 }  // namespace cumix

@@ -210,8 +210,8 @@ class Simulator {
 
 }  // namespace
 
-CsvOptions simulation_options(const Structure& structure) {
-  return Needs(structure, drawn_columns(structure)).csv_options();
+ReadOptions simulation_options(const Structure& structure) {
+  return Needs(structure, drawn_columns(structure)).read_options();
 }
 
 Frame simulate(const Fitted& fitted, const Table* covariates, Row rows, std::uint64_t seed, const Hardware& hardware,

@@ -5,12 +5,12 @@
 #include "cumix/frame.hpp"
 #include "host/model/device.hpp"
 #include "host/model/fitted.hpp"
-#include "host/table/csv.hpp"
+#include "host/table/read.hpp"
 
 namespace cumix {
 
 /// How to read a file of covariates: only the variables that a draw may need, each with the type it had in the fit.
-CsvOptions simulation_options(const Structure& structure);
+ReadOptions simulation_options(const Structure& structure);
 
 /// With `rows` 0, draws once for each row of the table, and leaves the responses of an incomplete row missing.
 /// Otherwise cycles through the complete rows, and each cycle's groups are new ones. The table may be null if the model

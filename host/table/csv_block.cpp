@@ -43,11 +43,11 @@ Block BlockParser::parse(std::string_view text) {
     Scratch& scratch = scratch_[field];
     BlockColumn& column = block.columns.emplace_back();
     if (!std::ranges::all_of(scratch.numbers, [](double value) { return std::isnan(value); })) {
-      column.cells.numbers = scratch.numbers;
+      column.cells.numbers.assign_range(scratch.numbers);
     }
     if (!scratch.codes.empty()) {
       scratch.codes.resize(block.rows, -1);
-      column.cells.codes = scratch.codes;
+      column.cells.codes.assign_range(scratch.codes);
       column.words = scratch.words.take();
     }
     scratch.numbers.clear();

@@ -18,14 +18,14 @@ void refuse_other_formats(std::string_view start, const std::string& name) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> formats = {{
       {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
       {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},
-      {"\x1F\x8B", "is compressed with gzip; unpack it, or pipe it in with zcat and give - as the file"},
+      {"\x93NUMPY", "is a NumPy array; give it as a file whose name ends in .npy"},
       {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it"},
       {"\xFD\x37\x7A\x58\x5A", "is compressed with xz; unpack it"},
       {"BZh91AY", "is compressed with bzip2; unpack it"},
       {"PK\x03\x04", "is an Excel workbook (xlsx) or a zip archive; save the table as CSV"},
       {"\xD0\xCF\x11\xE0", "is an Excel workbook (xls); save the table as CSV"},
-      {"PAR1\x15", "is a Parquet file; save the table as CSV"},
-      {"ARROW1\0"sv, "is an Arrow file; save the table as CSV"},
+      {"PAR1\x15", "is a Parquet file; give it as a file whose name ends in .parquet"},
+      {"ARROW1\0"sv, "is an Arrow file; give it as a file whose name ends in .arrow"},
   }};
   for (const auto& [magic, cause] : formats) {
     if (start.starts_with(magic)) {

@@ -1,5 +1,10 @@
 #include "host/table/csv_input.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -56,20 +61,21 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path) : name_(path == "-" ? "standard input" : path.string()) {
-  if (path == "-") {
-    file_ = File(stdin, [](std::FILE* /*borrowed*/) { return 0; });
-  } else {
-    std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored)) {
-      throw InputError(name_ + " is a directory, not a CSV file");
-    }
-    file_.reset(std::fopen(path.c_str(), "rb"));
-    if (!file_) {
-      throw InputError("cannot open " + name_ + ": " + last_error());
-    }
+Input::Input(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard input" : path.string()), file_(nullptr, &gzclose) {
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  struct stat status{};
+  if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+    throw InputError("cannot open " + name_ + ": " + last_error());
   }
-  start_ = std::ftell(file_.get());
+  file_.reset(gzdopen(descriptor, "rb"));
+  if (!file_) {
+    throw std::bad_alloc();
+  }
+  if (S_ISDIR(status.st_mode)) {
+    throw InputError(name_ + " is a directory, not a CSV file; to read the files in it as one table, name them all");
+  }
+  length_ = S_ISREG(status.st_mode) ? std::optional(status.st_size) : std::nullopt;
 }
 
 void Input::fill(std::string& text, std::size_t bytes) {
@@ -77,13 +83,16 @@ void Input::fill(std::string& text, std::size_t bytes) {
     // A buffer grows in steps, so that a small file never pays for a large one.
     const std::size_t had = text.size();
     text.resize(std::min(bytes, std::max({text.capacity(), 4 * had, std::size_t{1} << 14})));
-    const std::size_t got = std::fread(text.data() + had, 1, text.size() - had, file_.get());
-    if (std::ferror(file_.get()) != 0) {
-      throw InputError("cannot read " + name_ + ": " + last_error());
+    const std::size_t got = gzfread(text.data() + had, 1, std::min<std::size_t>(text.size() - had, left_), file_.get());
+    int status = Z_OK;
+    if (gzerror(file_.get(), &status); status != Z_OK) {
+      throw InputError(status == Z_ERRNO ? "cannot read " + name_ + ": " + last_error()
+                                         : name_ + " is compressed with gzip, but is cut short or damaged");
     }
+    left_ -= static_cast<std::int64_t>(got);
     exhausted_ = had + got < text.size();
     text.resize(had + got);
-    if (start_ < 0) {
+    if (!length_) {
       keep_copy(std::string_view(text).substr(had));
     }
   }
@@ -131,18 +140,49 @@ bool Input::next(std::string& block, std::size_t bytes, char separator) {
 
 void Input::rewind() {
   pending_.clear();
-  if (start_ < 0) {
+  left_ = INT64_MAX;
+  if (!length_) {
     pending_.swap(head_);
-    start_ = 0;
+    length_ = 0;
     if (!spool_ && !spool_failed_) {
       return;
     }
-    file_ = std::move(spool_);
+    const bool kept = spool_ && std::fseek(spool_.get(), 0, SEEK_SET) == 0;
+    file_.reset(kept ? gzdopen(dup(fileno(spool_.get())), "rb") : nullptr);
   }
-  if (!file_ || std::fseek(file_.get(), start_, SEEK_SET) != 0) {
+  if (!file_ || gzrewind(file_.get()) != 0) {
     throw InputError(name_ + " has a column of both numbers and text, which takes a second reading, and no " +
                      "temporary copy could be kept; save the data as a file");
   }
+  exhausted_ = false;
+}
+
+bool Input::divisible() const { return length_ && gzdirect(file_.get()) != 0; }
+
+void Input::seek(std::int64_t offset) {
+  if (gzseek(file_.get(), offset, SEEK_SET) < 0) {
+    throw InputError("cannot read " + name_ + ": " + last_error());
+  }
+}
+
+std::int64_t Input::line_from(std::int64_t offset) {
+  seek(offset - 1);
+  for (int letter = 0; letter != '\n' && letter != -1;) {
+    letter = gzgetc(file_.get());
+  }
+  return gztell(file_.get());
+}
+
+void Input::keep_between(double from, double to) {
+  const std::int64_t here = gztell(file_.get()) - std::ssize(pending_);
+  const auto bound = [&](double share) {
+    const auto offset = static_cast<std::int64_t>(share * static_cast<double>(length_.value()));
+    return offset <= here ? here : line_from(offset);
+  };
+  const std::int64_t first = bound(from);
+  left_ = bound(to) - first;
+  seek(first);
+  pending_.clear();
   exhausted_ = false;
 }
 

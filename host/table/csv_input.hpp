@@ -1,16 +1,20 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace cumix::csv {
 
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 
-/// A file or a pipe, handed out in blocks of whole records.
+/// A file or a pipe, plain or compressed with gzip, handed out in blocks of whole records.
 class Input {
  public:
   explicit Input(const std::filesystem::path& path);
@@ -32,16 +36,27 @@ class Input {
   /// Goes back to the first byte.
   void rewind();
 
+  /// Whether it is a plain file, in which any place can be reached at once.
+  [[nodiscard]] bool divisible() const;
+
+  /// Of what is left in such a file, keeps the lines that start between two shares of its length.
+  void keep_between(double from, double to);
+
  private:
+  using Stream = std::unique_ptr<gzFile_s, int (*)(gzFile_s*)>;
   using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
   /// Appends to `text` until it is `bytes` long or the input ends.
   void fill(std::string& text, std::size_t bytes);
   void keep_copy(std::string_view bytes);
+  void seek(std::int64_t offset);
+  /// The start of the first line from an offset on, or the end.
+  std::int64_t line_from(std::int64_t offset);
 
   std::string name_;
-  File file_{nullptr, &std::fclose};
-  long start_ = -1;  ///< Where the input starts in `file_`; negative for a pipe.
+  Stream file_;
+  std::optional<std::int64_t> length_;  ///< None for a pipe.
+  std::int64_t left_ = INT64_MAX;       ///< How much more may be read.
   bool exhausted_ = false;
   std::string pending_;
   // A pipe cannot be read twice, so what came from it is kept: the start in memory, and a long one in a temporary file.

@@ -71,7 +71,7 @@ std::string not_a_number(const std::string& place, const std::string& column, st
   }
 }
 
-std::string objection_to_text(const Table::Contents& contents, std::size_t column) {
+std::string objection_to_text(const Table::Contents& contents, std::size_t column, Ranks& ranks) {
   const Table::Column& text = contents.columns[column];
   std::vector<Look> looks(text.dictionary.size());
   std::ranges::transform(text.dictionary, looks.begin(), look_of);
@@ -98,11 +98,13 @@ std::string objection_to_text(const Table::Contents& contents, std::size_t colum
       }
     }
   }
-  if (stray_row < 0 || (numbers < words && 2 * distinct_words >= std::ssize(looks))) {
-    return "";
-  }
-  return not_a_number(contents.place(stray_row), text.name, text.dictionary[stray_code]) +
-         "; if the column holds categories, use it inside factor()";
+  numbers = ranks.starts_of(numbers).back();
+  words = ranks.starts_of(words).back();
+  const bool objects = stray_row >= 0 && (numbers >= words || 2 * distinct_words < std::ssize(looks));
+  return ranks.first_of(
+      objects ? not_a_number(contents.place(contents.first_row + stray_row), text.name, text.dictionary[stray_code]) +
+                    "; if the column holds categories, use it inside factor()"
+              : "");
 }
 
 }  // namespace cumix

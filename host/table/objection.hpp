@@ -14,6 +14,6 @@ std::string not_a_number(const std::string& place, const std::string& column, st
 
 /// Table::Column::objection for a text column. It is empty unless numbers, in any notation, are at least half of the
 /// cells or more than half of the distinct values.
-std::string objection_to_text(const Table::Contents& contents, std::size_t column);
+std::string objection_to_text(const Table::Contents& contents, std::size_t column, Ranks& ranks);
 
 }  // namespace cumix

@@ -7,6 +7,7 @@
 #include "host/table/objection.hpp"
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
+#include "kernels/cluster/rank_sweeper.hpp"
 
 namespace cumix {
 namespace {
@@ -83,8 +84,53 @@ void Table::add_column(Column column, const OwnedColumn& cells, Row length) {
   contents_.columns.push_back(std::move(column));
 }
 
-void Table::scrutinise(std::size_t column) {
-  contents_.columns[column].objection = objection_to_text(contents_, column);
+void Table::scrutinise(std::size_t column, Ranks& ranks) {
+  contents_.columns[column].objection = objection_to_text(contents_, column, ranks);
+}
+
+void Table::merge_words(std::size_t column, Ranks& ranks) {
+  std::vector<std::string>& words = contents_.columns[column].dictionary;
+  std::vector<Row> lengths(words.size());
+  std::ranges::transform(words, lengths.begin(), &std::string::size);
+  const auto letters = ranks.concatenate(words | std::views::join | std::ranges::to<std::vector>());
+  Dictionary all;
+  const char* next = letters.data();
+  for (const Row length : ranks.concatenate(std::move(lengths))) {
+    all.code({std::exchange(next, next + length), static_cast<std::size_t>(length)});
+  }
+  std::vector<int> codes(words.size());
+  std::ranges::transform(words, codes.begin(), [&](const std::string& word) { return all.code(word); });
+  words = all.take();
+  if (codes.empty() || rows() == 0) {
+    return;
+  }
+  const OwnedColumn cells =
+      sweeper_of(*this).recode(*this, column, {.codes = codes.data(), .code_count = std::ssize(codes)});
+  for (std::size_t index = 0; index < contents_.chunks.size(); ++index) {
+    contents_.chunks[index][column] = {
+        .elsewhere = OwnedColumn{cells.view.from(index == 0 ? 0 : contents_.chunk_ends[index - 1]), cells.owner}};
+  }
+}
+
+void Table::spread(Ranks& ranks) {
+  if (ranks.size() == 1) {
+    return;
+  }
+  std::uint64_t signature = 0;
+  for (const Column& column : columns()) {
+    signature = hashed(signature + (column.text ? 1 : 0), column.name);
+  }
+  ranks.agree(signature);
+  for (std::size_t column = 0; column < columns().size(); ++column) {
+    contents_.columns[column].objection = ranks.first_of(columns()[column].objection);
+    if (columns()[column].text) {
+      merge_words(column, ranks);
+    }
+  }
+  const std::vector<Row> starts = ranks.starts_of(rows());
+  contents_.first_row = starts[ranks.rank()];
+  contents_.all_rows = starts.back();
+  contents_.device = make_rank_sweeper(ranks, starts, contents_.device);
 }
 
 std::optional<std::size_t> Table::find(std::string_view name) const {
@@ -121,7 +167,7 @@ std::string Table::Contents::place(Row row) const {
     return "row " + std::to_string(row + 1);
   }
   const LineMark& mark = *(after - 1);
-  return origin + " line " + std::to_string(mark.line + row - mark.row);
+  return line_names[mark.file] + " " + std::to_string(mark.line + row - mark.row);
 }
 
 Chunk Table::chunk(std::size_t index) const {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/cluster/ranks.hpp"
+#include "kernels/rows/scratch.hpp"
 #include "kernels/rows/sweeper.hpp"
 
 namespace cumix {
@@ -27,8 +29,8 @@ class Table : public RowSource {
   /// One column's cells in one chunk: `codes` if it is text (negative if missing), else `numbers` (NaN if missing);
   /// or cells that are somewhere else.
   struct Cells {
-    std::vector<double> numbers;
-    std::vector<std::int32_t> codes;
+    RowVector<double> numbers;
+    RowVector<std::int32_t> codes;
     std::optional<OwnedColumn> elsewhere;
 
     [[nodiscard]] StridedColumn view(bool text) const {
@@ -42,6 +44,7 @@ class Table : public RowSource {
   struct LineMark {
     Row row = 0;
     Row line = 0;
+    std::size_t file = 0;
   };
 
   /// What a reader delivers.
@@ -52,7 +55,11 @@ class Table : public RowSource {
     std::vector<std::vector<Cells>> chunks;  ///< By chunk, then by column.
     std::vector<Row> chunk_ends;             ///< The row after each chunk's last.
     std::vector<LineMark> lines;
+    std::vector<std::string> line_names;    ///< By file: "a.csv line", or "b.parquet row".
     std::shared_ptr<const Sweeper> device;  ///< If the cells are on a GPU.
+    /// If the rows are spread over ranks: where the chunks start among them all, and how many they are.
+    Row first_row = 0;
+    std::optional<Row> all_rows;
 
     [[nodiscard]] std::string place(Row row) const;
   };
@@ -68,9 +75,14 @@ class Table : public RowSource {
   void add_column(Column column, const OwnedColumn& cells, Row length);
 
   /// Gives a text column on the host its objection, if it has earned one.
-  void scrutinise(std::size_t column);
+  void scrutinise(std::size_t column, Ranks& ranks = Ranks::alone());
 
-  [[nodiscard]] Row rows() const override { return contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back(); }
+  /// Makes it this rank's share of one table, with common dictionaries; see RankSweeper. All ranks call it at once.
+  void spread(Ranks& ranks);
+
+  [[nodiscard]] Row rows() const override {
+    return contents_.all_rows.value_or(contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back());
+  }
   [[nodiscard]] const std::vector<Column>& columns() const { return contents_.columns; }
   [[nodiscard]] const std::vector<std::string>& header() const { return contents_.header; }
 
@@ -91,6 +103,9 @@ class Table : public RowSource {
   [[nodiscard]] const Sweeper* device() const override { return contents_.device.get(); }
 
  private:
+  /// Gives a text column the dictionary of all ranks.
+  void merge_words(std::size_t column, Ranks& ranks);
+
   Contents contents_;
 };
 

@@ -101,4 +101,15 @@ std::vector<std::string> Dictionary::take() {
   return words;
 }
 
+std::string csv_field(std::string_view text) {
+  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos && trimmed(text) == text) {
+    return std::string(text);
+  }
+  std::string field = "\"";
+  for (const char c : text) {
+    field.append(c == '"' ? 2 : 1, c);
+  }
+  return field + '"';
+}
+
 }  // namespace cumix

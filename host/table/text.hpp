@@ -21,6 +21,9 @@ std::string_view trimmed(std::string_view text);
 /// The number that is all of `text`. Infinities are numbers; NaN is not.
 std::optional<double> parse_number(std::string_view text);
 
+/// `text` as one field of a comma-separated line: in quotes if it would not be read back without them.
+std::string csv_field(std::string_view text);
+
 /// Numbers words in the order in which they first come.
 class Dictionary {
  public:

@@ -59,20 +59,27 @@ void note(Descent& descent, const Epoch& epoch, Vector theta) {
   descent.history.push_back(epoch);
 }
 
+std::unique_ptr<Trainer> make_trainer(const Likelihood& rows, TrainingRequest request, const Engine& measured,
+                                      const Engine* held_out) {
+  request.layout = rows.problem.layout;
+  request.map = sparse_map_of(rows.problem.map);
+  request.total_weight = rows.weighting.total;
+  request.watched = {&measured};
+  if (held_out != nullptr) {
+    request.watched.push_back(held_out);
+  }
+  std::unique_ptr<Trainer> own = rows.problem.plain() ? rows.engine.train(request) : nullptr;
+  return own ? std::move(own) : make_manifold_trainer(rows, request);
+}
+
 }  // namespace
 
 Course::Course(const Likelihood& rows, TrainingRequest request, const Engine* held_out, double held_out_weight,
                const Likelihood* measured)
-    : rows_(rows), measured_(measured != nullptr ? *measured : rows), held_out_weight_(held_out_weight) {
-  request.layout = rows.problem.layout;
-  request.map = sparse_map_of(rows.problem.map);
-  request.total_weight = rows.weighting.total;
-  request.watched = {&measured_.engine};
-  if (held_out != nullptr) {
-    request.watched.push_back(held_out);
-  }
-  trainer_ = rows.problem.plain() ? rows.engine.train(request) : make_manifold_trainer(rows, request);
-}
+    : rows_(rows),
+      measured_(measured != nullptr ? *measured : rows),
+      held_out_weight_(held_out_weight),
+      coach_(make_trainer(rows, std::move(request), measured_.engine, held_out), rows.problem.watch) {}
 
 Epoch Course::losses(const Standing& standing, double rate) const {
   const auto mean_loss = [&](double log_likelihood, double weight, double penalty) {
@@ -95,7 +102,7 @@ Descent Course::descend(const Vector& start, const Regimen& regimen, const std::
   Stagnation training(margin);
   Stagnation watched(margin);
   Descent descent;
-  note(descent, losses(trainer_->start(start), regimen.rate), start);
+  note(descent, losses(coach_.start(start), regimen.rate), start);
   double least_loss = descent.history.back().loss;
 
   const bool adapts = regimen.schedule == RateSchedule::plateau;
@@ -106,7 +113,7 @@ Descent Course::descend(const Vector& start, const Regimen& regimen, const std::
       before(number);
     }
     const double rate = cut * regimen.rate_in(number);
-    Standing standing = trainer_->epoch({regimen.seed, Purpose::batches, static_cast<std::uint32_t>(number)}, rate);
+    Standing standing = coach_.epoch({regimen.seed, Purpose::batches, static_cast<std::uint32_t>(number)}, rate);
     const Epoch epoch = losses(standing, rate);
     note(descent, epoch, std::move(standing.theta));
     descent.undone = undone_before + standing.undone;
@@ -118,7 +125,7 @@ Descent Course::descend(const Vector& start, const Regimen& regimen, const std::
     least_loss = std::fmin(least_loss, epoch.loss);
     if (lost) {
       undone_before = descent.undone;
-      trainer_->start(descent.theta.empty() ? start : descent.theta);
+      coach_.start(descent.theta.empty() ? start : descent.theta);
     }
     if (lost || (adapts && idle > 0 && idle % regimen.plateau_epochs == 0)) {
       cut = std::fmax(cut * (lost ? 0.25 : 0.5), deepest_cut);

@@ -5,8 +5,8 @@
 
 #include "cumix/summary.hpp"
 #include "host/model/likelihood.hpp"
+#include "host/training/coach.hpp"
 #include "host/training/regimen.hpp"
-#include "kernels/training/trainer.hpp"
 
 namespace cumix {
 
@@ -31,7 +31,7 @@ class Course {
          const Likelihood* measured = nullptr);
 
   /// In one epoch.
-  [[nodiscard]] Row steps() const { return trainer_->batches().count; }
+  [[nodiscard]] Row steps() const { return coach_.batches().count; }
 
   /// Calls before(epoch), if it is given, for each epoch.
   Descent descend(const Vector& start, const Regimen& regimen, const std::function<void(int)>& before = {});
@@ -42,7 +42,7 @@ class Course {
   const Likelihood& rows_;
   const Likelihood& measured_;
   double held_out_weight_;
-  std::unique_ptr<Trainer> trainer_;
+  Coach coach_;
 };
 
 }  // namespace cumix

@@ -34,6 +34,11 @@ class ManifoldTrainer final : public Trainer {
     memory_.reset(start);
   }
 
+  void visit_state(const StateVisitor& visit) override {
+    visit(std::as_writable_bytes(std::span(&ledger_, 1)));
+    visit(memory_.state());
+  }
+
   void take_step(const Vector& theta, const Evaluation& evaluation) {
     const Vector units = manifold_.units(theta);
     Vector gradient = evaluation.gradient();

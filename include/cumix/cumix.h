@@ -92,6 +92,8 @@ typedef int (*cumix_supplier)(cumix_request* request, void* context);
 CUMIX_API cumix_status cumix_data_new(cumix_data** data);
 /* The file is read by each call that uses it. */
 CUMIX_API cumix_status cumix_data_from_csv(const char* path, cumix_data** data);
+/* Several files as one table. */
+CUMIX_API cumix_status cumix_data_from_files(const char* const* paths, int64_t count, cumix_data** data);
 /* `names` is a list with commas, of one name for each column of the array. */
 CUMIX_API cumix_status cumix_data_add_array(cumix_data* data, const char* names, const cumix_array* array);
 /* The levels are copied. */
@@ -136,6 +138,9 @@ CUMIX_API cumix_status cumix_settings_set_progress(cumix_settings* settings, cum
 CUMIX_API cumix_status cumix_settings_set_stream(cumix_settings* settings, void* stream);
 CUMIX_API cumix_status cumix_settings_set_allocator(cumix_settings* settings, cumix_allocate allocate,
                                                     cumix_deallocate deallocate, void* context);
+/* The address of an MPI_Comm, which must last until cumix_fit returns. Each of its ranks calls that with its own rows.
+ */
+CUMIX_API cumix_status cumix_settings_set_communicator(cumix_settings* settings, const void* communicator);
 CUMIX_API void cumix_settings_free(cumix_settings* settings);
 
 /* A JSON list of every option, with its kind, its help, and the calls that read it. */

@@ -60,6 +60,12 @@ class CUMIX_API Model {
   [[nodiscard]] Predictions predict(const Data& data, const std::vector<std::string>& what = {"mean"},
                                     const Resources& resources = {}, std::uint64_t seed = 1) const;
 
+  /// The same as CSV, part by part, so that memory does not grow with the length of a file; unless the predictions are
+  /// of groups. Returns the warnings. After an error, `out` may have the earlier rows.
+  std::vector<std::string> predict_csv(const Data& data, std::ostream& out,
+                                       const std::vector<std::string>& what = {"mean"}, const Resources& resources = {},
+                                       std::uint64_t seed = 1) const;
+
   /// Draws responses for each row of the covariates, or for so many `rows`, reusing them in turn. The covariates may be
   /// null if the model has none. The columns are the covariates that it reads, its responses, and the component.
   [[nodiscard]] Frame simulate(const Data* covariates, std::int64_t rows = 0, std::uint64_t seed = 1,

@@ -35,7 +35,11 @@ struct Column {
 class CUMIX_API Data {
  public:
   /// A CSV file, or "-" for standard input. It is read when it is used, and then only the columns that are needed.
+  /// A name that ends in .npy, .parquet, .pq, .arrow or .feather is of that format, and CSV may be compressed with
+  /// gzip.
   static Data from_csv(std::filesystem::path path);
+  /// Such files as one table, with the columns of the first.
+  static Data from_files(std::vector<std::filesystem::path> paths);
 
   // These keep the values. NaN and the empty string are missing.
   Data& add_numbers(std::string name, std::vector<double> values);
@@ -60,7 +64,7 @@ class CUMIX_API Data {
 
   void check_new(const std::string& name) const;
 
-  std::optional<std::filesystem::path> path_;
+  std::vector<std::filesystem::path> paths_;
   std::vector<Entry> entries_;
   std::optional<std::int64_t> rows_;  ///< Of the columns that are not on demand.
 };

@@ -27,6 +27,9 @@ struct CUMIX_API Resources {
   /// otherwise `double`.
   std::string precision = "auto";
 
+  /// In bytes; 0 stands for the machine's memory. Rows that would not fit in it are kept in scratch files, in TMPDIR.
+  std::uint64_t memory_limit = 0;
+
   /// A cudaStream_t of the GPU that is used. Work is queued on it, and so follows whatever wrote the data there.
   /// Without one, a call on GPU data first waits for the whole device. Either way a call returns when its work is done.
   void* stream = nullptr;
@@ -84,6 +87,12 @@ struct CUMIX_API Options : Resources {
   std::optional<double> validation_split;
   std::optional<Data> validation;
   int ensemble = 1;  ///< So many fits of a model with a network, from different seeds, become one mixture.
+
+  /// A file that keeps the fit's progress. The same call goes on from it, and ends as if it had never stopped.
+  std::filesystem::path checkpoint;
+  /// The address of an MPI_Comm, all of whose ranks make the call. They share out files, and each brings its own rows
+  /// of data in memory. All get the same model, or the same error.
+  const void* communicator = nullptr;
 
   /// Throws InputError for a value that is out of range.
   void validate() const;  // NOLINT(bugprone-derived-method-shadowing-base-method): it checks the base too.

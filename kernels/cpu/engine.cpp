@@ -1,7 +1,6 @@
 #include "kernels/cpu/engine.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <numeric>
 
 #include "kernels/cpu/interpreter.hpp"
@@ -37,20 +36,7 @@ class CpuEngine final : public Engine {
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
     const Row units = store_.group_starts.empty() ? rows() : std::ssize(store_.group_starts) - 1;
-    // Fewer than `count` draws fall under this bound with a probability below 1e-30.
-    const double bound = (static_cast<double>(count) + 12 * std::sqrt(count) + 100) / static_cast<double>(units);
-    LowestRows all(count, bound);
-    const int parts = units > parallel_rows ? store_.settings.threads : 1;
-    std::mutex merging;
-    share_out(parts, parts, [&](Row part, int /*member*/) {
-      LowestRows own(count, bound);
-      for (Row row = units * part / parts, end = units * (part + 1) / parts; row < end; ++row) {
-        own.offer(key.uniform(row), row);
-      }
-      const std::lock_guard lock(merging);
-      all.merge(own);
-    });
-    return all.sorted();
+    return lowest_draws(key, count, 0, units, store_.settings.threads);
   }
 
   [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows, std::span<const double> multipliers,
@@ -59,14 +45,20 @@ class CpuEngine final : public Engine {
     Store copy(static_cast<Row>(rows.size()), slots() + (adds_weight ? 1 : 0), weighted() || adds_weight,
                store_.settings);
     copy.group_starts.assign(group_starts.begin(), group_starts.end());
-    std::vector<double> values(rows.size());
-    for (int slot = 0; slot < copy.slots; ++slot) {
-      const bool multiplied = !multipliers.empty() && slot == copy.slots - 1;
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        values[i] = (slot < slots() ? store_.get(slot, rows[i]) : 1) * (multiplied ? multipliers[i] : 1);
-      }
-      copy.put(slot, 0, values);
-    }
+    constexpr Row piece_rows = 1024;
+    for_each_index(divide_up(copy.rows, piece_rows), 4.0 * piece_rows * copy.slots, store_.settings.threads,
+                   [&](std::size_t piece) {
+                     const Row first = static_cast<Row>(piece) * piece_rows;
+                     std::vector<double> values(std::min(piece_rows, copy.rows - first));
+                     for (int slot = 0; slot < copy.slots; ++slot) {
+                       const bool multiplied = !multipliers.empty() && slot == copy.slots - 1;
+                       for (Row i = 0; i < std::ssize(values); ++i) {
+                         values[i] = (slot < slots() ? store_.get(slot, rows[first + i]) : 1) *
+                                     (multiplied ? multipliers[first + i] : 1);
+                       }
+                       copy.put(slot, first, values);
+                     }
+                   });
     return std::make_unique<CpuEngine>(std::move(copy));
   }
 
@@ -91,6 +83,8 @@ class CpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<double> read_from(int first_slot) const override { return read_slots(first_slot, slots()); }
+
+  [[nodiscard]] const Store& store() const { return store_; }
 
  private:
   [[nodiscard]] std::vector<double> read_slots(int first, int end) const {
@@ -182,6 +176,8 @@ std::vector<Row> visit_strips(const RowSource& source, const RowRecipe& recipe, 
 }
 
 }  // namespace
+
+const Store& store_of(const Engine& engine) { return dynamic_cast<const CpuEngine&>(engine).store(); }
 
 std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, const Settings& settings) {
   std::vector<Piece> pieces = cut_pieces(source);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/engine.hpp"
 
 namespace cumix::cpu {
 
@@ -58,5 +58,11 @@ class LowestRows {
   double bound_;
   std::vector<std::pair<double, Row>> kept_;
 };
+
+/// Engine::shuffled_rows, among the units from `first` to `end`.
+std::vector<Row> lowest_draws(RandomKey key, Row count, Row first, Row end, int threads);
+
+/// Pass::extreme_rows, from what the pass writes for all so many rows.
+std::vector<Row> extremes_of_outputs(Pass& pass, Coefficients coefficients, Row rows, Row count, bool highest);
 
 }  // namespace cumix::cpu

@@ -102,16 +102,7 @@ class CpuPass final : public Pass {
   }
 
   std::vector<Row> extreme_rows(Coefficients coefficients, Row count, bool highest) override {
-    LowestRows lowest(count);
-    std::vector<double> values(std::min(store_.rows, 128 * block_rows));
-    for (Row first = 0; first < store_.rows; first += std::ssize(values)) {
-      const Row rows = std::min<Row>(std::ssize(values), store_.rows - first);
-      write(coefficients, first, rows, values);
-      for (Row i = 0; i < rows; ++i) {
-        lowest.offer(highest ? -values[i] : values[i], first + i);
-      }
-    }
-    return lowest.sorted();
+    return extremes_of_outputs(*this, coefficients, store_.rows, count, highest);
   }
 
  private:

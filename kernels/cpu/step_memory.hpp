@@ -36,6 +36,10 @@ class StepMemory {
     std::ranges::copy(values, arrays.at(0, Field::value));
   }
 
+  [[nodiscard]] std::span<std::byte> state() const {
+    return std::as_writable_bytes(std::span(arrays.state, arrays.gradient));
+  }
+
   StepArrays arrays;
 
  private:

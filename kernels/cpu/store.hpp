@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -11,6 +9,7 @@
 #include <vector>
 
 #include "kernels/cpu/engine.hpp"
+#include "kernels/rows/scratch.hpp"
 
 namespace cumix::cpu {
 
@@ -18,27 +17,24 @@ namespace cumix::cpu {
 class LineBuffer {
  public:
   explicit LineBuffer(std::size_t lines) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
     const std::size_t bytes = std::max<std::size_t>(lines, 1) * line_bytes;
-    const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : line_bytes;
-    bytes_.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, divide_up(bytes, alignment) * alignment)));
-    if (!bytes_) {
+    // What is small is mostly written over and over, which a file is no place for.
+    const bool large = bytes > std::size_t{1} << 20;
+    void* const memory = large ? allocate_rows(bytes, line_bytes) : std::aligned_alloc(line_bytes, bytes);
+    if (memory == nullptr) {
       throw std::bad_alloc();
     }
-#ifdef MADV_HUGEPAGE
-    if (alignment == huge_page) {
-      madvise(bytes_.get(), bytes, MADV_HUGEPAGE);
-    }
-#endif
+    bytes_ = {static_cast<std::byte*>(memory), Free{large ? bytes : 0}};
   }
 
   [[nodiscard]] std::byte* data() const { return bytes_.get(); }
 
  private:
   struct Free {
-    void operator()(std::byte* bytes) const { std::free(bytes); }
+    std::size_t row_bytes;
+    void operator()(std::byte* bytes) const { row_bytes > 0 ? release_rows(bytes, row_bytes) : std::free(bytes); }
   };
-  std::unique_ptr<std::byte, Free> bytes_;
+  std::unique_ptr<std::byte, Free> bytes_{nullptr, Free{0}};
 };
 
 /// Rows in tiles. Those that pad the last tile are all zero, their weight too.
@@ -101,6 +97,9 @@ class Store {
 
   LineBuffer buffer_;
 };
+
+/// That of an engine of the CPU.
+const Store& store_of(const Engine& engine);
 
 /// With `held` weights, which may change between calls, the layout's `coefficients` leaves out those of its networks,
 /// and the store has one thread.

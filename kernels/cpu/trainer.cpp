@@ -141,6 +141,12 @@ class CpuTrainer final : public Trainer {
     weights_.reset(start);
   }
 
+  void visit_state(const StateVisitor& visit) override {
+    visit(std::as_writable_bytes(std::span(&ledger_, 1)));
+    visit(memory_.state());
+    visit(weights_.state());
+  }
+
   void order_rows(const Shuffle& shuffle) {
     Row* const units = groups_.empty() ? order_.data() : groups_.data();
     in_stretches(batches_.units,

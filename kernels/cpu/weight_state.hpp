@@ -26,6 +26,8 @@ class WeightState {
   void reset(std::span<const double> values);
   void read(const Ledger& ledger, std::span<double> values) const;
 
+  [[nodiscard]] std::span<std::byte> state() const { return {array(0), array(penalty_array)}; }
+
   /// For the pass of one piece.
   [[nodiscard]] HeldWeights held(const Ledger& ledger, int piece) const;
 

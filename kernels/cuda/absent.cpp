@@ -18,6 +18,15 @@ std::unique_ptr<Engine> make_engine(const RowSource& /*source*/, const RowRecipe
   throw DeviceError(inventory().why_none);
 }
 
+std::unique_ptr<Engine> make_streamed_engine(std::unique_ptr<Engine> /*host*/, const Placement& /*placement*/,
+                                             std::size_t /*chunk_bytes*/) {
+  throw DeviceError(inventory().why_none);
+}
+
+bool is_resident(const Engine& /*engine*/) { return false; }
+
+std::shared_ptr<DeviceSummer> make_summer(Ranks& /*ranks*/, int /*device*/) { return nullptr; }
+
 std::shared_ptr<const DeviceSweeper> make_sweeper(const Placement& /*placement*/) {
   throw DeviceError(inventory().why_none);
 }

@@ -11,6 +11,13 @@
 
 // All that the rest of the library knows of CUDA. A build without the toolkit links absent.cpp in its place.
 
+namespace cumix {
+
+class DeviceSummer;
+class Ranks;
+
+}  // namespace cumix
+
 namespace cumix::cuda {
 
 struct Device {
@@ -44,6 +51,17 @@ bool has_cublas();
 /// fails or memory runs out.
 std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, Precision precision,
                                     const Placement& placement);
+
+/// An engine whose rows stay in one of the CPU, and cross to the device at every pass, in chunks of about so many
+/// bytes.
+std::unique_ptr<Engine> make_streamed_engine(std::unique_ptr<Engine> host, const Placement& placement,
+                                             std::size_t chunk_bytes);
+
+/// Whether all of the engine's rows are on a GPU.
+bool is_resident(const Engine& engine);
+
+/// With NCCL. All ranks call it at once, and all get null if one cannot load NCCL, or if two share a GPU.
+std::shared_ptr<DeviceSummer> make_summer(Ranks& ranks, int device);
 
 /// Reads sources whose cells are on a GPU.
 class DeviceSweeper : public Sweeper {

@@ -30,6 +30,9 @@ class CudaEngine final : public Engine {
     std::vector<const Store*> watched;
     watched.reserve(request.watched.size());
     for (const Engine* engine : request.watched) {
+      if (!is_resident(*engine)) {
+        return nullptr;
+      }
       watched.push_back(&dynamic_cast<const CudaEngine&>(*engine).settled_store());
     }
     return make_trainer(settled_store(), watched, request);
@@ -127,6 +130,10 @@ class CudaEngine final : public Engine {
 };
 
 }  // namespace
+
+bool is_resident(const Engine& engine) { return dynamic_cast<const CudaEngine*>(&engine) != nullptr; }
+
+std::unique_ptr<Engine> engine_of(Store store) { return std::make_unique<CudaEngine>(std::move(store)); }
 
 std::unique_ptr<Engine> make_engine(const RowSource& source, const RowRecipe& recipe, Precision precision,
                                     const Placement& placement) {

@@ -18,21 +18,31 @@ inline constexpr int fused_tile_rows = 64;
 /// Rows on the device, slot by slot. Each slot is padded with zeros to whole slices, the weight too.
 class Store {
  public:
-  /// Inside a Turn.
+  /// Inside a Turn. With `lent` memory, it holds whatever is there.
   Store(std::shared_ptr<Context> shared_context, Precision precision, Row rows, int slots, bool weighted,
-        Variants variants = {})
+        Variants variants = {}, std::byte* lent = nullptr)
       : context(std::move(shared_context)),
         precision(precision),
         rows(rows),
         slots(slots),
         weighted(weighted),
         variants(variants),
-        slice_rows(std::clamp<Row>(divide_up<Row>(rows, fused_tile_rows), 1, 8) * fused_tile_rows),
-        stride(std::max<Row>(divide_up(rows, slice_rows), 1) * slice_rows) {
-    const std::size_t bytes =
-        stride * std::max(slots + (variants.count - 1) * variants.width, 1) * real_bytes(precision);
-    cells_ = buffer_.reserve<std::byte>(bytes);
-    context->zero(cells_, bytes);
+        slice_rows(slice_rows_for(rows)),
+        stride(stride_for(rows)),
+        cells_(lent) {
+    if (lent == nullptr) {
+      const std::size_t bytes =
+          stride * std::max(slots + (variants.count - 1) * variants.width, 1) * real_bytes(precision);
+      cells_ = buffer_.reserve<std::byte>(bytes);
+      context->zero(cells_, bytes);
+    }
+  }
+
+  static Row slice_rows_for(Row rows) {
+    return std::clamp<Row>(divide_up<Row>(rows, fused_tile_rows), 1, 8) * fused_tile_rows;
+  }
+  static Row stride_for(Row rows) {
+    return std::max<Row>(divide_up(rows, slice_rows_for(rows)), 1) * slice_rows_for(rows);
   }
 
   /// The same memory, for passes in another context of its device. Inside a Turn of that one.
@@ -110,6 +120,8 @@ inline Coefficients some_sets(Coefficients all, const Layout& layout, Row first,
           all.variants.empty() ? all.variants : all.variants.subspan(first, count),
           all.keys.empty() ? all.keys : all.keys.subspan(first, count)};
 }
+
+std::unique_ptr<Engine> engine_of(Store store);
 
 // These four are called inside a Turn.
 

@@ -26,11 +26,12 @@ class CudaTrainer final : public Trainer {
   CudaTrainer(const Store& store, std::span<const Store* const> watched, const TrainingRequest& request)
       : Trainer(request, store.rows, store.group_starts().empty() ? store.rows : std::ssize(store.group_starts()) - 1),
         context_(std::make_shared<Context>(
-            Placement{.device = store.context->device, .allocator = store.context->placement().allocator})) {
+            Placement{.device = store.context->device, .allocator = store.context->placement().allocator})),
+        summed_(request.summed) {
     const Turn turn(*context_);
     const PassPlan plan = plan_sums(request.layout, batch_request(request.layout));
     control_ = allocate<Control>(1);
-    if (store.group_starts().empty()) {
+    if (store.group_starts().empty() && !summer_) {
       fused_ = FusedSteps::make(*context_, plan, store.precision, batches_.most());
     }
     prepare_batch(store);
@@ -102,7 +103,8 @@ class CudaTrainer final : public Trainer {
     const SparseTerm entropy{plan.sums.entropy, 1};
     totals.add_row({&entropy, plan.sums.entropy < 0 ? 0U : 1U});
     totals_ = send(totals.after(unpacking));
-    sums_ = allocate<double>(unpacking.columns);
+    sum_count_ = unpacking.columns;
+    sums_ = allocate<double>(sum_count_);
 
     StepArrays arrays = blank_arrays();
     arrays.state = allocate<double>(2 * field_count * static_cast<std::size_t>(arrays.stride));
@@ -143,6 +145,9 @@ class CudaTrainer final : public Trainer {
       load_batch(batch_job_, context_->stream());
       stores_.front().renew_level_orders();
       pass_->queue_sums(step_job_.packed, &control_->key, sums_);
+      if (summer_) {
+        summer_->queue(sums_, sum_count_, context_->stream());
+      }
       take_step(step_job_, context_->stream());
     }
   }
@@ -162,9 +167,12 @@ class CudaTrainer final : public Trainer {
   void fetch_report() {
     export_state(step_job_, device_report_, context_->stream());
     double* totals = device_report_ + 1 + coordinates_.size();
-    for (const std::unique_ptr<DevicePass>& pass : watched_) {
-      pass->queue_sums(step_job_.packed, nullptr, sums_);
+    for (std::size_t index = 0; index < watched_.size(); ++index) {
+      watched_[index]->queue_sums(step_job_.packed, nullptr, sums_);
       apply_map(totals_, sums_, totals, context_->stream());
+      if (summer_ && summed_[index]) {
+        summer_->queue(totals, totals_.rows, context_->stream());
+      }
       totals += totals_.rows;
     }
     context_->fetch<double>(device_report_, report_);
@@ -173,6 +181,21 @@ class CudaTrainer final : public Trainer {
   void reset(std::span<const double> values) override {
     const Turn turn(*context_);
     clear(values);
+  }
+
+  void visit_state(const StateVisitor& visit) override {
+    const Turn turn(*context_);
+    const StepArrays& arrays = step_job_.arrays;
+    for (const std::span<std::byte> part :
+         {std::span<std::byte>(std::as_writable_bytes(std::span(control_, 1))),
+          std::as_writable_bytes(std::span(arrays.state, arrays.at(2, Field::value)))}) {
+      std::vector<std::byte> bytes(part.size());
+      context_->fetch<std::byte>(part.data(), bytes);
+      visit(bytes);
+      context_->upload(bytes.data(), bytes.size(), part.data());
+      context_->wait();
+    }
+    pack_coefficients(step_job_, context_->stream());
   }
 
   void run_batches(const Shuffle& shuffle, double rate) override {
@@ -206,12 +229,14 @@ class CudaTrainer final : public Trainer {
   }
 
   std::shared_ptr<Context> context_;
+  std::vector<bool> summed_;
   std::vector<Buffer> buffers_;
   std::deque<Store> stores_;  ///< The batch, and then views of the watched rows.
   std::unique_ptr<DevicePass> pass_;
   std::vector<std::unique_ptr<DevicePass>> watched_;
   Control* control_ = nullptr;
   double* sums_ = nullptr;
+  std::size_t sum_count_ = 0;
   BatchJob batch_job_;
   StepJob step_job_;
   SparseView totals_;  ///< From the sums to a WatchedSums.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/rows/host_sums.hpp"
+#include "kernels/rows/scratch.hpp"
 #include "kernels/rows/strips.hpp"
 
 namespace cumix {
@@ -184,7 +185,8 @@ class HostSweeper final : public Sweeper {
 
   [[nodiscard]] OwnedColumn recode(const RowSource& source, std::size_t variable,
                                    Translation translation) const override {
-    std::vector<std::int32_t> codes;
+    const auto owner = std::make_shared<RowVector<std::int32_t>>();
+    RowVector<std::int32_t>& codes = *owner;
     codes.reserve(source.rows());
     const Expression cell = variable_expression(variable);
     each_run({&source, constant_expression(1)}, [&](Interpreter& rows, int /*kept*/) {
@@ -192,7 +194,7 @@ class HostSweeper final : public Sweeper {
         codes.push_back(translation(value));
       }
     });
-    return owned_column(std::move(codes), true);
+    return {{codes.data(), 1, CellType::int32, true}, owner};
   }
 
   [[nodiscard]] OwnedColumn take(const RowSource& source, const Expression& column,

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <memory>
 #include "kernels/engine.hpp"
 #include "kernels/training/rules.hpp"
 #include "kernels/training/sparse_map.hpp"
@@ -29,6 +30,15 @@ struct LossPenalty {
   std::vector<Group> groups;   ///< Disjoint. A group has all of a block or none of it.
 };
 
+/// Adds up sums between the GPUs of several ranks.
+class DeviceSummer {
+ public:
+  virtual ~DeviceSummer() = default;
+
+  /// Every rank queues the same calls. The sums are on its device, and `stream` is a cudaStream_t.
+  virtual void queue(double* sums, std::size_t count, void* stream) = 0;
+};
+
 /// The mean loss is (entropy penalty - log-likelihood) / total_weight + penalty.
 struct TrainingRequest {
   Layout layout;
@@ -45,6 +55,12 @@ struct TrainingRequest {
   /// Engines on the same device, with the same slots and precision, that are evaluated after each epoch. They must
   /// outlive the Trainer.
   std::vector<const Engine*> watched;
+
+  /// For a GPU that has a share of the rows: each epoch has so many batches, whose sums are added to the other ranks'.
+  /// `total_weight` is then that of all.
+  Row batches = 0;
+  std::shared_ptr<DeviceSummer> summer = nullptr;
+  std::vector<bool> summed = {};  ///< By watched engine: whether it too is a share.
 };
 
 }  // namespace cumix

@@ -22,8 +22,9 @@ SumRequest batch_request(const Layout& layout) {
 Trainer::Trainer(const TrainingRequest& request, Row rows, Row units)
     : optimiser_(request.optimiser),
       coordinates_(request),
-      batches_(rows, units, request.batch_rows),
-      loss_factor_(-static_cast<double>(batches_.count) / request.total_weight) {}
+      batches_(request.summer ? Batches(request.batches, units, 1) : Batches(rows, units, request.batch_rows)),
+      loss_factor_(-static_cast<double>(batches_.count) / request.total_weight),
+      summer_(request.summer) {}
 
 Standing Trainer::start(std::span<const double> theta) {
   reset(coordinates_.from_theta(theta));
@@ -33,6 +34,19 @@ Standing Trainer::start(std::span<const double> theta) {
 Standing Trainer::epoch(RandomKey key, double rate) {
   run_batches(Shuffle(key, batches_.units), rate);
   return standing();
+}
+
+std::string Trainer::state() {
+  std::string bytes;
+  visit_state(
+      [&](std::span<std::byte> part) { bytes.append(reinterpret_cast<const char*>(part.data()), part.size()); });
+  return bytes;
+}
+
+void Trainer::restore(std::string_view state) {
+  visit_state([&](std::span<std::byte> part) {
+    state.remove_prefix(state.copy(reinterpret_cast<char*>(part.data()), part.size()));
+  });
 }
 
 Standing Trainer::standing() {

@@ -3,6 +3,8 @@
 #include <span>
 #include <vector>
 
+#include <functional>
+#include <string>
 #include "kernels/training/coordinates.hpp"
 #include "kernels/training/shuffle.hpp"
 #include "kernels/training/step.hpp"
@@ -46,7 +48,19 @@ class Trainer {
   /// Takes a step for each batch of Shuffle(key, units), at a positive learning rate. It follows a start.
   Standing epoch(RandomKey key, double rate);
 
+  /// All that later epochs depend on. It suits a trainer of the same request, on the same kind of device.
+  [[nodiscard]] std::string state();
+  void restore(std::string_view state);
+
+  /// Whether an epoch waits for the devices of other ranks.
+  [[nodiscard]] bool has_summer() const { return summer_ != nullptr; }
+
  protected:
+  using StateVisitor = std::function<void(std::span<std::byte>)>;
+
+  /// Shows each part of the state to a visitor, which may change it.
+  virtual void visit_state(const StateVisitor& visit) = 0;
+
   /// The engine's rows are in so many units.
   Trainer(const TrainingRequest& request, Row rows, Row units);
 
@@ -69,6 +83,7 @@ class Trainer {
   /// From a batch's log-likelihood to an unbiased estimate of the mean loss. It is the same for every batch, so each
   /// row counts by its weight alone.
   const double loss_factor_;
+  const std::shared_ptr<DeviceSummer> summer_;
 
  private:
   Standing standing();

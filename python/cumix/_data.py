@@ -72,8 +72,9 @@ def _require_one_index(columns: list[tuple[str, Any]]) -> None:
 def data_handle(data: Data, call: Call, stream: int = 0) -> Handle:
     """It is valid for as long as the call lives."""
     handle = Handle(lib.cumix_data_free)
-    if isinstance(data, str | os.PathLike):
-        check(lib.cumix_data_from_csv(encoded(data), byref(handle)))
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        check(lib.cumix_data_from_files(text_list([os.fspath(path) for path in paths]), len(paths), byref(handle)))
         return handle
     columns = named_columns(data)
     if isinstance(data, Mapping):

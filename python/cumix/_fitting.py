@@ -27,7 +27,7 @@ def fit(
 ) -> Fit:
     """Fits a mixture by maximum likelihood.
 
-    data: a pandas or Polars frame, an Arrow table, a dict of arrays on the host or a GPU, or the path of a CSV file.
+    data: a pandas or Polars frame, an Arrow table, a dict of arrays on the host or a GPU, or the paths of data files.
     formula: such as "y ~ x", or a list of them for several responses.
     options: those of `cumix fit` with underscores, such as k=3 or k=(2, 5), family="poisson", params=["sigma ~ x"],
         gate="~ w", inflate=0, group="id" and device="cuda". cumix.options() lists them all.

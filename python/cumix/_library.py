@@ -53,7 +53,7 @@ _TYPES: dict[str, Any] = {
 }
 _PROTOTYPES = """
     message t  version t  text_free -p  devices sp
-    data_new sp  data_from_csv stp  data_add_on_demand sptpp  data_free -p
+    data_new sp  data_from_files spip  data_add_on_demand sptpp  data_free -p
     settings_new sp  settings_set sptt  settings_set_validation spp  settings_set_progress sppp
     settings_set_stream spp  settings_list sp  settings_free -p
     table_rows ip  table_columns ip  table_name tpi  table_level tpii  table_warning tpi  table_values ppi

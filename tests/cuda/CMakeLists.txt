@@ -1,5 +1,5 @@
 # Compiled once for the real GPU and for both sanitizers.
-add_library(cumix_cuda_tests OBJECT device_data_test.cpp engine_test.cpp fit_test.cpp vectors_test.cpp)
+add_library(cumix_cuda_tests OBJECT device_data_test.cpp engine_test.cpp fit_test.cpp streamed_test.cpp vectors_test.cpp)
 target_link_libraries(cumix_cuda_tests PUBLIC cumix_api cumix_engine_problems GTest::gmock)
 target_include_directories(cumix_cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(cumix_cuda_tests PRIVATE -O1)
@@ -39,7 +39,7 @@ foreach(sanitizer address thread)
   if(sanitizer STREQUAL thread AND NOT refused)
     set(CMAKE_CROSSCOMPILING_EMULATOR ${CUMIX_SETARCH} -R)  # CTest starts the programs below through this.
   endif()
-  cumix_test(cuda_${sanitizer} SOURCES embedding_test.cpp executor_test.cpp
+  cumix_test(cuda_${sanitizer} SOURCES cluster_test.cpp embedding_test.cpp executor_test.cpp
              USES cumix_cuda_tests cumix_c cumix_extensions_${sanitizer} cumix_engine_suite cumix_cuda_${sanitizer} cumix_executor_${sanitizer})
   cumix_test(cuda_${sanitizer}_mutant SOURCES mutant_test.cpp USES cumix_engine_problems cumix_cuda_${sanitizer}_mutant)
   target_compile_definitions(cuda_${sanitizer}_mutant_test PRIVATE CUMIX_UNDER_${sanitizer})

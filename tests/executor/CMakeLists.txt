@@ -22,6 +22,13 @@ set_target_properties(cumix_executor_cublas PROPERTIES OUTPUT_NAME cublas SOVERS
 
 add_library(cumix_executor STATIC memory.cpp runtime.cpp threads.cpp)
 target_link_libraries(cumix_executor PUBLIC cumix_executor_headers cumix_executor_cublas PRIVATE Boost::context)
+find_path(CUMIX_NCCL_INCLUDE nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(CUMIX_NCCL_INCLUDE)
+  add_library(cumix_executor_nccl SHARED nccl.cpp)
+  target_link_libraries(cumix_executor_nccl PRIVATE cumix_executor_headers)
+  set_target_properties(cumix_executor_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
+  target_link_libraries(cumix_executor PUBLIC cumix_executor_nccl)
+endif()
 target_compile_options(cumix_executor PRIVATE -O2 -fno-builtin-memcpy -fno-builtin-memset -fno-sanitize=all)
 # A program starts with the stand-in for cuBLAS loaded, even if LD_LIBRARY_PATH leads to the real one.
 target_link_options(cumix_executor INTERFACE LINKER:--no-as-needed LINKER:--disable-new-dtags)

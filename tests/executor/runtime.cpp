@@ -211,6 +211,16 @@ cudaError_t cudaFree(void* memory) {
   return require(memory == nullptr || release(memory), cudaErrorInvalidValue);
 }
 
+cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
+  *memory = std::memset(new std::byte[bytes], 0xff, bytes);
+  return require_safe_call();
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  delete[] static_cast<std::byte*>(memory);
+  return cudaSuccess;
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   *attributes = {};
   attributes->device = device_of(pointer, 1);

@@ -8,8 +8,9 @@
 #include <fstream>
 #include <thread>
 
-#include "host/table/csv.hpp"
+#include "host/table/read.hpp"
 #include "host/table/suggest.hpp"
+#include "host/table/text.hpp"
 #include "tests/refusal.hpp"
 
 namespace cumix {
@@ -25,17 +26,21 @@ struct ScratchFile {
   std::string path = testing::TempDir() + std::to_string(::getpid()) + "-data.csv";
 };
 
-Table read(const std::string& text, const CsvOptions& options = {}) {
-  const ScratchFile file;
-  std::ofstream(file.path, std::ios::binary) << text;
-  return read_csv(file.path, options);
+Table read_file(const std::filesystem::path& path, const ReadOptions& options = {}) {
+  return read_table({&path, 1}, options);
 }
 
-Table read_through_pipe(const std::string& text, const CsvOptions& options) {
+Table read(const std::string& text, const ReadOptions& options = {}) {
+  const ScratchFile file;
+  std::ofstream(file.path, std::ios::binary) << text;
+  return read_file(file.path, options);
+}
+
+Table read_through_pipe(const std::string& text, const ReadOptions& options) {
   const ScratchFile file;
   ::mkfifo(file.path.c_str(), 0600);
   const std::jthread writer([&] { std::ofstream(file.path, std::ios::binary) << text; });
-  return read_csv(file.path, options);
+  return read_file(file.path, options);
 }
 
 std::vector<double> numbers(const Table& table, const std::string& name) {
@@ -139,7 +144,7 @@ TEST(Csv, KeepsSpellingsWhenAColumnTurnsToTextLate) {
       text += pair;
     }
     text += "none,p\n";
-    const CsvOptions options{Words{"g"}, {}, 2};
+    const ReadOptions options{Words{"g"}, {}, 2};
     for (const Table& table : {read(text, options), read_through_pipe(text, options)}) {
       EXPECT_EQ(table.rows(), 2 * pairs + 1);
       EXPECT_EQ(table.columns()[0].dictionary, (Words{"01", "1.0", "none"}));
@@ -191,8 +196,8 @@ TEST(Csv, NamesTheCauseOfARefusal) {
   for (const auto& entry : cases) {
     EXPECT_THAT(refusal([&] { read(entry.first); }), HasSubstr(entry.second));
   }
-  EXPECT_THAT(refusal([] { read_csv(testing::TempDir()); }), HasSubstr("is a directory"));
-  EXPECT_THAT(refusal([] { read_csv("no-such.csv"); }), HasSubstr("cannot open no-such.csv"));
+  EXPECT_THAT(refusal([] { read_file(testing::TempDir()); }), HasSubstr("is a directory"));
+  EXPECT_THAT(refusal([] { read_file("no-such.csv"); }), HasSubstr("cannot open no-such.csv"));
   EXPECT_THAT(refusal([] { return read("1,2\n3,4\n").index_of("y"); }), HasSubstr("must hold the names"));
 }
 
