@@ -12,6 +12,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include <charconv>
 #include "cumix/export.h"
 #include "host/table/column_file.hpp"
 
@@ -57,6 +58,8 @@ void read_words(const arrow::Array& array, BatchColumn& column) {
   for (std::int64_t row = 0; row < array.length(); ++row) {
     if constexpr (requires { cells.GetString(row); }) {
       column.words[row] = cells.IsNull(row) ? "" : cells.GetString(row);
+    } else if constexpr (std::same_as<Kind, arrow::BooleanArray>) {
+      column.words[row] = cells.IsNull(row) ? "" : cells.Value(row) ? "True" : "False";
     } else {
       column.words[row] = cells.IsNull(row) ? "" : std::to_string(cells.Value(row));
     }
@@ -71,13 +74,14 @@ BatchColumn read_column(const arrow::Array& array, bool exact);
 
 /// A categorical column is text, whatever its labels are.
 void read_categories(const arrow::DictionaryArray& cells, BatchColumn& column) {
-  const BatchColumn labels = read_column(*cells.dictionary(), true);
+  BatchColumn labels = read_column(*cells.dictionary(), true);
+  for (const double number : labels.numbers) {
+    char letters[32];
+    labels.words.emplace_back(letters,
+                              std::isnan(number) ? letters : std::to_chars(letters, std::end(letters), number).ptr);
+  }
   for (std::int64_t row = 0; row < cells.length(); ++row) {
-    if (labels.numbers.empty()) {
-      column.words.push_back(cells.IsNull(row) ? "" : labels.words.at(cells.GetValueIndex(row)));
-    } else {
-      column.numbers.push_back(cells.IsNull(row) ? NAN : labels.numbers.at(cells.GetValueIndex(row)));
-    }
+    column.words.push_back(cells.IsNull(row) ? "" : labels.words.at(cells.GetValueIndex(row)));
   }
 }
 
@@ -91,7 +95,7 @@ BatchColumn read_column(const arrow::Array& array, bool exact) {
   BatchColumn column;
   switch (array.type_id()) {
     case Type::BOOL:
-      read_numbers<arrow::BooleanArray>(array, column);
+      read_whole<arrow::BooleanArray>(array, exact, column);
       break;
     case Type::INT8:
       read_whole<arrow::Int8Array>(array, exact, column);

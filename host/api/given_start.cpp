@@ -19,6 +19,15 @@ Expression learnt_by(const DesignColumn& column) {
   return steps;
 }
 
+/// Sums over the same rows round differently on another device, or another number of ranks.
+bool learnt_alike(const DesignColumn& left, const DesignColumn& right) {
+  return std::ranges::equal(learnt_by(left), learnt_by(right), [](const Instruction& x, const Instruction& y) {
+    const double unit = x.op == Op::standardise ? std::fabs(x.b) : 1;
+    return x.op == y.op && std::fabs(x.a - y.a) <= 1e-9 * unit + 1e-14 * std::fabs(x.a) &&
+           std::fabs(x.b - y.b) <= 1e-9 * std::fabs(x.b);
+  });
+}
+
 /// Names something of these components, from 1, that theta does not keep as it was saved. Empty if it keeps all.
 std::string first_change(const Problem& problem, const Vector& theta, const Fitted& saved,
                          std::span<const int> components) {
@@ -42,7 +51,7 @@ std::string first_change(const Problem& problem, const Vector& theta, const Fitt
   for (const DesignColumn& column : problem.structure.design.columns) {
     const auto twin = std::ranges::find(saved.structure.design.columns, column.name, &DesignColumn::name);
     const auto uses = [&](const CoefficientKey& key) { return counts(key) && std::get<3>(key) == column.name; };
-    if (twin != saved.structure.design.columns.end() && learnt_by(*twin) != learnt_by(column) &&
+    if (twin != saved.structure.design.columns.end() && !learnt_alike(*twin, column) &&
         std::ranges::any_of(theirs | std::views::keys, uses)) {
       return column.name + ", which is learnt from the data,";
     }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <utility>
 #include "host/model/device.hpp"
 
 namespace cumix::cli {
@@ -26,6 +27,10 @@ std::shared_ptr<Transport> join_job() {
 }
 
 void note_signals() {
+  static bool noting = false;
+  if (std::exchange(noting, true)) {
+    return;
+  }
   struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { signalled = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;

@@ -36,10 +36,11 @@ Model fit_with_progress(const Arguments& arguments, const Data& data, const Tran
   ProgressBar bar;
   Options options = arguments.settings.options;
   options.communicator = job != nullptr ? job->communicator : nullptr;
-  if (!options.checkpoint.empty()) {
-    note_signals();
-  }
   options.progress = [&](const Progress& progress) {
+    // While the rows are loaded there is nothing to keep, and a signal ends the process at once.
+    if (!options.checkpoint.empty() && progress.fraction >= 0.1) {
+      note_signals();
+    }
     if (was_signalled()) {
       throw Cancelled("stopped by a signal; the same command goes on from " + options.checkpoint.string());
     }
@@ -65,6 +66,11 @@ void check_output(const Arguments& arguments) {
         std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
       throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
     }
+  }
+  if (const std::filesystem::path& checkpoint = arguments.settings.options.checkpoint;
+      !checkpoint.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(checkpoint)) ==
+                                 std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.model))) {
+    throw InputError("-o and --checkpoint name the same file; give each its own");
   }
   check_writable(arguments.model);
 }

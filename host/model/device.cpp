@@ -189,7 +189,9 @@ std::unique_ptr<Engine> make_engine(const Hardware& hardware, const RowSource& s
               return make_own_engine(hardware, gpu, rows, own);
             }};
   if (gpu) {
-    home.make_summer = [&ranks, device = *gpu] { return cuda::make_summer(ranks, device); };
+    home.make_summer = [&ranks, device = *gpu, kept = std::make_shared<std::shared_ptr<DeviceSummer>>()] {
+      return *kept = *kept ? *kept : cuda::make_summer(ranks, device);
+    };
     home.is_resident = cuda::is_resident;
   }
   return make_spread_engine(*spread, source, recipe, std::move(home));

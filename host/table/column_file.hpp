@@ -19,7 +19,7 @@ class ColumnFile {
  public:
   struct Wanted {
     int field = 0;
-    bool exact = false;  ///< Whole numbers come as words, which lose no digits.
+    bool exact = false;  ///< Whole numbers and Booleans come as words, which lose no digits.
   };
 
   virtual ~ColumnFile() = default;

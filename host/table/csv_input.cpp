@@ -1,14 +1,10 @@
 #include "host/table/csv_input.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <zlib.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
 
+#include <utility>
 #include "cumix/error.hpp"
 #include "host/table/csv_fields.hpp"
 
@@ -61,21 +57,17 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path)
-    : name_(path == "-" ? "standard input" : path.string()), file_(nullptr, &gzclose) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  struct stat status{};
-  if (descriptor < 0 || fstat(descriptor, &status) != 0) {
-    throw InputError("cannot open " + name_ + ": " + last_error());
-  }
-  file_.reset(gzdopen(descriptor, "rb"));
-  if (!file_) {
-    throw std::bad_alloc();
-  }
-  if (S_ISDIR(status.st_mode)) {
+Input::Input(const std::filesystem::path& path) : name_(path == "-" ? "standard input" : path.string()) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     throw InputError(name_ + " is a directory, not a CSV file; to read the files in it as one table, name them all");
   }
-  length_ = S_ISREG(status.st_mode) ? std::optional(status.st_size) : std::nullopt;
+  File file = path == "-" ? File(stdin, [](std::FILE* /*borrowed*/) { return 0; })
+                          : File(std::fopen(path.c_str(), "rb"), &std::fclose);
+  if (!file) {
+    throw InputError("cannot open " + name_ + ": " + last_error());
+  }
+  stream_ = std::make_unique<ByteStream>(std::move(file), name_);
+  from_pipe_ = !stream_->seekable();
 }
 
 void Input::fill(std::string& text, std::size_t bytes) {
@@ -83,16 +75,11 @@ void Input::fill(std::string& text, std::size_t bytes) {
     // A buffer grows in steps, so that a small file never pays for a large one.
     const std::size_t had = text.size();
     text.resize(std::min(bytes, std::max({text.capacity(), 4 * had, std::size_t{1} << 14})));
-    const std::size_t got = gzfread(text.data() + had, 1, std::min<std::size_t>(text.size() - had, left_), file_.get());
-    int status = Z_OK;
-    if (gzerror(file_.get(), &status); status != Z_OK) {
-      throw InputError(status == Z_ERRNO ? "cannot read " + name_ + ": " + last_error()
-                                         : name_ + " is compressed with gzip, but is cut short or damaged");
-    }
+    const std::size_t got = stream_->read(text.data() + had, std::min<std::size_t>(text.size() - had, left_));
     left_ -= static_cast<std::int64_t>(got);
     exhausted_ = had + got < text.size();
     text.resize(had + got);
-    if (!length_) {
+    if (from_pipe_) {
       keep_copy(std::string_view(text).substr(had));
     }
   }
@@ -141,47 +128,39 @@ bool Input::next(std::string& block, std::size_t bytes, char separator) {
 void Input::rewind() {
   pending_.clear();
   left_ = INT64_MAX;
-  if (!length_) {
+  if (std::exchange(from_pipe_, false)) {
     pending_.swap(head_);
-    length_ = 0;
     if (!spool_ && !spool_failed_) {
       return;
     }
-    const bool kept = spool_ && std::fseek(spool_.get(), 0, SEEK_SET) == 0;
-    file_.reset(kept ? gzdopen(dup(fileno(spool_.get())), "rb") : nullptr);
+    if (!spool_ || std::fseek(spool_.get(), 0, SEEK_SET) != 0) {
+      throw InputError(name_ + " has a column of both numbers and text, which takes a second reading, and no " +
+                       "temporary copy could be kept; save the data as a file");
+    }
+    stream_ = std::make_unique<ByteStream>(std::move(spool_), name_);
   }
-  if (!file_ || gzrewind(file_.get()) != 0) {
-    throw InputError(name_ + " has a column of both numbers and text, which takes a second reading, and no " +
-                     "temporary copy could be kept; save the data as a file");
-  }
+  stream_->seek(0);
   exhausted_ = false;
 }
 
-bool Input::divisible() const { return length_ && gzdirect(file_.get()) != 0; }
-
-void Input::seek(std::int64_t offset) {
-  if (gzseek(file_.get(), offset, SEEK_SET) < 0) {
-    throw InputError("cannot read " + name_ + ": " + last_error());
-  }
-}
+bool Input::divisible() const { return stream_->seekable() && !stream_->packed(); }
 
 std::int64_t Input::line_from(std::int64_t offset) {
-  seek(offset - 1);
-  for (int letter = 0; letter != '\n' && letter != -1;) {
-    letter = gzgetc(file_.get());
+  stream_->seek(offset - 1);
+  for (char letter = 0; letter != '\n' && stream_->read(&letter, 1) == 1;) {
   }
-  return gztell(file_.get());
+  return stream_->position();
 }
 
 void Input::keep_between(double from, double to) {
-  const std::int64_t here = gztell(file_.get()) - std::ssize(pending_);
+  const std::int64_t here = stream_->position() - std::ssize(pending_);
   const auto bound = [&](double share) {
-    const auto offset = static_cast<std::int64_t>(share * static_cast<double>(length_.value()));
+    const auto offset = static_cast<std::int64_t>(share * static_cast<double>(stream_->length()));
     return offset <= here ? here : line_from(offset);
   };
   const std::int64_t first = bound(from);
   left_ = bound(to) - first;
-  seek(first);
+  stream_->seek(first);
   pending_.clear();
   exhausted_ = false;
 }

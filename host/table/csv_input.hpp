@@ -4,11 +4,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
+#include "host/table/byte_stream.hpp"
 
 namespace cumix::csv {
 
@@ -43,20 +42,16 @@ class Input {
   void keep_between(double from, double to);
 
  private:
-  using Stream = std::unique_ptr<gzFile_s, int (*)(gzFile_s*)>;
-  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
   /// Appends to `text` until it is `bytes` long or the input ends.
   void fill(std::string& text, std::size_t bytes);
   void keep_copy(std::string_view bytes);
-  void seek(std::int64_t offset);
   /// The start of the first line from an offset on, or the end.
   std::int64_t line_from(std::int64_t offset);
 
   std::string name_;
-  Stream file_;
-  std::optional<std::int64_t> length_;  ///< None for a pipe.
-  std::int64_t left_ = INT64_MAX;       ///< How much more may be read.
+  std::unique_ptr<ByteStream> stream_;
+  bool from_pipe_ = false;         ///< And it has not been rewound.
+  std::int64_t left_ = INT64_MAX;  ///< How much more may be read.
   bool exhausted_ = false;
   std::string pending_;
   // A pipe cannot be read twice, so what came from it is kept: the start in memory, and a long one in a temporary file.

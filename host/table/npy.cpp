@@ -50,6 +50,7 @@ struct Field {
   Row bytes = 0;
   std::optional<CellType> type;
   bool swapped = false;
+  bool boolean = false;
 };
 
 /// From a code such as `<f8`.
@@ -64,7 +65,7 @@ Field field_of(std::string_view code, Row offset) {
   const auto found = types.find(code.substr(1));
   return {offset, sizes[0] * (code[1] == 'U' ? 4 : 1),
           found == types.end() ? std::nullopt : std::optional(found->second),
-          code[0] == (std::endian::native == std::endian::little ? '>' : '<')};
+          code[0] == (std::endian::native == std::endian::little ? '>' : '<'), code[1] == 'b'};
 }
 
 class NpyFile final : public ColumnFile {
@@ -150,7 +151,7 @@ class NpyFile final : public ColumnFile {
         std::reverse(first, field.swapped ? first + sizeof(T) : first);
         std::memcpy(&cell, first, sizeof(T));
         if (exact && std::is_integral_v<T>) {
-          column.words.push_back(std::to_string(cell));
+          column.words.push_back(!field.boolean ? std::to_string(cell) : cell != 0 ? "True" : "False");
         } else {
           column.numbers.push_back(static_cast<double>(cell));
         }

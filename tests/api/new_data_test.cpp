@@ -32,7 +32,10 @@ class GivenModel {
   [[nodiscard]] Predictions predict(const Data& data, const std::vector<std::string>& what,
                                     std::uint64_t seed = 1) const {
     const std::vector<PredictedColumn> columns = predicted_columns(fitted_.structure, what);
-    return cumix::predict(fitted_, columns, *DataAccess::table(data, {}, Hardware({})), Hardware(Resources{}), seed);
+    Forecaster forecaster(fitted_, columns, Hardware(Resources{}), seed);
+    Predictions predictions = forecaster.predict(*DataAccess::table(data, {}, Hardware({})));
+    predictions.warnings = forecaster.warnings();
+    return predictions;
   }
 
   [[nodiscard]] Frame simulate(const Data* data, Row rows, std::uint64_t seed = 1, int threads = 0) const {

@@ -1,5 +1,6 @@
 // What needs the executor's stand-ins: a GPU that is short of memory, and NCCL.
 
+#include <algorithm>
 #include "kernels/cluster/ranks.hpp"
 #include "tests/api/support.hpp"
 #include "tests/cuda/support.hpp"

@@ -62,7 +62,7 @@ TEST(Embedding, WorkFollowsTheCallersStreamAndUsesTheirMemory) {
 
   const std::size_t callers = executor::allocated_bytes(1);
   const auto allocator = std::make_shared<CountingAllocator>();
-  const Options options{{"auto", 1, "double", stream, allocator}};
+  const Options options{{"auto", 1, "double", 0, stream, allocator}};
   executor::activity = {};
   const Summary summary = fit(data, one_line, options).summary();
   EXPECT_EQ(summary.device, "cuda:1");
@@ -126,7 +126,7 @@ TEST(Embedding, TrainingAndDensitiesKeepToTheDevice) {
   const TwoLines lines(128);
   const Data data = Data().add("y", device_column(lines.y)).add("x", device_column(lines.x));
   const auto allocator = std::make_shared<CountingAllocator>();
-  Options options{{"auto", 1, "double", nullptr, allocator}, "adam"};
+  Options options{{"auto", 1, "double", 0, nullptr, allocator}, "adam"};
   options.epochs = 2;
   options.validation_split = 0.25;
   const double trained = fit(data, one_line, options).summary().loglik;

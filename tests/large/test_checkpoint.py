@@ -68,4 +68,5 @@ def test_the_checkpoint_of_another_fit_is_refused_and_kept(cumix, table, tmp_pat
     assert "other data" in cumix.refusal("fit", tmp_path / "cell", *cumix.model, *state)
     assert "another model" in cumix.refusal("fit", table, *cumix.model, "-k", "3", *state)
     assert (tmp_path / "state").read_bytes() == kept
+    assert "the same file" in cumix.refusal("fit", table, *cumix.model, *state, "-o", tmp_path / "state")
     assert "some other file" in cumix.refusal("fit", table, *cumix.model, "--checkpoint", table)

@@ -38,8 +38,12 @@ def test_gzip_through_a_pipe_and_cut_short(cumix, table, tmp_path):
     packed = gzip.compress(table.read_bytes())
     done = subprocess.run(cumix.words("fit", "-", *cumix.model), input=packed, capture_output=True, check=True)
     assert done.stdout.decode() == cumix.output("fit", table, *cumix.model)
-    (tmp_path / "short.gz").write_bytes(packed[:-100])
-    assert "cut short" in cumix.refusal("fit", tmp_path / "short.gz", *LINES)
+    more = gzip.compress(b"1,1,1,fig,1,1\n")
+    (tmp_path / "two.gz").write_bytes(packed + more)
+    assert cumix.fit(tmp_path / "two.gz", *LINES)["n"] == cumix.fit(table, *LINES)["n"] + 1
+    for damaged in (packed[:-100], packed + more[1:]):
+        (tmp_path / "bad.gz").write_bytes(damaged)
+        assert "cut short or damaged" in cumix.refusal("fit", tmp_path / "bad.gz", *LINES)
 
 
 def test_numpy_arrays_of_each_layout(cumix, tmp_path):

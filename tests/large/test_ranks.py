@@ -48,6 +48,12 @@ def test_mini_batches_are_those_of_one_process(cumix, long_table, options):
     assert cumix.fit(*words, ranks=2)["loglik"] == pytest.approx(cumix.fit(*words)["loglik"], rel=1e-9)
 
 
+def test_a_model_of_one_process_can_be_frozen_on_ranks(cumix, table, tmp_path):
+    cumix.output("fit", table, *cumix.model, "-o", tmp_path / "model.json")
+    words = (table, *cumix.model, "--start-model", tmp_path / "model.json", "--freeze", "1")
+    assert_alike(cumix.fit(*words, ranks=3), cumix.fit(*words))
+
+
 def test_a_rank_may_have_no_rows(cumix, tmp_path):
     cumix.frame(300).to_csv(tmp_path / "whole.csv.gz", index=False)
     words = (tmp_path / "whole.csv.gz", *cumix.model)
