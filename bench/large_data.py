@@ -29,7 +29,7 @@ def time_passes(program: Path, data: Path) -> bool:
     print(
         f"  a pass: {1e3 * one:.1f} ms; on two ranks {one / two:.2f}x as fast; out of core {mapped / one:.2f}x as long"
     )
-    return one / two >= LEAST_SCALING and mapped / one <= MOST_SLOWING
+    return bool(one / two >= LEAST_SCALING and mapped / one <= MOST_SLOWING)
 
 
 def anonymous_bytes(process: int) -> int:

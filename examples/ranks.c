@@ -37,9 +37,9 @@ int main(int count, char** words) {
     cells[i][1] = x;
   }
 
-  cumix_data* data = NULL;
-  cumix_settings* settings = NULL;
-  cumix_model* model = NULL;
+  cumix_data* data = nullptr;
+  cumix_settings* settings = nullptr;
+  cumix_model* model = nullptr;
   const cumix_array array = cumix_row_major(cells, CUMIX_DOUBLE, rows, 2);
   check(cumix_data_new(&data));
   check(cumix_data_add_array(data, "y,x", &array));
