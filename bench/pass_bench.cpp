@@ -10,6 +10,7 @@
 #include <map>
 
 #include "bench/linear_mixture.hpp"
+#include "bench/program.hpp"
 #include "bench/timing.hpp"
 
 namespace cumix {
@@ -40,12 +41,4 @@ void run(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace cumix
 
-int main(int count, char** words) {
-  try {
-    cumix::run({words, words + count});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
-    return 1;
-  }
-}
+int main(int count, char** words) { return cumix::run_program(cumix::run, count, words); }

@@ -111,11 +111,16 @@ class Import {
   std::optional<std::vector<std::string>> dictionary_;
 };
 
+ReadOptions with_format(ReadOptions options, const Hardware& hardware) {
+  options.format = hardware.text_format;
+  return options;
+}
+
 }  // namespace
 
 std::shared_ptr<const Table> DataAccess::table(const Data& data, const ReadOptions& options, const Hardware& hardware) {
   if (!data.paths_.empty()) {
-    return std::make_shared<Table>(read_table(data.paths_, options, *hardware.ranks));
+    return std::make_shared<Table>(read_table(data.paths_, with_format(options, hardware), *hardware.ranks));
   }
   Table::Contents contents;
   std::vector<std::pair<std::string, Column>> used;
@@ -160,7 +165,8 @@ std::shared_ptr<const Table> DataAccess::table(const Data& data, const ReadOptio
 
 void DataAccess::each_part(const Data& data, const ReadOptions& options, const Hardware& hardware,
                            const std::function<void(const Table&)>& visit) {
-  data.paths_.empty() ? visit(*table(data, options, hardware)) : read_in_parts(data.paths_, options, visit);
+  data.paths_.empty() ? visit(*table(data, options, hardware))
+                      : read_in_parts(data.paths_, with_format(options, hardware), visit);
 }
 
 }  // namespace cumix

@@ -58,6 +58,8 @@ Setting field(std::string_view name, Field Owner::* member, std::string_view val
   const auto read = [member](Settings& settings, Text option, Text value) {
     if constexpr (std::same_as<Owner, Description>) {
       assign(settings.description.*member, option, value);
+    } else if constexpr (std::same_as<Owner, TextFormat>) {
+      assign(settings.options.text_format.*member, option, value);
     } else {
       assign(settings.options.*member, option, value);
     }
@@ -229,6 +231,11 @@ std::vector<Setting> list_settings() {
        field("level", &Options::level, "X", "Of the confidence intervals. Default: 0.95"),
        field("test-k", &Options::test_k, "N", "Test k against k + 1 with so many parametric replicates"),
        field("standard-errors", &Options::standard_errors, "", "Compute them also where that is slow")});
+
+  add("Text files", with_data | Setting::predict,
+      {field("encoding", &TextFormat::encoding, "NAME", "Such as latin1 or UTF-16. Default: UTF-8"),
+       field("separator", &TextFormat::separator, "NAME", "comma, semicolon, tab or space. Default: the header's"),
+       field("decimal", &TextFormat::decimal, "NAME", "point or comma. Default: that of the first rows")});
 
   add("Resources", Setting::fit | Setting::predict,
       {field("seed", &Options::seed, "N", "For all random draws. Default: 1")});

@@ -19,6 +19,7 @@
 #include "host/model/passes.hpp"
 #include "host/solvers/refit.hpp"
 #include "host/solvers/solver.hpp"
+#include "host/table/text.hpp"
 
 namespace cumix {
 namespace {
@@ -56,6 +57,21 @@ void warn_of_aliasing(const Structure& structure, Summary& summary) {
       summary.warnings.push_back(
           fmt::format("dropped {} from {}: constant, or a linear combination of earlier columns (aliased)",
                       fmt::join(aliased, ", "), place));
+    }
+  }
+}
+
+void warn_of_similar_levels(const Design& design, Summary& summary) {
+  for (const Variable& variable : design.variables) {
+    std::map<std::string, const std::string*> seen;
+    for (const std::string& level : variable.levels) {
+      const auto [twin, fresh] = seen.try_emplace(without_case_or_spaces(level), &level);
+      if (!fresh) {
+        summary.warnings.push_back(fmt::format(
+            "{} has the levels {} and {}, which differ only in case or spacing; if they are one, spell them alike",
+            variable.name, in_quotes(*twin->second), in_quotes(level)));
+        break;
+      }
     }
   }
 }
@@ -225,6 +241,7 @@ Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Option
   const std::vector<int> order = weight_order(problem, tallies);
   add_criteria(data, tallies, order, summary);
   warn_of_aliasing(problem.structure, summary);
+  warn_of_similar_levels(problem.structure.design, summary);
   warn_of_search(problem.structure, found, order, summary);
   return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
           std::move(summary), order, found.best.health.penalty};

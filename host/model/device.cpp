@@ -112,6 +112,7 @@ Hardware::Hardware(const Resources& resources, Watch* watch)
       precision(resources.precision == "single" ? Precision::float32 : Precision::float64),
       stream(resources.stream),
       allocator(resources.allocator),
+      text_format(resources.text_format),
       watch(watch),
       ranks(watch != nullptr ? watch->ranks : &Ranks::alone()) {
   if (resources.threads < 0 || resources.threads > most_threads) {

@@ -25,6 +25,7 @@ struct Hardware {
   Precision precision = Precision::float64;
   void* stream = nullptr;
   std::shared_ptr<Allocator> allocator;
+  TextFormat text_format;
   Watch* watch = nullptr;
   Ranks* ranks = &Ranks::alone();
   std::shared_ptr<const MemoryLimit> memory_limit;  ///< Null for the machine's.

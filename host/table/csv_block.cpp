@@ -66,7 +66,12 @@ Block BlockParser::parse(std::string_view text) {
     const Use use = field < width ? (*uses_)[field] : Use::skip;
     if (use == Use::guess) {
       double value = 0;
-      const auto [stop, error] = fast_float::from_chars(fields.position(), fields.end(), value);
+      const auto [stop, error] =
+          header_->decimal == '.'
+              ? fast_float::from_chars(fields.position(), fields.end(), value)
+              : fast_float::from_chars_advanced(fields.position(), fields.end(), value,
+                                                fast_float::parse_options(fast_float::chars_format::general,
+                                                                          header_->separator == ',' ? '\0' : ','));
       if (error == std::errc() && fields.ends_field(*stop) && !std::isnan(value)) {
         scratch_[field++].numbers.push_back(value);
         fields.skip_to(stop);
@@ -95,7 +100,8 @@ Block BlockParser::parse(std::string_view text) {
     }
     return;
   }
-  const std::optional<double> number = use == Use::guess ? parse_number(bare) : std::nullopt;
+  const std::optional<double> number =
+      use == Use::guess ? parse_number(bare, header_->decimal).or_else([&] { return parse_date(bare); }) : std::nullopt;
   scratch.numbers.push_back(number.value_or(missing));
   if (number || is_missing(bare)) {
     return;
@@ -104,8 +110,8 @@ Block BlockParser::parse(std::string_view text) {
   if (code == scratch.distinct_words) {
     ++scratch.distinct_words;
     if (!is_utf8(cell)) {
-      throw Fault{
-          line, header_->names[field] + " is " + in_quotes(cell) + ", which is not UTF-8 text; save the file as UTF-8"};
+      throw Fault{line, header_->names[field] + " is " + in_quotes(cell) +
+                            ", which is not UTF-8 text; give its --encoding, such as latin1"};
     }
   }
   scratch.codes.resize(row, -1);

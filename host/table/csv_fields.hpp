@@ -65,6 +65,10 @@ class Fields {
 
   /// After a field: moves past the separator and returns true, or past the line ending and returns false.
   bool next_field() {
+    // A run of spaces is one separator, and at the end of a line it is none.
+    if (separator_ == ' ' && ends_line(*skip_blanks(at_))) {
+      at_ = skip_blanks(at_);
+    }
     const char c = *at_++;
     if (c == separator_) {
       return true;
@@ -104,7 +108,7 @@ class Fields {
       line_ += ends_line(*at_) ? 1 : 0;
       unquoted_ += ends_line(*at_) ? '\n' : *at_;
     }
-    at_ = skip_blanks(at_);
+    at_ = ends_field(*at_) ? at_ : skip_blanks(at_);
     if (!ends_field(*at_)) {
       throw Fault{opened, "text follows the closing quote of " + in_quotes(unquoted_) +
                               "; a quote is not closed, or one inside the field is not doubled"};

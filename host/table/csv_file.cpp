@@ -12,7 +12,9 @@ constexpr std::size_t buffer_budget = std::size_t{16} << 20;  ///< For the block
 
 class CsvFile final : public TableFile {
  public:
-  explicit CsvFile(const std::filesystem::path& path) : input_(path), header_(csv::read_header(input_)) {
+  CsvFile(const std::filesystem::path& path, const TextFormat& format)
+      : format_(format), input_(path, format.encoding), header_(csv::read_header(input_, format)) {
+    decimal = header_.decimal;
     name = input_.name();
     fields = header_.names;
     header_line = header_.line;
@@ -24,7 +26,7 @@ class CsvFile final : public TableFile {
   void begin(Portion portion, const std::vector<csv::Use>& uses) override {
     if (std::exchange(begun_, true)) {
       input_.rewind();
-      csv::read_header(input_);
+      csv::read_header(input_, format_);
     }
     if (portion.from > 0 || portion.to < 1) {
       input_.keep_between(portion.from, portion.to);
@@ -67,6 +69,7 @@ class CsvFile final : public TableFile {
   }
 
  private:
+  TextFormat format_;
   csv::Input input_;
   csv::Header header_;
   std::vector<csv::Use> uses_;
@@ -75,6 +78,8 @@ class CsvFile final : public TableFile {
 
 }  // namespace
 
-std::unique_ptr<TableFile> open_csv(const std::filesystem::path& path) { return std::make_unique<CsvFile>(path); }
+std::unique_ptr<TableFile> open_csv(const std::filesystem::path& path, const TextFormat& format) {
+  return std::make_unique<CsvFile>(path, format);
+}
 
 }  // namespace cumix

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cumix/text_format.hpp"
 #include "host/table/csv_input.hpp"
 #include "kernels/portable.hpp"
 
@@ -13,9 +14,11 @@ struct Header {
   char separator = ',';
   Row line = 1;
   Row next_line = 2;  ///< The line at which the input now stands.
+  char decimal = '.';
 };
 
-/// Takes the header off the input, and refuses what is not a table in UTF-8 text. Throws InputError.
-Header read_header(Input& input);
+/// Takes the header off the input, with any title above it, and refuses what is not a table in UTF-8 text. Throws
+/// InputError.
+Header read_header(Input& input, const TextFormat& format);
 
 }  // namespace cumix::csv

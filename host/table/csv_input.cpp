@@ -57,7 +57,8 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path) : name_(path == "-" ? "standard input" : path.string()) {
+Input::Input(const std::filesystem::path& path, const std::string& encoding)
+    : name_(path == "-" ? "standard input" : path.string()) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     throw InputError(name_ + " is a directory, not a CSV file; to read the files in it as one table, name them all");
   }
@@ -66,7 +67,7 @@ Input::Input(const std::filesystem::path& path) : name_(path == "-" ? "standard 
   if (!file) {
     throw InputError("cannot open " + name_ + ": " + last_error());
   }
-  stream_ = std::make_unique<ByteStream>(std::move(file), name_);
+  stream_ = std::make_unique<ByteStream>(std::move(file), name_, encoding);
   from_pipe_ = !stream_->seekable();
 }
 
@@ -137,13 +138,13 @@ void Input::rewind() {
       throw InputError(name_ + " has a column of both numbers and text, which takes a second reading, and no " +
                        "temporary copy could be kept; save the data as a file");
     }
-    stream_ = std::make_unique<ByteStream>(std::move(spool_), name_);
+    stream_ = std::make_unique<ByteStream>(std::move(spool_), name_, "");
   }
   stream_->seek(0);
   exhausted_ = false;
 }
 
-bool Input::divisible() const { return stream_->seekable() && !stream_->packed(); }
+bool Input::divisible() const { return stream_->seekable() && stream_->plain(); }
 
 std::int64_t Input::line_from(std::int64_t offset) {
   stream_->seek(offset - 1);

@@ -16,7 +16,8 @@ inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 /// A file or a pipe, plain or compressed with gzip, handed out in blocks of whole records.
 class Input {
  public:
-  explicit Input(const std::filesystem::path& path);
+  /// An empty encoding is UTF-8.
+  Input(const std::filesystem::path& path, const std::string& encoding);
 
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_; }

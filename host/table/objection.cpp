@@ -42,11 +42,11 @@ bool is_decorated_number(std::string_view cell) {
   return parse_number(bare).has_value();
 }
 
-Look look_of(std::string_view cell) {
+Look look_of(std::string_view cell, char decimal = '.') {
   if (std::ranges::none_of(cell, is_digit)) {
     return Look::word;
   }
-  if (parse_number(trimmed(cell))) {
+  if (parse_number(trimmed(cell), decimal)) {
     return Look::number;
   }
   if (is_date(cell)) {
@@ -62,10 +62,15 @@ std::string not_a_number(const std::string& place, const std::string& column, st
   const std::string start = place + ": " + column + " is " + in_quotes(cell) + ", ";
   switch (look_of(cell)) {
     case Look::date:
-      return start + "but dates and times are not read as numbers; convert them to days or seconds";
+      return start + (parse_date(trimmed(cell))
+                          ? "a date among text; give the column as days, or correct its other cells"
+                          : "but dates and times are read only in the form 2024-01-31 or 2024-01-31 14:30");
+    case Look::number:
+      return start + "but the other numbers have decimal commas; if points are right, give --decimal point";
     case Look::decorated_number:
-      return start + "which is not a plain number; write numbers with a decimal point, not a decimal comma, and " +
-             "without thousands separators, currency or per cent signs";
+      return start +
+             "which is not a plain number; write numbers without thousands separators, currency or per cent signs, or "
+             "for a decimal comma give --decimal comma";
     default:
       return start + "which is not a number; correct the cell, or write NA if it is missing";
   }
@@ -74,7 +79,8 @@ std::string not_a_number(const std::string& place, const std::string& column, st
 std::string objection_to_text(const Table::Contents& contents, std::size_t column, Ranks& ranks) {
   const Table::Column& text = contents.columns[column];
   std::vector<Look> looks(text.dictionary.size());
-  std::ranges::transform(text.dictionary, looks.begin(), look_of);
+  std::ranges::transform(text.dictionary, looks.begin(),
+                         [&](const std::string& word) { return look_of(word, contents.decimal); });
   const auto distinct_words = std::ranges::count(looks, Look::word);
   if (distinct_words == std::ssize(looks)) {
     return "";
@@ -84,6 +90,7 @@ std::string objection_to_text(const Table::Contents& contents, std::size_t colum
   Row numbers = 0;
   Row words = 0;
   Row stray_row = -1;
+  int stray_blame = 0;  // A sound date is named only if no other cell is to blame.
   std::int32_t stray_code = -1;
   for (std::size_t index = 0; index < contents.chunks.size(); ++index) {
     const StridedColumn cells = contents.chunks[index][column].view(true);
@@ -91,7 +98,11 @@ std::string objection_to_text(const Table::Contents& contents, std::size_t colum
       if (const double cell = cells[row - first]; cell >= 0) {
         const auto code = static_cast<std::int32_t>(cell);
         ++(looks[code] == Look::word ? words : numbers);
-        if (stray_row < 0 && looks[code] != Look::number) {
+        const auto blame = [&](std::int32_t own) {
+          return looks[own] == Look::number ? 0 : parse_date(text.dictionary[own]) ? 1 : 2;
+        };
+        if (looks[code] != Look::number && stray_blame < 2 && blame(code) > stray_blame) {
+          stray_blame = blame(code);
           stray_row = row;
           stray_code = code;
         }

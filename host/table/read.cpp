@@ -53,6 +53,7 @@ class Reading {
       : paths_(paths), options_(options), ranks_(ranks), portions_(portions_of(paths, ranks)) {
     const TableFile& first = open(0);
     blank_.origin = paths.size() == 1 ? first.name : first.name + " and the other files";
+    blank_.decimal = first.decimal;
     const Names wanted = options.columns ? Names(options.columns->begin(), options.columns->end()) : Names();
     const Names text(options.text_columns.begin(), options.text_columns.end());
     for (std::size_t field = 0; field < first.fields.size(); ++field) {
@@ -102,7 +103,7 @@ class Reading {
   TableFile& open(std::size_t file) {
     std::unique_ptr<TableFile>& known = open_[file];
     if (!known) {
-      known = has_typed_columns(paths_[file]) ? open_typed(paths_[file]) : open_csv(paths_[file]);
+      known = has_typed_columns(paths_[file]) ? open_typed(paths_[file]) : open_csv(paths_[file], options_.format);
     }
     return *known;
   }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cumix/text_format.hpp"
 #include "host/table/table.hpp"
 
 // From files to a table. "-" is standard input. docs/data.md gives the forms that it takes. All throw InputError.
@@ -23,6 +24,7 @@ struct ReadOptions {
   /// rows.
   bool blank_rows = false;
   std::size_t block_bytes = 0;  ///< How much of the file a thread takes at a time; 0 suits it to the file's width.
+  TextFormat format = {};
 };
 
 /// The rows of all the files, with the columns of the first. Each rank reads only its share.

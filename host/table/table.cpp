@@ -153,7 +153,7 @@ std::size_t Table::index_of(std::string_view name) const {
     if (std::ranges::any_of(header(), is_number) && !contents_.origin.empty()) {
       advice += "; the first line must hold the names of the columns";
     } else if (header().size() == 1 && header()[0].find_first_of(" |") != std::string::npos) {
-      advice += "; the first line must hold the names, separated by commas, semicolons or tabs";
+      advice += "; the first line must hold the names, and --separator may be needed";
     }
   }
   throw InputError(origin() + " has no column " + in_quotes(name) + advice);

@@ -54,6 +54,7 @@ class Table : public RowSource {
     std::vector<Column> columns;
     std::vector<std::vector<Cells>> chunks;  ///< By chunk, then by column.
     std::vector<Row> chunk_ends;             ///< The row after each chunk's last.
+    char decimal = '.';                      ///< That of the numbers among its words.
     std::vector<LineMark> lines;
     std::vector<std::string> line_names;    ///< By file: "a.csv line", or "b.parquet row".
     std::shared_ptr<const Sweeper> device;  ///< If the cells are on a GPU.

@@ -32,11 +32,12 @@ class TableFile {
   std::string name;
   std::vector<std::string> fields;
   std::vector<std::string> refusals;  ///< Empty, or by field: why it cannot be read, if so. Its cells are then missing.
-  Row header_line = 0;                ///< 0 in a format that has no lines.
-  Row first_line = 1;                 ///< The number of the first after the header.
+  char decimal = '.';
+  Row header_line = 0;  ///< 0 in a format that has no lines.
+  Row first_line = 1;   ///< The number of the first after the header.
 };
 
-std::unique_ptr<TableFile> open_csv(const std::filesystem::path& path);
+std::unique_ptr<TableFile> open_csv(const std::filesystem::path& path, const TextFormat& format);
 
 /// By its ending: whether it is a NumPy, Parquet or Arrow file.
 bool has_typed_columns(const std::filesystem::path& path);

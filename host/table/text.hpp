@@ -18,8 +18,14 @@ std::string in_quotes(std::string_view text, std::size_t most_bytes = 60);
 /// Without spaces and tabs at its ends.
 std::string_view trimmed(std::string_view text);
 
+/// Without spaces, and with the capitals of ASCII and Latin-1 as small letters.
+std::string without_case_or_spaces(std::string_view text);
+
 /// The number that is all of `text`. Infinities are numbers; NaN is not.
-std::optional<double> parse_number(std::string_view text);
+std::optional<double> parse_number(std::string_view text, char decimal = '.');
+
+/// The days since 1970 of an ISO date, such as 2024-01-31, which may have a time and then a zone.
+std::optional<double> parse_date(std::string_view text);
 
 /// `text` as one field of a comma-separated line: in quotes if it would not be read back without them.
 std::string csv_field(std::string_view text);

@@ -169,6 +169,7 @@ class NetworkTraining {
     regimen.schedule = RateSchedule::plateau;
     regimen.patience = 0;
     std::vector<Runner> field;
+    field.reserve(starts.size());
     for (std::size_t number = 0; number < starts.size(); ++number) {
       field.push_back({number, starts[number], 0});
     }

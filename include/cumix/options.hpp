@@ -10,6 +10,7 @@
 
 #include "cumix/allocator.hpp"
 #include "cumix/data.hpp"
+#include "cumix/text_format.hpp"
 
 namespace cumix {
 
@@ -18,7 +19,7 @@ struct Progress {
   double fraction = 0;  ///< Of the current fit, bootstrap or test, roughly: from 0 to 1.
 };
 
-/// Where and how precisely to compute.
+/// Where and how precisely to compute, and how to read files.
 struct CUMIX_API Resources {
   /// Also `cpu`, `cuda` or `cuda:1`. A GPU that is not there is an error. Data on a GPU is worked on there.
   std::string device = "auto";
@@ -39,6 +40,8 @@ struct CUMIX_API Resources {
   /// a fit winds down and returns the best that it has found, with a warning; other calls throw Cancelled. An exception
   /// from it ends the call at once.
   std::function<bool(const Progress&)> progress;
+
+  TextFormat text_format;
 
   /// Throws InputError for a value that is out of range.
   void validate() const;

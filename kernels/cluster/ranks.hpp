@@ -61,7 +61,10 @@ class Ranks {
   /// The values of all ranks, in their order.
   template <class T>
   [[nodiscard]] std::vector<T> concatenate(std::vector<T> own) {
-    return transport_ ? from_text<T>(gather(as_text(own)) | std::views::join | std::ranges::to<std::string>()) : own;
+    if (transport_) {
+      own = from_text<T>(gather(as_text(own)) | std::views::join | std::ranges::to<std::string>());
+    }
+    return own;
   }
 
   /// The first that is not empty.

@@ -34,6 +34,14 @@ def test_many_files_of_any_form_are_one_table(cumix, tmp_path):
     assert "d.csv has no column 'kind'" in cumix.refusal("fit", *parts, tmp_path / "d.csv", *cumix.model)
 
 
+def test_levels_that_differ_only_in_case_or_spacing_are_pointed_out(cumix, tmp_path):
+    frame = cumix.frame(90)
+    frame.loc[:3, "kind"] = ["Île de Ré", "île de  ré"] * 2
+    frame.to_csv(tmp_path / "all.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    warnings = cumix.fit(tmp_path / "all.csv", "--formula", "y ~ kind", "-k", "1", "--encoding", "cp1252")["warnings"]
+    assert "'Île de Ré' and 'île de  ré'" in warnings[0]
+
+
 def test_gzip_through_a_pipe_and_cut_short(cumix, table, tmp_path):
     packed = gzip.compress(table.read_bytes())
     done = subprocess.run(cumix.words("fit", "-", *cumix.model), input=packed, capture_output=True, check=True)

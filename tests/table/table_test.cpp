@@ -74,6 +74,12 @@ TEST(Csv, ReadsTheSameTableHoweverItIsSaved) {
            "\n \n x , g \n\n +1.5 ,\ta b \n  \n-2e0, \"é\" \n\n",
            "\"\",\"x\",\"g\"\n\"1\",1.5,\"a b\"\n\"2\",-2,\"é\"\n",
            "\"x\";\"g\"\n\"1.5\";\"a b\"\n\"-2\";\"é\"\n",
+           "x;g\n1,5;a b\n-2;é\n",
+           "x,g\n\"1,5\",a b\n-2,é\n",
+           "  x   g\n1.5   \"a b\" \n -2 é\n",
+           "\"x\" \"g\"\n\"1\" 1.5 \"a b\"\n\"2\" -2 \"é\"\n",
+           "Visits in 2024\nSource: survey\n\nx;g\n1.5;a b\n-2;é\n",
+           "Visits,\nx,g\n1.5,a b\n-2,é\n",
            "x,g,\n1.5,a b,\n-2,é,\n",
        }) {
     SCOPED_TRACE(text);
@@ -82,6 +88,21 @@ TEST(Csv, ReadsTheSameTableHoweverItIsSaved) {
     EXPECT_EQ(numbers(table, "x"), (std::vector{1.5, -2.0}));
     EXPECT_EQ(words(table, "g"), (Words{"a b", "é"}));
   }
+}
+
+TEST(Csv, TakesTheFormatThatItIsGiven) {
+  EXPECT_EQ(words(read("g\ncaf\xE9\n", {.format = {"latin1"}}), "g"), Words{"café"});
+  EXPECT_EQ(words(read_through_pipe("\xFF\xFEg\0\n\0001\0\n\0\xE9\0\n\0"s, {.format = {"UTF-16"}}), "g"),
+            (Words{"1", "é"}));
+  EXPECT_EQ(numbers(read("a,b;c\n1,500;3\n", {.format = {"", "semicolon", "comma"}}), "a,b"), std::vector{1.5});
+  EXPECT_THAT(refusal([] { read("x\n1\n", {.format = {"klingon"}}); }), HasSubstr("--encoding has no"));
+  EXPECT_THAT(refusal([] { read("x\n1\n\n", {.format = {"UTF-16"}}); }), HasSubstr("not UTF-16 text"));
+  EXPECT_THAT(refusal([] { read("x\n1\n", {.format = {"", "pipe"}}); }), HasSubstr("it takes comma"));
+}
+
+TEST(Csv, ReadsIsoDatesAsDays) {
+  EXPECT_EQ(numbers(read("day\n1970-01-02\n2024-02-29 12:00\n1969-12-31T18:00:00.0Z\n1970-01-01T00:00-06:00\n"), "day"),
+            (std::vector{1.0, 19'782.5, -0.25, 0.25}));
 }
 
 TEST(Csv, ReadsMissingValuesButNotWordsThatResembleThem) {
@@ -157,9 +178,11 @@ TEST(Csv, ObjectsToNumbersGoneWrong) {
   const auto objection = [](const std::string& cells) { return read("x;y\n" + cells).columns()[0].objection; };
   EXPECT_THAT(objection("1;0\n2;0\nn/a;0\n"), HasSubstr("line 4: x is 'n/a', which is not a number"));
   EXPECT_THAT(objection("?;0\n?;0\n?;0\n1;0\n2;0\n"), HasSubstr("line 2: x is '?'"));
-  EXPECT_THAT(objection("1,5;0\n2,5;0\n"), HasSubstr("decimal comma"));
+  EXPECT_THAT(objection("1,500;0\n2,500;0\n"), HasSubstr("--decimal comma"));
   EXPECT_THAT(objection("$5;0\n1 200 €;0\n"), HasSubstr("currency"));
-  EXPECT_THAT(objection("2024-01-31;0\n"), HasSubstr("dates"));
+  EXPECT_THAT(objection("1,5;0\n2,5;0\nn/a;0\n"), HasSubstr("line 4: x is 'n/a'"));
+  EXPECT_THAT(objection("01/02/2024;0\n"), HasSubstr("dates"));
+  EXPECT_THAT(objection("2024-01-31;0\n2024-02-30;0\n"), HasSubstr("line 3: x is '2024-02-30'"));
   EXPECT_EQ(objection("18-24;0\n25-34;0\n65+;0\n(1,2];0\n"), "");
   EXPECT_EQ(objection("a;0\nb;0\n3;0\n"), "");
 
@@ -183,8 +206,7 @@ TEST(Csv, NamesTheCauseOfARefusal) {
       {"x,y\n3,\"a\n4,\"b\"\n", "line 2: text follows the closing quote"},
       {"x,y\n1,\"" + std::string(17 << 20, '\n'), "line 2: the row is longer than 16 MB"},
       {std::string(17 << 20, 'x'), "line 1: the line is longer than 16 MB"},
-      {"Visits in 2024\nx;y\n1;2\n", "line 1: 'Visits in 2024' looks like a title"},
-      {"Visits,,\nx,y,z\n1,2,3\n", "looks like a title"},
+      {"Visits in 2024\nx;y\n1;2\n3\n", "line 4: the row has 1 field, but the header on line 2 has 2"},
       {"a,b;c\n1,2;3\n", "both commas and semicolons"},
       {"\xFF\xFEx\0\n\0"s, "UTF-16"},
       {"x\0,\0y\0\n\0"s, "UTF-16"},
