@@ -78,10 +78,11 @@ TEST(Mixdistreg, ANeuralComponentPredictsNearlyAsTheTruthDoes) {
 // that.
 TEST(InverseProblems, AllThreeBranchesAreFound) {
   double truth = 0;
-  for (double x = -0.0995; x < 1.1; x += 0.001) {
+  for (int i = 0; i < 1200; ++i) {
+    const double x = -0.0995 + 0.001 * i;
     double length = 0;
-    for (double t = 0.0005; t < 1; t += 0.001) {
-      length += std::fabs(examples::wave(t) - x) < 0.1 ? 0.001 : 0;
+    for (int j = 0; j < 1000; ++j) {
+      length += std::fabs(examples::wave(0.0005 + 0.001 * j) - x) < 0.1 ? 0.001 : 0;
     }
     truth -= length > 0 ? 0.001 * length / 0.2 * std::log(length) : 0;
   }
