@@ -8,6 +8,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "bench/program.hpp"
 #include "cumix/cumix.hpp"
 
 namespace {
@@ -40,12 +41,4 @@ void serve(const std::vector<std::string>& words) {
 
 }  // namespace
 
-int main(int count, char** words) {
-  try {
-    serve({words, words + count});
-    return 0;
-  } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
-    return 1;
-  }
-}
+int main(int count, char** words) { return cumix::run_program(serve, count, words); }

@@ -4,14 +4,13 @@ A spline mixture is set beside one start of flexmix with its mgcv driver, of whi
 have the same P-splines and choose their smoothness. Then the rows of a mixture with curves everywhere grow tenfold.
 """
 
-import argparse
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from simulated import write_crossing_curves, write_three_curves
-from whole_fit import output_of, time_fit
+from whole_fit import chosen_program, output_of, time_fit
 
 FLEXMIX = """
 suppressMessages({library(flexmix); library(mgcv)})
@@ -50,9 +49,7 @@ def measure_growth(cumix: Path, data: Path, term: str) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cumix", type=Path, default=Path(__file__).parents[1] / "build/cumix")
-    cumix = parser.parse_args().cumix
+    cumix = chosen_program(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "data.csv")
         outcomes = [compare_with_flexmix(cumix, data, 20_000, 2)]

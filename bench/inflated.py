@@ -4,14 +4,13 @@ The time of cumix includes starting and reading the file. That of pscl is its fi
 settings. Both compute standard errors.
 """
 
-import argparse
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from simulated import write_inflated_counts
-from whole_fit import fit_command, output_of, time_fit
+from whole_fit import chosen_program, fit_command, output_of, time_fit
 
 PSCL = """
 data <- read.csv(commandArgs(TRUE)[1])
@@ -34,9 +33,7 @@ def compare_with_pscl(cumix: Path, data: Path, rows: int, columns: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cumix", type=Path, default=Path(__file__).parents[1] / "build/cumix")
-    cumix = parser.parse_args().cumix
+    cumix = chosen_program(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         outcomes = [compare_with_pscl(cumix, Path(folder, "data.csv"), 100_000, columns) for columns in (5, 10)]
     return 0 if all(outcomes) else 1

@@ -4,13 +4,12 @@ The time of cumix includes starting and reading the file. That of mgcv is its fi
 P-splines and "efs", the faster of its optimisers. Both choose the smoothness and compute standard errors.
 """
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
 
 from simulated import write_curves
-from whole_fit import output_of, time_fit
+from whole_fit import chosen_program, output_of, time_fit
 
 MGCV = """
 suppressMessages(library(mgcv))
@@ -37,9 +36,7 @@ def compare_with_mgcv(cumix: Path, data: Path, rows: int, columns: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cumix", type=Path, default=Path(__file__).parents[1] / "build/cumix")
-    cumix = parser.parse_args().cumix
+    cumix = chosen_program(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         outcomes = [compare_with_mgcv(cumix, Path(folder, "data.csv"), 100_000, columns) for columns in (1, 3)]
     return 0 if all(outcomes) else 1

@@ -34,6 +34,13 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
 
+def chosen_program(description: str | None) -> Path:
+    """The command to time, for a script with no other option."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--cumix", type=Path, default=Path(__file__).parents[1] / "build/cumix")
+    return Path(parser.parse_args().cumix)
+
+
 def output_of(*command: object) -> str:
     return subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, text=True, check=True).stdout
 
@@ -77,9 +84,7 @@ def measure_memory(cumix: Path, data: Path, rows: int, columns: int, k: int) -> 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cumix", type=Path, default=Path(__file__).parents[1] / "build/cumix")
-    cumix = parser.parse_args().cumix
+    cumix = chosen_program(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "data.csv")
         outcomes = [compare_with_flexmix(cumix, data, 100_000, 10, 3)]

@@ -1,6 +1,8 @@
 // What needs the executor's stand-ins: a GPU that is short of memory, and NCCL.
 
 #include <algorithm>
+#include "host/model/device.hpp"
+#include "kernels/cluster/rank_sweeper.hpp"
 #include "kernels/cluster/ranks.hpp"
 #include "tests/api/support.hpp"
 #include "tests/cuda/support.hpp"
@@ -49,6 +51,30 @@ struct Twins final : Transport {
   }
   void abort(const std::string& message) override { FAIL() << message; }
 };
+
+TEST(Cluster, RanksOnGpusAddUpTheirPassesAndTheirBatches) {
+  Ranks ranks(std::make_shared<Twins>());
+  Watch watch("test");
+  watch.ranks = &ranks;
+  const Problem problem({repeated(2, "poisson"), 70});
+  const auto sweeper = make_rank_sweeper(ranks, ranks.starts_of(70), nullptr);
+  RowRecipe both = problem.recipe;
+  both.rows *= 2;
+  const std::unique_ptr<Engine> engine = make_engine(
+      Hardware({"cuda", 1}, &watch), ChunkSource(problem.source.chunk(0), sweeper.get()), both, problem.layout, 1);
+  EXPECT_EQ(engine->device(), "cuda:0");
+  const double loglik = 2 * sums_of(*on_cpu(problem), problem)[0];
+  EXPECT_NEAR(sums_of(*engine, problem)[0], loglik, 1e-8);
+
+  TrainingRequest request = plain_training(problem, 32);
+  request.watched = {engine.get()};
+  const std::unique_ptr<Trainer> trainer = engine->train(request);
+  ASSERT_EQ(trainer != nullptr, cuda::make_summer(ranks, 0) != nullptr);
+  if (trainer) {
+    EXPECT_EQ(trainer->batches().count, 5);
+    EXPECT_NEAR(trainer->start(problem.coefficients).watched[0].log_likelihood, loglik, 1e-8);
+  }
+}
 
 TEST(Cluster, TwoGpusWithTheSameRowsTrainAsOneDoes) {
   Ranks ranks(std::make_shared<Twins>());

@@ -171,6 +171,15 @@ TEST_F(CudaFit, KernelTermsAgreeWithTheCpu) {
   EXPECT_NEAR(found.df, expected.df, 1e-6);
 }
 
+TEST_F(CudaFit, KernelTermsInTheScalesAndTheGateAgreeWithTheCpu) {
+  const std::string term = "~ kernel(x, bandwidth = 1, k = 6)";
+  const Description description{.responses = {{"y " + term, {"normal"}, {"sigma " + term}}}, .gate = term};
+  const auto loglik_on = [&](const char* device) {
+    return fit(two_lines(120), description, {{device, 1, "double"}, "auto", 1, 1, 8}).summary().loglik;
+  };
+  EXPECT_NEAR(loglik_on("cuda"), loglik_on("cpu"), 1e-2);
+}
+
 TEST_F(CudaFit, GroupsFoldsAndReplicatesAgreeWithTheCpu) {
   const Model truth = define({.responses = {{"y ~ 1", {"poisson"}}}, .group = "id"}, {"mu[2]:(Intercept) = 3"});
   const Data one_group = Data().add_numbers("id", {1, 1, 1});
