@@ -22,7 +22,7 @@ endif()
 # Fits through the public API, in one program because linking it takes longer than running it.
 cumix_test(fit
   SOURCES api/arrays_test.cpp api/kernel_test.cpp api/objective_test.cpp api/progress_test.cpp c/interface_test.cpp
-          api/distribution_test.cpp api/families_test.cpp api/new_data_test.cpp
+          api/distribution_test.cpp api/families_test.cpp api/hard_test.cpp api/new_data_test.cpp
           api/predict_test.cpp api/reference_test.cpp inference/inference_test.cpp model/equivalence_test.cpp
           model/cluster_weighted_test.cpp model/fixed_prediction_test.cpp model/fixed_test.cpp
           model/structured_test.cpp penalties/kernels_test.cpp penalties/levels_test.cpp

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include <ranges>
 #include "cumix/cumix.hpp"
 #include "host/api/fingerprint.hpp"
 #include "host/api/found.hpp"
@@ -91,6 +92,22 @@ Fitted with_more_members(const Loaded& loaded, const Description& description, O
   return members.size() > 1 ? pool(objective, members) : std::move(members[0].fitted);
 }
 
+/// The data may show a cause that the search cannot see.
+std::string explained(const NoFitError& error, const Loaded& loaded, const Options& options) {
+  if (loaded.outlier) {
+    return fmt::format("no valid fit, most likely because of one outlier. {}\nThe search found {}",
+                       loaded.outlier_account, error.what());
+  }
+  return loaded.degeneracy.empty() || options.precision == "single" ? error.what() : loaded.degeneracy;
+}
+
+/// An outlier is worth a warning if it is vast, or if the fit shows its mark.
+bool has_shaped(const Outlier& outlier, const Summary& summary) {
+  const double fewest =
+      std::ranges::min(summary.mixing_weights | std::views::take(summary.k)) * static_cast<double>(summary.n);
+  return outlier.distance() > 1e3 || !summary.converged || (outlier.response >= 0 && summary.k > 1 && fewest < 10);
+}
+
 Fitted fit_on_ranks(const Data& data, const Description& given, const Options& asked, Watch& watch) {
   const Options options = suit_networks(given, asked);
   options.validate();
@@ -110,7 +127,7 @@ Fitted fit_on_ranks(const Data& data, const Description& given, const Options& a
       return automatic ? select_by_moves(loaded, description.k_max, options)
                        : select(loaded, description, options, saved);
     } catch (const NoFitError& error) {
-      throw loaded.degeneracy.empty() ? error : NoFitError(loaded.degeneracy);
+      throw NoFitError(explained(error, loaded, options));
     }
   }();
   Likelihood& objective = *found.posed.objective;
@@ -125,6 +142,9 @@ Fitted fit_on_ranks(const Data& data, const Description& given, const Options& a
   summary.dropped_rows = loaded.dropped_rows;
   if (loaded.zero_weight_rows > 0) {
     summary.warnings.push_back(fmt::format("rows of weight 0 were left out: {}", loaded.zero_weight_rows));
+  }
+  if (loaded.outlier && has_shaped(*loaded.outlier, summary)) {
+    summary.warnings.push_back("an outlier may decide this fit. " + loaded.outlier_account);
   }
   if (options.test_k > 0 && !watch.stopped()) {
     summary.component_test =

@@ -161,6 +161,14 @@ Loaded::Loaded(const Data& data, const Description& description, const Options& 
   for (Standardisation& own : scaling_.responses) {
     own.centre = traced && std::fabs(own.centre) < own.scale ? 0 : own.centre;
   }
+  outlier = traced ? std::nullopt : find_outlier(structure, sums_, unclaimed, *table);
+  if (outlier) {
+    outlier_account = outlier->account(structure);
+    refuse_if_crushing(*outlier, structure, hardware_.precision);
+  }
+  if (!traced && hardware_.precision == Precision::float32) {
+    check_single_precision(structure, scaling_, unclaimed, *table);
+  }
   degeneracy = traced ? "" : find_degeneracy(structure, scaling_, description.k, unclaimed);
   if (structure.prior.wanted) {
     const auto value = [](const ResponseColumns& response) { return response.values[0].value; };

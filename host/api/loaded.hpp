@@ -6,6 +6,7 @@
 #include <algorithm>
 #include "cumix/data.hpp"
 #include "host/model/device.hpp"
+#include "host/model/extremes.hpp"
 #include "host/model/fixed.hpp"
 #include "host/model/likelihood.hpp"
 #include "host/model/specification.hpp"
@@ -40,7 +41,9 @@ class Loaded {
 
   Row dropped_rows = 0;
   Row zero_weight_rows = 0;
-  std::string degeneracy;        ///< See find_degeneracy. It is looked for unless `traced`.
+  std::string degeneracy;          ///< See find_degeneracy. It is looked for unless `traced`.
+  std::optional<Outlier> outlier;  ///< Likewise.
+  std::string outlier_account;
   std::vector<Row> table_rows;   ///< Where each kept row is in the table; empty if all are kept.
   std::vector<Row> stored_rows;  ///< Which kept row each of the engine's is; empty without groups.
 

@@ -10,6 +10,8 @@
 #include "host/predict/divergence.hpp"
 #include "host/predict/predict.hpp"
 #include "host/predict/simulate.hpp"
+#include "host/report/figures.hpp"
+#include "host/report/page.hpp"
 #include "host/report/tables.hpp"
 #include "host/report/text.hpp"
 
@@ -141,6 +143,25 @@ Frame Model::divergences(const Data* covariates, std::uint64_t seed, const Resou
   }
   const auto table = table_if_any(covariates, divergence_options(fitted_->structure), hardware);
   return cumix::divergences(*fitted_, table.get(), seed, hardware);
+}
+
+Figures Model::figures(const Data* data, const std::vector<std::string>& along, const Resources& resources,
+                       std::uint64_t seed) const {
+  Watch watch("figures", resources.progress);
+  const Hardware hardware(resources, &watch);
+  if (data == nullptr && !along.empty()) {
+    throw InputError("--along needs data to draw");
+  }
+  std::optional<ShownRows> rows;
+  if (const auto table = table_if_any(data, ShownRows::read_options(fitted_->structure), hardware)) {
+    rows.emplace(*fitted_, *table, hardware, seed);
+  }
+  return make_figures(*fitted_, rows ? &*rows : nullptr, along);
+}
+
+std::string Model::report(const Figures& figures) const {
+  const Watch watch("report");
+  return report_page(*fitted_, figures);
 }
 
 }  // namespace cumix

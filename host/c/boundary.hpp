@@ -58,6 +58,9 @@ cumix_status produce(T** out, Make make) noexcept {
 /// For cumix_text_free.
 char* new_text(std::string_view text);
 cumix_model* new_model(Model model);
+const Model& model_of(const cumix_model* model);
+
+inline const Data* data_if_any(const cumix_data* data) { return data != nullptr ? &data->data : nullptr; }
 
 /// NULL becomes the empty string.
 std::vector<std::string> texts_of(const char* const* texts, std::int64_t count, const char* name);

@@ -18,10 +18,6 @@ struct cumix_model {  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-const Model& model_of(const cumix_model* model) { return given(model, "model")->model; }
-
-const Data* data_if_any(const cumix_data* data) { return data != nullptr ? &data->data : nullptr; }
-
 const json& part_of(const cumix_model* model, const char* path) {
   std::call_once(given(model, "model")->parsed, [&] { model->summary = json::parse(model->model.summary_json()); });
   try {
@@ -32,6 +28,8 @@ const json& part_of(const cumix_model* model, const char* path) {
 }
 
 }  // namespace
+
+const Model& cumix::c::model_of(const cumix_model* model) { return given(model, "model")->model; }
 
 cumix_model* cumix::c::new_model(Model model) { return new cumix_model{std::move(model)}; }
 

@@ -113,14 +113,15 @@ void add_own(CLI::App& app, const std::string& names, const std::string& type,
   app.add_option_function<std::string>(names, read, help)->type_name(type)->group("Options");
 }
 
-void add_output(CLI::App& app, Arguments& arguments) {
+void add_output(CLI::App& app, Arguments& arguments, const char* type = "MODEL",
+                const char* help = "Save the model to this file") {
   const auto read = [&arguments](const std::string& path) {
     if (path.empty()) {
       throw InputError("-o is empty");
     }
-    arguments.model = path;
+    arguments.output = path;
   };
-  add_own(app, "-o,--output", "MODEL", read, "Save the model to this file");
+  add_own(app, "-o,--output", type, read, help);
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const char* name, const char* help) {
@@ -181,6 +182,18 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   divergence.add_option("DATA", arguments.data, "Covariates to average over, if the components have any")
       ->type_name("");
   add_settings(divergence, Setting::predict);
+
+  CLI::App& report =
+      add_command(app, arguments, Command::report, "report", "Write one HTML page with figures and the summary");
+  report.add_option("DATA", arguments.data, "Rows to show and to check the model on")->type_name("");
+  add_output(report, arguments, "PAGE", "The file to write, or - for standard output. Needed");
+  report.get_option("--output")->required();
+  report
+      .add_option("--along", arguments.along,
+                  "A covariate to draw curves along; repeat it for more. Default: the first four")
+      ->type_name("COLUMN")
+      ->allow_extra_args(false);
+  add_settings(report, Setting::predict);
 
   CLI::App& define = add_command(app, arguments, Command::define, "define", "Make a model from given coefficients");
   define.footer(define_example);

@@ -9,12 +9,14 @@
 
 namespace cumix::cli {
 
-enum class Command : std::uint8_t { fit, predict, summary, test, simulate, divergence, define, devices };
+enum class Command : std::uint8_t { fit, predict, summary, test, simulate, divergence, report, define, devices };
 
 struct Arguments {
   Command command = Command::fit;
   std::vector<std::string> data;
-  std::string model;  ///< To write, for fit and define; else to read.
+  std::string model;   ///< To read.
+  std::string output;  ///< The model or the page to write.
+  std::vector<std::string> along;
   bool json = false;
   bool covariance = false;
   bool effects = false;

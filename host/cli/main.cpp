@@ -53,26 +53,27 @@ Model fit_with_progress(const Arguments& arguments, const Data& data, const Tran
 }
 
 void check_output(const Arguments& arguments) {
-  if (arguments.model == "-") {
+  if (arguments.output == "-") {
     throw InputError("-o needs a file; standard output has the summary");
   }
-  if (arguments.model.empty()) {
+  if (arguments.output.empty()) {
     return;
   }
   std::vector<std::string> inputs = arguments.data;
-  inputs.push_back(arguments.settings.validation_path);
-  for (const std::string& data : inputs) {
+  inputs.insert(inputs.end(), {arguments.settings.validation_path, arguments.model});
+  for (const std::string& input : inputs) {
     if (std::error_code ignored;
-        std::filesystem::equivalent(arguments.model, data == "-" ? "/dev/stdin" : data, ignored)) {
-      throw InputError("-o " + arguments.model + " would overwrite the data; choose another name for the model");
+        std::filesystem::equivalent(arguments.output, input == "-" ? "/dev/stdin" : input, ignored)) {
+      throw InputError("-o " + arguments.output + " would overwrite the " +
+                       (input == arguments.model ? "model" : "data") + "; choose another name");
     }
   }
   if (const std::filesystem::path& checkpoint = arguments.settings.options.checkpoint;
       !checkpoint.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(checkpoint)) ==
-                                 std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.model))) {
+                                 std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output))) {
     throw InputError("-o and --checkpoint name the same file; give each its own");
   }
-  check_writable(arguments.model);
+  check_writable(arguments.output);
 }
 
 /// Checks where the model is to go before the work of making it. Only the first rank writes.
@@ -86,12 +87,26 @@ void make_model(const Arguments& arguments, Ranks ranks, const std::function<Mod
   if (ranks.rank() > 0) {
     return;
   }
-  if (!arguments.model.empty()) {
-    model.save(arguments.model);
+  if (!arguments.output.empty()) {
+    model.save(arguments.output);
   }
   print_summary(model, arguments.json);
   if (arguments.json) {
     warn(model.summary().warnings);
+  }
+}
+
+void write_report(const Arguments& arguments, const Data* data) {
+  if (arguments.output != "-") {
+    check_output(arguments);
+  }
+  const Options& options = arguments.settings.options;
+  const Model model = Model::load(arguments.model);
+  const std::string page = model.report(model.figures(data, arguments.along, options, options.seed));
+  if (arguments.output == "-") {
+    std::cout << page;
+  } else {
+    write_atomically(arguments.output, page);
   }
 }
 
@@ -122,6 +137,9 @@ void run(const Arguments& arguments, const std::shared_ptr<Transport>& job) {
       break;
     case Command::divergence:
       print_table(Model::load(arguments.model).divergences(data_if_any, options.seed, options), 1);
+      break;
+    case Command::report:
+      write_report(arguments, data_if_any);
       break;
     case Command::summary:
       if (arguments.covariance) {

@@ -33,10 +33,8 @@ std::map<double, int> spelt_numbers(const Variable& variable) {
   std::map<double, int> spelt;
   for (int index = 0; index < variable.levels.size(); ++index) {
     const std::string& level = variable.levels[index];
-    const std::optional<double> number = level == "True" || level == "true" || level == "TRUE" ? 1
-                                         : level == "False" || level == "false" || level == "FALSE"
-                                             ? 0
-                                             : parse_number(level);
+    const std::optional<bool> truth = parse_truth(level);
+    const std::optional<double> number = truth ? *truth : parse_number(level);
     if (number && std::fabs(*number) < 0x1p53 && !spelt.emplace(*number, index).second) {
       return {};
     }
@@ -50,7 +48,8 @@ void require_same_kind(const Variable& variable, const Table& table, std::size_t
   if (!column.text && !column.objection.empty()) {
     throw InputError(column.objection);
   }
-  if (column.text == variable.text || !spelt_numbers(variable).empty()) {
+  if (column.text == variable.text || !spelt_numbers(variable).empty() ||
+      (column.text && !variable.coded() && formula::are_truths(column.dictionary))) {
     return;
   }
   const Scanner filled(table, formula::all_present({&index, 1}), threads);
@@ -149,14 +148,16 @@ BoundRows bind_design(const Design& design, std::span<const Expression> needed, 
     const Variable& variable = design.variables[index];
     const bool text = table.columns()[columns[index].value()].text;
     const std::map<double, int> spelt = text ? std::map<double, int>() : spelt_numbers(variable);
-    if (text) {
+    if (text && !variable.coded() && formula::are_truths(table.columns()[columns[index].value()].dictionary)) {
+      view->recode(index, std::vector<std::string>{"FALSE", "TRUE"});
+    } else if (text) {
       view->recode(index, variable.levels);
     } else if (spelt.empty()) {
       view->recode(index, variable.numbers);
     } else {
       view->recode(index, spelt, static_cast<int>(variable.levels.size()));
     }
-    if ((text || !spelt.empty() || !variable.numbers.empty()) && !variable.open) {
+    if (((text && variable.text) || !spelt.empty() || !variable.numbers.empty()) && !variable.open) {
       require_known_levels(scanner, table, variable, index);
     }
   }

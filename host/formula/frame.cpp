@@ -106,7 +106,11 @@ CompiledDesign select_rows(const Table& table, std::span<const std::string> name
       for (const double code : scanner.distinct(variable_expression(index), dictionary.size())) {
         variable.levels.push_back(dictionary[static_cast<std::size_t>(code)]);
       }
+      if (are_truths(variable.levels)) {
+        std::ranges::transform(variable.levels, variable.levels.begin(), truth_level);
+      }
       std::ranges::sort(variable.levels);
+      variable.levels.erase(std::ranges::unique(variable.levels).begin(), variable.levels.end());
       view->recode(index, variable.levels);
     } else if (uses.at(variable.name) != Use::any) {
       variable.numbers = many_levels(scanner, table, result.design, index, request.dense_levels);

@@ -8,6 +8,7 @@
 
 #include "cumix/error.hpp"
 #include "host/formula/syntax.hpp"
+#include "host/table/text.hpp"
 
 namespace cumix::formula {
 namespace {
@@ -32,6 +33,16 @@ std::string inputs(const Table& table, std::span<const Variable> variables, cons
 
 }  // namespace
 
+bool are_truths(std::span<const std::string> words) {
+  return !words.empty() &&
+         std::ranges::all_of(words, [](const std::string& word) { return parse_truth(word).has_value(); });
+}
+
+std::string truth_level(const std::string& word) {
+  const std::optional<bool> truth = parse_truth(word);
+  return !truth ? word : *truth ? "TRUE" : "FALSE";
+}
+
 double cell(const Table& table, std::size_t column, Row row) {
   return Scanner(table, constant_expression(1), 1).picked(variable_expression(column), {&row, 1}).at(0);
 }
@@ -47,7 +58,9 @@ TableView::TableView(const Table& table, std::vector<std::optional<std::size_t>>
 void TableView::recode(std::size_t variable, const std::vector<std::string>& levels) {
   const std::size_t column = columns_[variable].value();
   std::vector<std::int32_t> indices;
-  for (const std::string& word : table_->columns()[column].dictionary) {
+  const bool truths = are_truths(levels);
+  for (const std::string& spelling : table_->columns()[column].dictionary) {
+    const std::string word = truths ? truth_level(spelling) : spelling;
     const auto found = std::ranges::lower_bound(levels, word);
     const bool known = found != levels.end() && *found == word;
     indices.push_back(known ? found - levels.begin() : std::ssize(levels) + std::ssize(indices));

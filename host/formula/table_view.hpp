@@ -41,6 +41,10 @@ class TableView : public RowSource {
   OwnedColumn missing_;
 };
 
+/// Whether there are words, and each is a spelling of true or false. As levels those are `TRUE` and `FALSE`.
+bool are_truths(std::span<const std::string> words);
+std::string truth_level(const std::string& word);
+
 double cell(const Table& table, std::size_t column, Row row);
 
 /// 1 in the rows in which none of these variables is missing.

@@ -101,6 +101,38 @@ void warn_of_search(const Structure& structure, const SearchResult& found, std::
   }
 }
 
+/// Whether each coefficient of one component is within a tenth of a standard error of the other's.
+bool coincide(const Problem& problem, const Ascent& best, std::span<const double> coefficients, int a, int b) {
+  for (int j = 0; j < std::ssize(problem.roles_of(a)) && j < std::ssize(problem.roles_of(b)); ++j) {
+    const int first = problem.first_predictor(a) + j;
+    const int second = problem.first_predictor(b) + j;
+    const double information = std::fmax(std::fmax(best.health.weights[first], best.health.weights[second]), 1);
+    for (const auto [x, y] : std::views::zip(all_coefficients_of(problem.layout, first, coefficients),
+                                             all_coefficients_of(problem.layout, second, coefficients))) {
+      if (std::pow(x - y, 2) * information > 0.01) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void warn_of_twins(const Problem& problem, const Ascent& best, std::span<const int> order, Summary& summary) {
+  if (problem.structure.neural() || best.health.weights.size() != problem.layout.predictors.size()) {
+    return;
+  }
+  const Vector coefficients = problem.map.to_engine(best.theta);
+  for (int b = 1; b < problem.k(); ++b) {
+    for (int a = 0; a < b; ++a) {
+      if (coincide(problem, best, coefficients, order[a], order[b]) && problem.interchangeable(order[a], order[b])) {
+        summary.warnings.push_back(
+            fmt::format("components {} and {} are the same; the data support fewer components", a + 1, b + 1));
+        return;
+      }
+    }
+  }
+}
+
 void add_errors(Likelihood& data, const Vector& theta, const Options& options, Fitted& fitted) {
   const Problem& problem = data.problem;
   Summary& summary = fitted.summary;
@@ -243,6 +275,7 @@ Maximum assess_maximum(Likelihood& data, const SearchResult& found, const Option
   warn_of_aliasing(problem.structure, summary);
   warn_of_similar_levels(problem.structure.design, summary);
   warn_of_search(problem.structure, found, order, summary);
+  warn_of_twins(problem, found.best, order, summary);
   return {std::ranges::is_sorted(order) ? found.best.theta : problem.adopt(problem, found.best.theta, order),
           std::move(summary), order, found.best.health.penalty};
 }

@@ -388,6 +388,12 @@ void check_responses(const Structure& structure, const Scanner& scanner, const T
                                      offence->value, vector != nullptr ? name_of(vector->kind) : traits.name, words,
                                      advice));
       }
+      const Expression exact = binary(y.value, constant_expression(0x1p53), Op::less_equal);
+      if (const auto offence = traits.continuous() ? std::nullopt : scanner.first_failing(exact, y.value)) {
+        throw InputError(
+            fmt::format("{}: {} is {}, but a count can be at most 2^53; correct the cell, or write NA in it",
+                        table.place(offence->row), y.name, offence->value));
+      }
     }
   }
 }

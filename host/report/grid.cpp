@@ -5,13 +5,10 @@
 #include <algorithm>
 
 namespace cumix {
-namespace {
 
 std::size_t characters(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
 }
-
-}  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;

@@ -6,6 +6,9 @@
 
 namespace cumix {
 
+/// Of UTF-8 text.
+std::size_t characters(std::string_view text);
+
 /// Text with control characters written as escapes, so that a level or a name cannot command a terminal.
 std::string printable(std::string_view text);
 

@@ -64,6 +64,7 @@ class Search {
         try_ranked_moves();
       }
       if (std::optional<Candidate> best = finish_best()) {
+        refuse_if_rounding_decides(best->ascent);
         return result_of(std::move(*best));
       }
       if (problem_.stopped()) {
@@ -175,9 +176,27 @@ class Search {
     }
   }
 
+  /// In single precision, a real component can be too narrow to tell from one that has collapsed.
+  [[nodiscard]] bool is_lost_to_rounding(const Ascent& ascent) const {
+    const Health& health = ascent.health;
+    return problem_.precision == Precision::float32 && health.collapse == Collapse::no_scatter &&
+           health.suspect_rows > std::max(12, 4 * own_parameters(problem_, health.suspect, ascent.theta));
+  }
+
+  void refuse_if_rounding_decides(const Ascent& best) const {
+    if (best_lost_ > best.value) {
+      throw NoFitError(
+          "no valid fit in single precision: the best has a component that is as narrow as the rounding error; use "
+          "--precision double");
+    }
+  }
+
   void note_failure(Candidate candidate) {
     if (candidate.ascent.status == Status::collapsed) {
       report_.starts_collapsed += candidate.starts;
+      if (is_lost_to_rounding(candidate.ascent)) {
+        best_lost_ = std::fmax(best_lost_, candidate.ascent.value);
+      }
       if (!failure_ || candidate.ascent.value > failure_->value) {
         failure_ = std::move(candidate.ascent);
       }
@@ -366,6 +385,7 @@ class Search {
   std::unique_ptr<Sketcher> sketcher_;
   std::vector<Candidate> pool_;    ///< The best distinct maxima on the sample, in order.
   std::optional<Ascent> failure_;  ///< The highest of those that collapsed.
+  double best_lost_ = -HUGE_VAL;   ///< The highest value of one that is_lost_to_rounding.
   SearchReport report_;
 };
 

@@ -42,6 +42,19 @@ double relinked(double eta, Link own, std::optional<Link> link) {
   return eta;
 }
 
+/// A heavy tail can explain a few wild rows, but least squares would see nothing else.
+void rein_in(Vector& values) {
+  const auto few = std::ssize(values) < 20 ? 0 : 2 + std::ssize(values) / 200;
+  Vector sorted = values;
+  std::ranges::nth_element(sorted, sorted.begin() + few);
+  const double low = sorted[few];
+  std::ranges::nth_element(sorted, sorted.end() - 1 - few);
+  const double high = sorted.end()[-1 - few];
+  for (double& value : values) {
+    value = high > low ? std::clamp(value, low - 3 * (high - low), high + 3 * (high - low)) : value;
+  }
+}
+
 /// Under the family's own link. A response of 0, which suits no scale, counts as the smallest of the others.
 Vector link_responses(const Sample& sample, const Factor& factor) {
   Vector result(sample.rows());
@@ -55,6 +68,9 @@ Vector link_responses(const Sample& sample, const Factor& factor) {
     lowest = std::isinf(result[row]) ? lowest : std::fmin(lowest, result[row]);
   }
   std::ranges::replace(result, -HUGE_VAL, std::isinf(lowest) ? 0 : lowest);
+  if (factor.family->traits.power_tail != PowerTail::none) {
+    rein_in(result);
+  }
   return result;
 }
 

@@ -200,6 +200,7 @@ Health assess_health(const Likelihood& objective, const Vector& theta, const Eva
             std::exp(-2 * problem.map.engine()[problem.layout.intercept(factor.first_predictor + 1)](theta));
     if (few_rows || singular || std::sqrt(misfit / precision(factor)) < rounding_scale(problem, factor, theta)) {
       health.collapse = few_rows ? Collapse::few_rows : Collapse::no_scatter;
+      health.suspect_rows = rows;
       health.suspect = factor.component;
       return health;
     }

@@ -20,10 +20,11 @@ struct Health {
   /// To take from the log-likelihood when ranking maxima. Only a component with few rows and a much smaller scale than
   /// the others has one.
   double penalty = 0;
-  int suspect = -1;   ///< The component that collapsed, or else has the largest penalty.
-  Vector precisions;  ///< By predictor, as Information wants them.
-  Vector weights;     ///< By predictor: the sum of its M-step weights.
-  Vector mass;        ///< By component: the sum of its weighted posteriors.
+  int suspect = -1;         ///< The component that collapsed, or else has the largest penalty.
+  double suspect_rows = 0;  ///< The distinct rows of one that collapsed.
+  Vector precisions;        ///< By predictor, as Information wants them.
+  Vector weights;           ///< By predictor: the sum of its M-step weights.
+  Vector mass;              ///< By component: the sum of its weighted posteriors.
 };
 
 /// Kinks are rounded off by this much, in units of the scale, until an ascent is finished.

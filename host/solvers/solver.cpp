@@ -91,7 +91,8 @@ std::string Solver::stop_reason(const Ascent& ascent, const Problem& problem) co
            "family's own link has no edge";
   }
   if (ascent.status == Status::stalled) {
-    return "no step raised the log-likelihood further, though its gradient was not yet zero";
+    return fmt::format("no step raised the log-likelihood further, though its gradient was not yet zero{}",
+                       problem.precision == Precision::float32 ? "; --precision double may go further" : "");
   }
   return finishing.assignment == Assignment::drawn  ? "the chain ended, and this is its best iterate"
          : finishing.assignment == Assignment::best ? "the classification and its estimates stopped changing"

@@ -106,7 +106,7 @@ Block BlockParser::parse(std::string_view text) {
   if (number || is_missing(bare)) {
     return;
   }
-  const std::int32_t code = scratch.words.code(cell);
+  const std::int32_t code = scratch.words.code(unguarded(cell));
   if (code == scratch.distinct_words) {
     ++scratch.distinct_words;
     if (!is_utf8(cell)) {

@@ -225,7 +225,8 @@ Header read_header(Input& input, const TextFormat& format) {
     throw refusal(best.line, "both " + plural(best.separator) + " and " + plural(readings[1].separator) +
                                  " could separate the columns; say which with --separator");
   }
-  for (const std::string& name : best.names) {
+  for (std::string& name : best.names) {
+    name = std::string(unguarded(name));
     if (!is_utf8(name)) {
       throw refusal(best.line,
                     "the name " + in_quotes(name) + " is not UTF-8 text; give its --encoding, such as latin1");

@@ -8,6 +8,7 @@
 #include "host/table/suggest.hpp"
 #include "host/table/text.hpp"
 #include "kernels/cluster/rank_sweeper.hpp"
+#include "kernels/rows/scan.hpp"
 
 namespace cumix {
 namespace {
@@ -161,13 +162,40 @@ std::size_t Table::index_of(std::string_view name) const {
 
 std::string Table::origin() const { return contents_.origin.empty() ? "the data" : contents_.origin; }
 
-std::string Table::Contents::place(Row row) const {
+Table::LineMark Table::Contents::mark_of(Row row) const {
   const auto after = std::ranges::upper_bound(lines, row, {}, &LineMark::row);
-  if (after == lines.begin()) {
-    return "row " + std::to_string(row + 1);
+  const LineMark before = after == lines.begin() ? LineMark{0, 1} : *(after - 1);
+  return {row, before.line + row - before.row, before.file};
+}
+
+std::string Table::Contents::place(Row row) const {
+  const LineMark mark = mark_of(row);
+  return (line_names.empty() ? "row" : line_names[mark.file]) + " " + std::to_string(mark.line);
+}
+
+Table Table::with_cells(std::vector<std::vector<double>> cells) const {
+  Contents copy{contents_.origin, header(), columns()};
+  copy.chunk_ends = {std::ssize(cells.at(0))};
+  copy.chunks.emplace_back();
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    copy.chunks[0].push_back({.elsewhere = owned_column(std::move(cells[column]), columns()[column].text)});
   }
-  const LineMark& mark = *(after - 1);
-  return line_names[mark.file] + " " + std::to_string(mark.line + row - mark.row);
+  return Table(std::move(copy));
+}
+
+Table Table::gather(std::span<const Row> rows) const {
+  const Scanner all(*this, constant_expression(1), 1);
+  std::vector<std::vector<double>> cells;
+  for (std::size_t column = 0; column < columns().size(); ++column) {
+    cells.push_back(all.picked(variable_expression(column), rows));
+  }
+  Table copy = with_cells(std::move(cells));
+  copy.contents_.line_names = contents_.line_names;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    copy.contents_.lines.push_back(contents_.mark_of(rows[i]));
+    copy.contents_.lines.back().row = static_cast<Row>(i);
+  }
+  return copy;
 }
 
 Chunk Table::chunk(std::size_t index) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,8 @@ class Table : public RowSource {
     std::optional<Row> all_rows;
 
     [[nodiscard]] std::string place(Row row) const;
+    /// The mark that the row would have.
+    [[nodiscard]] LineMark mark_of(Row row) const;
   };
 
   Table() = default;
@@ -80,6 +83,12 @@ class Table : public RowSource {
 
   /// Makes it this rank's share of one table, with common dictionaries; see RankSweeper. All ranks call it at once.
   void spread(Ranks& ranks);
+
+  /// A copy on the host of some rows, which ascend. Messages still give their places here.
+  [[nodiscard]] Table gather(std::span<const Row> rows) const;
+
+  /// A table on the host with the same columns and dictionaries, and these cells, by column.
+  [[nodiscard]] Table with_cells(std::vector<std::vector<double>> cells) const;
 
   [[nodiscard]] Row rows() const override {
     return contents_.all_rows.value_or(contents_.chunk_ends.empty() ? 0 : contents_.chunk_ends.back());

@@ -72,6 +72,13 @@ std::optional<double> parse_time(std::string_view text) {
                                             : std::nullopt;
 }
 
+/// Apostrophes before a formula count too, so that every text reads back as it was.
+bool needs_guard(std::string_view text) {
+  const std::size_t start = text.find_first_not_of("' \t\r\n");
+  return start != std::string_view::npos && start + 1 < text.size() && std::string_view("=+-@").contains(text[start]) &&
+         !parse_number(text.substr(start));
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -141,6 +148,13 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
   return value;
 }
 
+std::optional<bool> parse_truth(std::string_view text) {
+  if (text == "TRUE" || text == "True" || text == "true") {
+    return true;
+  }
+  return text == "FALSE" || text == "False" || text == "false" ? std::optional(false) : std::nullopt;
+}
+
 std::optional<double> parse_date(std::string_view text) {
   const int year = take_digits(text, 0, 4);
   const int month = year < 0 ? -1 : take_digits(text, '-', 2);
@@ -169,9 +183,14 @@ std::vector<std::string> Dictionary::take() {
   return words;
 }
 
-std::string csv_field(std::string_view text) {
-  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos && trimmed(text) == text) {
-    return std::string(text);
+std::string_view unguarded(std::string_view cell) {
+  return cell.starts_with('\'') && needs_guard(cell) ? cell.substr(1) : cell;
+}
+
+std::string csv_field(std::string_view plain) {
+  const std::string text = (needs_guard(plain) ? "'" : "") + std::string(plain);
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos && trimmed(text) == text) {
+    return text;
   }
   std::string field = "\"";
   for (const char c : text) {

@@ -24,11 +24,18 @@ std::string without_case_or_spaces(std::string_view text);
 /// The number that is all of `text`. Infinities are numbers; NaN is not.
 std::optional<double> parse_number(std::string_view text, char decimal = '.');
 
+/// For `TRUE`, `True` and `true`, and likewise for false.
+std::optional<bool> parse_truth(std::string_view text);
+
 /// The days since 1970 of an ISO date, such as 2024-01-31, which may have a time and then a zone.
 std::optional<double> parse_date(std::string_view text);
 
-/// `text` as one field of a comma-separated line: in quotes if it would not be read back without them.
-std::string csv_field(std::string_view text);
+/// Text as one field of a comma-separated line: in quotes if it would not be read back without them, and after an
+/// apostrophe if a spreadsheet would take it for a formula.
+std::string csv_field(std::string_view plain);
+
+/// Without that apostrophe.
+std::string_view unguarded(std::string_view cell);
 
 /// Numbers words in the order in which they first come.
 class Dictionary {

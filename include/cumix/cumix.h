@@ -198,6 +198,14 @@ CUMIX_API cumix_status cumix_model_simulate(const cumix_model* model, const cumi
 /* Each component's entropy, and its divergence to each. The covariates may be NULL if the components have none. */
 CUMIX_API cumix_status cumix_model_divergences(const cumix_model* model, const cumix_data* covariates,
                                                const cumix_settings* settings, cumix_table** table);
+/* The figures of the model, and of the data unless that is NULL, as docs/report.md describes them. `along` names
+ * `count` covariates to draw curves along; with none, they are the first few. */
+CUMIX_API cumix_status cumix_model_figures_json(const cumix_model* model, const cumix_data* data,
+                                                const char* const* along, int64_t count, const cumix_settings* settings,
+                                                char** text);
+/* Writes them and the summary as one HTML page. */
+CUMIX_API cumix_status cumix_model_report(const cumix_model* model, const cumix_data* data, const char* const* along,
+                                          int64_t count, const cumix_settings* settings, const char* path);
 CUMIX_API void cumix_model_free(cumix_model* model);
 
 /* ---- The objective: the log-likelihood as a function of the coefficients. cumix/objective.hpp has its contract. */

@@ -10,6 +10,7 @@
 #include "cumix/description.hpp"
 #include "cumix/effects.hpp"
 #include "cumix/error.hpp"
+#include "cumix/figure.hpp"
 #include "cumix/frame.hpp"
 #include "cumix/mixture_kernel.hpp"
 #include "cumix/objective.hpp"
@@ -75,6 +76,14 @@ class CUMIX_API Model {
   /// component j. With covariates they are means over up to 2,000 rows, spread evenly over those given.
   [[nodiscard]] Frame divergences(const Data* covariates = nullptr, std::uint64_t seed = 1,
                                   const Resources& resources = {}) const;
+
+  /// The pictures that apply to the model; those of rows only if there is data, which must have the responses. `along`
+  /// names the covariates to draw curves along, which by default are the first few. The seed picks the rows to show.
+  [[nodiscard]] Figures figures(const Data* data = nullptr, const std::vector<std::string>& along = {},
+                                const Resources& resources = {}, std::uint64_t seed = 1) const;
+
+  /// One HTML page that needs no other file, with the summary and those figures.
+  [[nodiscard]] std::string report(const Figures& figures) const;
 
  private:
   std::shared_ptr<const Fitted> fitted_;

@@ -12,6 +12,9 @@ void run_distribution(const DistributionStep& step, Precision precision, const v
 // One member of the family with that place in families::Every.
 
 double log_density_at(int family, const Law& law, double y);
+/// P(Y <= y). For counts, y is a whole number.
+double probability_at(int family, const Law& law, double y);
+double quantile_at(int family, const Law& law, double probability);
 double draw_response(int family, const Law& law, RowDraws draws);
 
 }  // namespace cumix::cpu

@@ -188,16 +188,53 @@ class Fit:
         check(lib.cumix_model_test(self._handle, text_list(texts), len(texts), *outputs))
         return WaldTest(statistic.value, df.value, p_value.value)
 
-    def plot(self, data: Data = None, x: str | None = None) -> Any:
-        """A Matplotlib figure of the weights, the coefficients and the smooths.
+    def figures(
+        self, data: Data = None, along: str | Sequence[str] = (), *, progress: Progress = None, **options: Any
+    ) -> dict[str, Any]:
+        """What `plot` and `report` draw, as lists of numbers: the `figures`, and `notes` on them."""
+        with Call(progress) as call:
+            text = text_from(lib.cumix_model_figures_json, *self._figure_arguments(call, data, along, options))
+        fields: dict[str, Any] = json.loads(text)
+        return fields
 
-        With data it shows the fit instead: the response against the covariate `x` with each component's mean, the
-        posteriors, and the residuals.
+    def plot(
+        self, data: Data = None, along: str | Sequence[str] = (), *, only: str | Sequence[str] = (), **options: Any
+    ) -> Any:
+        """A Matplotlib figure of the estimates and, given data with the responses, of the rows and the fit to them.
+
+        `along` names the covariates to draw curves along, and `only` the kinds of panel to keep, such as "data".
         """
-        from ._plot import plot_fit, plot_model, shown_once
+        from ._plot import plot
 
-        in_pandas = Fit(self._handle)
-        return shown_once(plot_model(in_pandas) if data is None else plot_fit(in_pandas, data, x))
+        made = self.figures(data, along, **options)
+        kinds = list(dict.fromkeys(figure["kind"] for figure in made["figures"]))
+        wanted = as_list(only) or kinds
+        if absent := [kind for kind in wanted if kind not in kinds]:
+            raise InputError(f"there is no figure of the kind {absent[0]!r}; there are {', '.join(kinds)}")
+        return plot([figure for figure in made["figures"] if figure["kind"] in wanted], made["notes"])
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        data: Data = None,
+        along: str | Sequence[str] = (),
+        *,
+        progress: Progress = None,
+        **options: Any,
+    ) -> None:
+        """Writes the figures and the summary as one HTML page that needs no other file."""
+        with Call(progress) as call:
+            check(lib.cumix_model_report(*self._figure_arguments(call, data, along, options), encoded(path)))
+
+    def _figure_arguments(
+        self, call: Call, data: Data, along: str | Sequence[str], options: dict[str, Any]
+    ) -> tuple[object, ...]:
+        address = stream_address(options.pop("stream", None))
+        settings = settings_handle("predict", [], options, address)
+        call.watch(settings)
+        names = as_list(along)
+        rows = None if data is None else data_handle(data, call, address)
+        return self._handle, rows, text_list(names), len(names), settings
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file that the command and the other interfaces read too."""

@@ -61,7 +61,7 @@ _PROTOTYPES = """
     fit sppp  define spppip  model_load stp  model_save spt  model_serialise spp  model_deserialise stp
     model_summary spp  model_summary_json spp  model_description_json spp  model_text sptp
     model_covariance spp  model_effects spp  model_test sppippp  model_predict spptpp  model_simulate sppipp
-    model_divergences spppp  model_free -p
+    model_divergences spppp  model_figures_json spppipp  model_report spppipt  model_free -p
     objective_new sppp  objective_size ip  objective_name tpi  objective_device tp  objective_components ip
     objective_rows ip  objective_row_numbers spp  objective_evaluate sppipp  objective_log_densities sppip
     objective_posteriors sppip  objective_clusters sppip  objective_response_gradient sppip

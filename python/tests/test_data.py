@@ -181,3 +181,20 @@ def test_bad_tables_are_refused(lines):
         cumix.fit({"x": lines["x"], "y": lines["y"].sort_values()}, "y ~ x")
     with pytest.raises(ValueError, match="two columns named 'x'"):
         cumix.fit(lines.set_axis(["y", "x", "x"], axis=1), "y ~ x")
+
+
+def test_every_spelling_of_true_and_false_is_the_same_level(lines, tmp_path):
+    flag = lines["w"] > 0
+    mixed = [(["TRUE", "true", "True"] if own else ["FALSE", "false", "False"])[i % 3] for i, own in enumerate(flag)]
+    tables = [
+        lines.assign(f=words) for words in (np.where(flag, "TRUE", "FALSE"), np.where(flag, "true", "false"), mixed)
+    ]
+    for number, table in enumerate(tables):
+        table.to_csv(tmp_path / f"{number}.csv", index=False)
+    sources = [lines.assign(f=flag), *sorted(tmp_path.iterdir())]
+    fits = [cumix.fit(source, "y ~ x + f", k=1) for source in sources]
+    assert [fit.coefficients["term"][2] for fit in fits] == ["f", "fTRUE", "fTRUE", "fTRUE"]
+    expected = fits[0].predict(sources[0])["mean"].to_numpy()
+    for fit in fits:
+        for source in sources:
+            assert fit.predict(source)["mean"].to_numpy() == pytest.approx(expected)

@@ -145,22 +145,6 @@ def test_warnings_point_at_the_caller(lines):
 
 
 @pytest.mark.filterwarnings("ignore::cumix.CumixWarning")
-def test_plots_have_their_panels(lines, tmp_path):
-    pytest.importorskip("matplotlib").use("agg")
-    data = lines.assign(g=["$\\no$", "b", "c"] * 100)
-    fit = cumix.fit(data, "y ~ s(x) + te(x, w) + ri(g) + g")
-    for figure, titles in [
-        (fit.plot(), ["mixing weights", "coefficients", "s(x) in mu of y", "te(x,w) in mu of y", "ri(g) in mu of y"]),
-        (fit.plot(data, x="w"), ["rows by cluster", "posteriors above 0.0001", "quantile residuals"]),
-    ]:
-        figure.savefig(tmp_path / "figure.png")
-        assert [axes.get_title() for axes in figure.axes] == titles
-    assert cumix.fit(data, "y ~ I(x^2)").plot(data).axes[0].get_xlabel() == "I(x^2)"
-    assert [len(cumix.fit(data, f"y ~ s(x) + {term}").plot(data, "x").axes[0].lines) for term in "1w"] == [2, 0]
-    drawn = cumix.fit(PATENT, **EXPERTS).plot(PATENT, x="lgRD").axes[0].collections[0].get_offsets()
-    assert sorted(drawn.tolist()) == sorted(pd.read_csv(PATENT)[["lgRD", "Patents"]].to_numpy().tolist())
-
-
 def test_a_network_fits_predicts_and_leaves_out_what_it_lacks(lines, tmp_path):
     fit = cumix.fit(lines, "y ~ body(x)", gate="~ w", networks={"body": [8, 4, "activation=tanh"]}, ensemble=2)
     assert (fit.k, fit.ensemble, fit.networks["activation"][0]) == (4, 2, "tanh")

@@ -1,5 +1,5 @@
 # Compiled once for the real GPU and for both sanitizers.
-add_library(cumix_cuda_tests OBJECT device_data_test.cpp engine_test.cpp fit_test.cpp streamed_test.cpp vectors_test.cpp)
+add_library(cumix_cuda_tests OBJECT device_data_test.cpp engine_test.cpp fit_test.cpp hard_test.cpp streamed_test.cpp vectors_test.cpp)
 target_link_libraries(cumix_cuda_tests PUBLIC cumix_api cumix_engine_problems GTest::gmock)
 target_include_directories(cumix_cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(cumix_cuda_tests PRIVATE -O1)
