@@ -69,9 +69,9 @@ void decode(const Json& json, const std::string& place, T& value) {
     }
   } else if constexpr (is_list<T>) {
     require(json.is_array(), place, "a list");
-    value.assign(json.size(), {});
+    value.clear();  // It grows with what has been checked, because an entry can be far larger than its text.
     for (std::size_t i = 0; i < json.size(); ++i) {
-      decode(json[i], fmt::format("{}[{}]", place, i), value[i]);
+      decode(json[i], fmt::format("{}[{}]", place, i), value.emplace_back());
     }
   } else if constexpr (std::same_as<T, Instruction>) {
     require(json.is_array() && !json.empty() && json.size() <= 3 && json[0].is_string(), place, "an instruction");

@@ -8,6 +8,7 @@
 #include "host/formula/design_check.hpp"
 #include "host/model/atomic_file.hpp"
 #include "host/model/json_codec.hpp"
+#include "host/model/json_parser.hpp"
 #include "host/model/recipe.hpp"
 
 namespace cumix {
@@ -125,6 +126,8 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
   require(summary.separation.size() == components, "summary.separation", "one number for each component");
   check_inference(stored);
   require(responses > 0 && stored.families.size() == responses, "families", "one list for each response");
+  // Point masses multiply the responses without any text in `families`.
+  require(responses * components <= stored.predictors.size(), "predictors", "one for each parameter and logit");
   require(!stored.description.responses.empty() && stored.description.responses.size() <= responses,
           "description.responses", "one entry for each formula");
   stored.description.extensions = extensions;
@@ -189,23 +192,6 @@ Fitted restore(StoredModel stored, const Extensions& extensions) {
           std::move(stored.covariance),  std::move(stored.covered), std::move(stored.effects)};
 }
 
-/// `origin` names the input in messages.
-Json parse(std::istream& input, const std::string& origin) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > 16) {
-      throw InputError(fmt::format("{} is not a cumix model file: it is nested too deeply", origin));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(input, limit_depth);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(fmt::format("{} is damaged, or not a cumix model file: {:.200}", origin,
-                                 message.substr(message.find("] ") + 2)));
-  }
-}
-
 }  // namespace
 
 std::string model_text(const Fitted& fitted) { return dump(encode(store(fitted))); }
@@ -223,7 +209,7 @@ Fitted load_model(const std::filesystem::path& path, const Extensions& extension
 }
 
 Fitted read_model(std::istream& input, const std::string& origin, const Extensions& extensions) {
-  const Json json = parse(input, origin);
+  const Json json = parse_model_json(input, origin);
   if (!json.is_object() || !json.contains("format") || json["format"] != std::string(format_name)) {
     throw InputError(fmt::format("{} is not a cumix model file; write one with cumix fit -o", origin));
   }
