@@ -74,7 +74,7 @@ Line next_line(Fields& fields) {
     } while (fields.next_field() && line.cells.size() <= max_fields);
     line.end = fields.position();
     line.next_number = fields.line();
-    if (count_filled(line.cells) > 0) {
+    if (count_filled(line.cells) > 0 || line.cells.size() > max_fields) {
       return line;
     }
   }

@@ -206,6 +206,8 @@ TEST(Csv, NamesTheCauseOfARefusal) {
       {"x,y\n3,\"a\n4,\"b\"\n", "line 2: text follows the closing quote"},
       {"x,y\n1,\"" + std::string(17 << 20, '\n'), "line 2: the row is longer than 16 MB"},
       {std::string(17 << 20, 'x'), "line 1: the line is longer than 16 MB"},
+      {"x" + std::string(100'000, ',') + "\n1\n", "line 1: there are more than 100000 columns"},
+      {std::string(17 << 20, ','), "line 1: there are more than 100000 columns"},
       {"Visits in 2024\nx;y\n1;2\n3\n", "line 4: the row has 1 field, but the header on line 2 has 2"},
       {"a,b;c\n1,2;3\n", "both commas and semicolons"},
       {"\xFF\xFEx\0\n\0"s, "UTF-16"},
