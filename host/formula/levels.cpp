@@ -5,13 +5,17 @@
 #include <utility>
 
 #include "host/formula/learnt.hpp"
+#include "host/formula/limits.hpp"
 #include "host/formula/special.hpp"
 
 namespace cumix::formula {
 namespace {
 
-IndexedBlock indexed_block(const std::string& name, const Value& factor) {
+IndexedBlock indexed_block(const Evaluator& evaluator, const Node& node, const std::string& name, const Value& factor) {
   const std::size_t count = factor.labels.size();
+  if (count > max_levels) {
+    evaluator.refuse(node, deparse(node) + " has more than " + std::to_string(max_levels) + " levels");
+  }
   return {{.name = name, .labels = factor.labels, .held = std::vector<bool>(count)},
           {"the level of " + name, level_expression(factor.value, count)}};
 }
@@ -34,7 +38,7 @@ IndexedBlock code_large_factor(const Evaluator& evaluator, const Node& node, con
     evaluator.refuse(node, deparse(node) + " has " + std::to_string(factor.labels.size()) + " levels in " +
                                std::to_string(rows) + " rows, so it names the rows and explains nothing; leave it out");
   }
-  IndexedBlock block = indexed_block(deparse(node), factor);
+  IndexedBlock block = indexed_block(evaluator, node, deparse(node), factor);
   block.factor.held[0] = contrasts;
   block.factor.has_constant = !contrasts;
   return block;
@@ -59,7 +63,7 @@ PenalisedBlock code_random(const Evaluator& evaluator, const Node& call) {
   const Expression slope = by != nullptr ? evaluator.finite_number(*by) : Expression();
   term.scales.assign(factor.levels.size(), by != nullptr ? root_mean_square(evaluator, slope) : 1);
   if (suits_indexing(evaluator, factor)) {
-    block.indexed = indexed_block(term.name + ".", factor);
+    block.indexed = indexed_block(evaluator, call, term.name + ".", factor);
     block.indexed->factor.random = true;
     if (by != nullptr) {
       block.indexed->by = {term.name, slope};

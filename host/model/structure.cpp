@@ -26,6 +26,28 @@ std::vector<const Family*> scalar_families(const Extensions& extensions) {
   return all;
 }
 
+/// Components and columns each have a limit, but at both a fit would not get far before memory ran out.
+void check_size(const Structure& structure) {
+  constexpr std::size_t max_slopes = 5'000'000;
+  constexpr std::size_t max_level_coefficients = 50'000'000;
+  std::size_t slopes = 0;
+  std::size_t levels = 0;
+  for (const Role& role : structure.roles) {
+    const Terms& terms = structure.terms(role);
+    slopes += terms.columns.size();
+    std::ranges::for_each(terms.indexed, [&](const IndexedFactor& factor) { levels += factor.labels.size(); });
+  }
+  const auto check = [&](std::size_t count, std::size_t limit, std::string_view what) {
+    if (count > limit) {
+      throw InputError(fmt::format(
+          "{} components would have {} coefficients of {}, but the limit is {}; use fewer {} or a smaller -k",
+          structure.components, count, what, limit, what));
+    }
+  };
+  check(slopes, max_slopes, "columns");
+  check(levels, max_level_coefficients, "levels");
+}
+
 }  // namespace
 
 std::vector<std::string> family_names(const Extensions& extensions) {
@@ -168,6 +190,7 @@ void Structure::set_design(Design compiled) {
   if (!terms(logits.back()).penalised.empty() && std::ranges::all_of(logits.subspan(1), like_last)) {
     logits[0].terms = logits.back().terms;
   }
+  check_size(*this);
 }
 
 bool Structure::has_kernels() const {

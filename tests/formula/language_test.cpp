@@ -1,5 +1,6 @@
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "host/formula/design_check.hpp"
 #include "tests/formula/support.hpp"
@@ -113,6 +114,22 @@ TEST(Formula, SharesColumnsBetweenRightHandSides) {
   EXPECT_EQ(columns_used({{"y ~ a"}, {"~ ."}}), std::nullopt);
 }
 
+TEST(Formula, RefusesMoreThanAMillionLevelsOfNumbersOrText) {
+  const auto numbers = std::views::iota(0, 1'000'001);
+  Table table;
+  table.add_column("y", std::ranges::to<Numbers>(numbers));
+  table.add_column("n", std::ranges::to<Numbers>(numbers));
+  table.add_column(
+      "t", numbers | std::views::transform([](int n) { return "i" + std::to_string(n); }) | std::ranges::to<Words>());
+  for (const char* formula : {"y ~ ri(n)", "y ~ ri(t)"}) {
+    EXPECT_THAT(refusal([&] { compile_design({{formula}}, table, 1); }), HasSubstr("more than 1000000 levels"));
+  }
+}
+
+std::string repeated(std::string_view text, int times) {
+  return std::views::repeat(text, times) | std::views::join | std::ranges::to<std::string>();
+}
+
 TEST(Formula, NamesThePlaceAndCauseOfARefusal) {
   std::string deep = "a";
   for (int level = 0; level < 30; ++level) {
@@ -146,6 +163,15 @@ TEST(Formula, NamesThePlaceAndCauseOfARefusal) {
       {"y ~ (. + log(a) + log(b) + log(c) + exp(a) + exp(b))^13", "more than 5000 terms"},
       {"y ~ " + std::string(10'000, '('), "nested more than 50 deep"},
       {"y ~ " + std::string(10'000, '-'), "nested more than 50 deep"},
+      {"y ~ " + repeated("exp(", 10'000), "nested more than 50 deep"},
+      {"y ~ I(" + repeated("a^", 10'000) + "a)", "nested more than 50 deep"},
+      {"y ~ I(" + repeated("a+", 10'000) + "a)", "too long"},
+      {"y ~ a" + std::string(1'000'000, ' '), "longer than 1000000 bytes"},
+      {"y ~ poly(a, 20):poly(b, 20):poly(c, 20)", "more than 5000 columns"},
+      {"y ~ s(a, k = 1000000)", "from 4 to 1000"},
+      {"y ~ te(a, b, c, k = 11)", "more than 1000 functions"},
+      {"y ~ te(a, b, c, log(a), log(b))", "from 1 to 4 variables"},
+      {"y ~ kernel(a, k = 2001)", "from 4 to 2000"},
       {"y ~ I(" + deep + ")", "too deeply nested"},
   };
   const Table table = random_table();
