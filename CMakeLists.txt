@@ -5,6 +5,7 @@ option(CUMIX_CUDA "Build the CUDA engine if the CUDA Toolkit is found" ON)
 option(CUMIX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CUMIX_BENCHMARKS "Build the benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(CUMIX_WERROR "Treat compiler warnings as errors" OFF)
+option(CUMIX_FUZZ "Build the fuzzers, and instrument everything for them; needs Clang" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)

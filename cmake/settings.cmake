@@ -31,6 +31,14 @@ target_compile_options(cumix_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-sign-compare;-Wno-missing-field-initializers;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fopenmp-simd>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${CUMIX_WERROR}>>:-Werror>")
+if(CUMIX_FUZZ)
+  # The assertions catch an index that is past a vector's size but within its capacity, or in another allocation.
+  target_compile_definitions(cumix_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  target_compile_options(cumix_settings INTERFACE -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
+                                                  -fno-sanitize-recover=all)
+  target_compile_options(cumix_settings INTERFACE -Wno-pass-failed)  # Instrumented loops cannot be vectorised.
+  target_link_options(cumix_settings INTERFACE -fsanitize=fuzzer-no-link,address,undefined)
+endif()
 
 # One stage of the library: cumix_stage(NAME SOURCES ... [USES ...] [PRIVATE ...]) defines the target cumix_NAME.
 function(cumix_stage name)

@@ -12,6 +12,7 @@ endfunction()
 
 add_subdirectory(table)
 add_subdirectory(formula)
+add_subdirectory(fuzz)
 add_subdirectory(families)
 add_subdirectory(engine)
 if(CUMIX_HAS_CUDA)
