@@ -24,5 +24,6 @@ npreg --param 'mu[2] ~ 0 + x'
 echo
 echo "=== Patents: Poisson experts"
 echo "Published: log-likelihoods -218.4911, -197.6752, -193.8785 and -192.6904 for k = 2 to 5; BIC picks 3."
+echo "At k = 4 and 5 cumix finds higher maxima."
 echo
 "$cumix" fit data/patent.csv --formula 'Patents ~ lgRD' --family poisson --gate '~ RDS' -k 2:5
