@@ -7,11 +7,8 @@ target_link_libraries(epoch_bench PRIVATE cumix_settings cumix_solvers cumix_cud
 add_executable(fit_bench fit_bench.cpp)
 target_link_libraries(fit_bench PRIVATE cumix_settings cumix_api cumix_cuda)
 
-add_executable(prediction_bench prediction_bench.cpp)
-target_link_libraries(prediction_bench PRIVATE cumix_settings cumix_api cumix_cuda)
-
-add_executable(call_bench call_bench.cpp)
-target_link_libraries(call_bench PRIVATE cumix_settings cumix::cumix)
+add_executable(feature_bench feature_bench.cpp)
+target_link_libraries(feature_bench PRIVATE cumix_settings cumix_api cumix_cuda_absent)
 
 add_executable(levels_bench levels_bench.cpp)
 target_link_libraries(levels_bench PRIVATE cumix_settings cumix_cuda_absent cumix::fmt)

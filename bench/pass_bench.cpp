@@ -1,6 +1,6 @@
 // Times one log-likelihood-and-gradient pass of a LinearMixture, for passes.py. Prints JSON.
 //
-//     pass_bench FILE COLUMNS K COPIES PRECISION CURVATURE DEVICE SECONDS
+//     pass_bench FILE COLUMNS K COPIES PRECISION CURVATURE DEVICE SECONDS FAMILY
 //
 // CURVATURE is none, scoring or observed. For scoring it also prints the lower triangle of each predictor's block.
 
@@ -18,7 +18,7 @@ namespace {
 
 void run(const std::vector<std::string>& words) {
   const LinearMixture model(words.at(1), std::stoi(words.at(2)), std::stoi(words.at(3)), std::stoi(words.at(4)),
-                            {.device = words.at(7), .precision = words.at(5)});
+                            {.device = words.at(7), .precision = words.at(5)}, find_family(words.at(9)));
   const std::map<std::string, Curvature> kinds{
       {"none", Curvature::none}, {"scoring", Curvature::scoring}, {"observed", Curvature::observed}};
   const Curvature curvature = kinds.at(words.at(6));

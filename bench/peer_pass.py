@@ -1,6 +1,6 @@
 """Times the pass of pass_bench.cpp in JAX or PyTorch, and prints the same JSON.
 
-    peer_pass.py PEER FILE COLUMNS K COPIES PRECISION CURVATURE DEVICE SECONDS
+    peer_pass.py PEER FILE COLUMNS K COPIES PRECISION CURVATURE DEVICE SECONDS FAMILY
 
 Each peer gets one matrix product for all predictors, and is tried with rows along either axis; the faster counts.
 """
@@ -20,23 +20,60 @@ Array = NDArray[np.floating[Any]]
 Pass = Callable[[], tuple[Any, Any, Any]]
 
 
-class Mixture:
-    """`coefficients` has a row for each mean, then each log scale, then each logit but the first."""
+PARAMETERS = {"normal": 2, "poisson": 1, "negbinomial": 2, "gamma": 2, "student_t": 3}
 
-    def __init__(self, library: Any, logsumexp: Any, coefficients: Any, x: Any, y: Any, rows_last: bool) -> None:
-        k = (coefficients.shape[0] + 1) // 3
+
+class Mixture:
+    """`coefficients` has a row for each mean, then for each further parameter in turn, then each logit but the first.
+
+    For counts, y has a second row with the logarithm of its factorial, and for `gamma` its logarithm.
+    """
+
+    def __init__(
+        self, library: Any, logsumexp: Any, coefficients: Any, x: Any, y: Any, rows_last: bool, family: str = "normal"
+    ) -> None:
+        count = PARAMETERS[family]
+        k = (coefficients.shape[0] + 1) // (count + 1)
+        self.library, self.x, self.axis = library, x, 0 if rows_last else 1
+        runs = [slice(j * k, (j + 1) * k) for j in range(count + 1)]
+        responses = [y] if y.ndim == 1 else [y[0], y[1]]
         if rows_last:
             eta = coefficients[:, 1:] @ x + coefficients[:, :1]
-            mean, log_scale, logits, response, axis = eta[:k], eta[k : 2 * k], eta[2 * k :], y[None, :], 0
+            *parameters, logits = (eta[run] for run in runs)
+            responses = [own[None, :] for own in responses]
         else:
             eta = x @ coefficients[:, 1:].T + coefficients[:, 0]
-            mean, log_scale, logits, response, axis = eta[:, :k], eta[:, k : 2 * k], eta[:, 2 * k :], y[:, None], 1
-        self.library, self.x, self.axis = library, x, axis
-        self.logits = library.concatenate([library.zeros_like(response), logits], axis)
-        self.inverse_scale = library.exp(-log_scale)
-        self.z = (response - mean) * self.inverse_scale
-        self.joint = self.logits - 0.5 * self.z * self.z - log_scale - 0.5 * math.log(2 * math.pi)
-        self.joint_total, self.gate_total = logsumexp(self.joint, axis), logsumexp(self.logits, axis)
+            *parameters, logits = (eta[:, run] for run in runs)
+            responses = [own[:, None] for own in responses]
+        self.logits = library.concatenate([library.zeros_like(responses[0]), logits], self.axis)
+        self.joint = self.logits + getattr(self, family)(*responses, *parameters)
+        self.joint_total, self.gate_total = logsumexp(self.joint, self.axis), logsumexp(self.logits, self.axis)
+
+    def lgamma(self, x: Any) -> Any:
+        return (self.library if hasattr(self.library, "lgamma") else sys.modules["jax"].lax).lgamma(x)
+
+    def normal(self, y: Any, mean: Any, log_scale: Any) -> Any:
+        self.inverse_scale = self.library.exp(-log_scale)
+        self.z = (y - mean) * self.inverse_scale
+        return -0.5 * self.z * self.z - log_scale - 0.5 * math.log(2 * math.pi)
+
+    def poisson(self, y: Any, log_factorial: Any, log_mean: Any) -> Any:
+        return y * log_mean - self.library.exp(log_mean) - log_factorial
+
+    def negbinomial(self, y: Any, log_factorial: Any, log_mean: Any, log_size: Any) -> Any:
+        size = self.library.exp(log_size)
+        log_total = self.library.log(size + self.library.exp(log_mean))
+        ratio = self.lgamma(y + size) - self.lgamma(size) - log_factorial
+        return ratio + size * log_size + y * log_mean - (y + size) * log_total
+
+    def gamma(self, y: Any, log_y: Any, log_mean: Any, log_shape: Any) -> Any:
+        shape = self.library.exp(log_shape)
+        return shape * (log_shape - log_mean + log_y - y * self.library.exp(-log_mean)) - log_y - self.lgamma(shape)
+
+    def student_t(self, y: Any, mean: Any, log_scale: Any, log_df: Any) -> Any:
+        df, z = self.library.exp(log_df), (y - mean) * self.library.exp(-log_scale)
+        constant = self.lgamma((df + 1) / 2) - self.lgamma(df / 2) - 0.5 * (log_df + math.log(math.pi))
+        return constant - log_scale - (df + 1) / 2 * self.library.log1p(z * z / df)
 
     def log_likelihood(self) -> Any:
         return (self.joint_total - self.gate_total).sum()
@@ -61,7 +98,9 @@ class Mixture:
         return self.log_likelihood(), self.scoring_blocks() if scoring else None
 
 
-def jax_pass(coefficients: Array, x: Array, y: Array, copies: int, rows_last: bool, scoring: bool, device: str) -> Pass:
+def jax_pass(
+    coefficients: Array, x: Array, y: Array, copies: int, rows_last: bool, scoring: bool, device: str, family: str
+) -> Pass:
     import jax
 
     jax.config.update("jax_platforms", device)
@@ -72,7 +111,7 @@ def jax_pass(coefficients: Array, x: Array, y: Array, copies: int, rows_last: bo
     start = jnp.asarray(coefficients)
 
     def sums(b: Any, x: Any, y: Any) -> tuple[Any, Any]:
-        return Mixture(jnp, jax.nn.logsumexp, b, x, y, rows_last).sums(scoring)
+        return Mixture(jnp, jax.nn.logsumexp, b, x, y, rows_last, family).sums(scoring)
 
     compiled = jax.jit(jax.value_and_grad(sums, has_aux=True))
 
@@ -84,18 +123,18 @@ def jax_pass(coefficients: Array, x: Array, y: Array, copies: int, rows_last: bo
 
 
 def torch_pass(
-    coefficients: Array, x: Array, y: Array, copies: int, rows_last: bool, scoring: bool, device: str
+    coefficients: Array, x: Array, y: Array, copies: int, rows_last: bool, scoring: bool, device: str, family: str
 ) -> Pass:
     import torch
 
     data = (
         torch.tensor(x, device=device).repeat((1, copies) if rows_last else (copies, 1)),
-        torch.tensor(y, device=device).repeat(copies),
+        torch.tensor(y, device=device).tile(copies),
     )
     start = torch.tensor(coefficients, device=device, requires_grad=True)
 
     def sums(b: Any, x: Any, y: Any) -> tuple[Any, Any]:
-        value, blocks = Mixture(torch, torch.logsumexp, b, x, y, rows_last).sums(scoring)
+        value, blocks = Mixture(torch, torch.logsumexp, b, x, y, rows_last, family).sums(scoring)
         return value, blocks.detach() if scoring else None
 
     compiled = torch.compile(sums, dynamic=False)
@@ -120,25 +159,47 @@ def median_seconds(run: Callable[[], object], duration: float) -> float:
     return statistics.median(seconds)
 
 
-def read_data(file: str, columns: int, k: int, precision: str) -> tuple[Array, Array, list[int]]:
+def read_data(
+    file: str, columns: int, k: int, precision: str, family: str = "normal"
+) -> tuple[Array, Array, list[int]]:
     """The coefficients as log_likelihood takes them, the rows, and the place in the file of each predictor."""
-    width = columns + 1
+    width, count = columns + 1, PARAMETERS[family]
     cells = np.fromfile(file).astype(np.float32 if precision == "single" else np.float64)
-    lines = np.delete(cells, 2 * k * width).reshape(-1, width)
-    order = [*range(0, 2 * k, 2), *range(1, 2 * k, 2), *range(2 * k, 3 * k - 1)]
+    lines = np.delete(cells, count * k * width).reshape(-1, width)
+    order = [
+        *(place for j in range(count) for place in range(j, count * k, count)),
+        *range(count * k, count * k + k - 1),
+    ]
     return lines[order], lines[len(order) :], order
 
 
+def prepared(y: Array, family: str) -> Array:
+    """With what depends on it alone, which cumix too works out only once."""
+    if family in ("normal", "student_t"):
+        return y.copy()
+    return np.array([y, np.log(y) if family == "gamma" else np.vectorize(math.lgamma)(y + 1)], y.dtype)
+
+
 def main(
-    peer: str, file: str, columns: int, k: int, copies: int, precision: str, scoring: bool, device: str, seconds: float
+    peer: str,
+    file: str,
+    columns: int,
+    k: int,
+    copies: int,
+    precision: str,
+    scoring: bool,
+    device: str,
+    seconds: float,
+    family: str,
 ) -> None:
-    coefficients, rows, order = read_data(file, columns, k, precision)
-    baseline = 2 * k * (columns + 1)
+    coefficients, rows, order = read_data(file, columns, k, precision, family)
+    baseline = PARAMETERS[family] * k * (columns + 1)
+    y = prepared(rows[:, -1], family)
     results = []
     for rows_last in (False, True):
         x = np.ascontiguousarray(rows[:, :-1].T if rows_last else rows[:, :-1])
         make = jax_pass if peer == "jax" else torch_pass
-        run = make(coefficients, x, rows[:, -1].copy(), copies, rows_last, scoring, device)
+        run = make(coefficients, x, y, copies, rows_last, scoring, device, family)
         value, gradient, blocks = run()
         flat = np.insert(np.asarray(gradient, dtype=float)[np.argsort(order)].ravel(), baseline, 0)
         result = {"seconds": median_seconds(run, seconds), "loglik": float(value), "gradient": flat.tolist()}
@@ -151,5 +212,7 @@ def main(
 
 
 if __name__ == "__main__":
-    peer, file, columns, k, copies, precision, curvature, device, seconds = sys.argv[1:]
-    main(peer, file, int(columns), int(k), int(copies), precision, curvature == "scoring", device, float(seconds))
+    peer, file, columns, k, copies, precision, curvature, device, seconds, family = sys.argv[1:]
+    main(
+        peer, file, int(columns), int(k), int(copies), precision, curvature == "scoring", device, float(seconds), family
+    )

@@ -30,7 +30,7 @@ cumix_test(fit
           penalties/smooths_test.cpp penalties/sparsity_test.cpp
           api/extension_test.cpp model/vectors_test.cpp search/moves_test.cpp search/options_test.cpp search/search_test.cpp
           training/examples_test.cpp training/networks_test.cpp training/training_test.cpp
-  USES cumix_c cumix_cuda_absent cumix::xsimd)
+  USES cumix_c cumix_cuda_absent cumix_family_cases cumix::xsimd)
 
 add_test(NAME installed COMMAND python3 -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/installed)
 set_tests_properties(installed PROPERTIES ENVIRONMENT

@@ -18,7 +18,7 @@ namespace {
 /// Compiling a formula needs its variables. These stand in for those that no data gives, and leave no trace in a design
 /// whose terms learn nothing.
 void add_stand_ins(const std::vector<std::string>& names, Table& table) {
-  const Row rows = table.columns().empty() ? 100 + 10 * std::ssize(names) : table.rows();
+  const Row rows = table.chunk_count() == 0 ? 100 + 10 * std::ssize(names) : table.rows();
   for (const std::string& name : names) {
     if (!table.find(name)) {
       const RandomKey key{table.columns().size()};

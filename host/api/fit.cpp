@@ -105,7 +105,7 @@ std::string explained(const NoFitError& error, const Loaded& loaded, const Optio
 bool has_shaped(const Outlier& outlier, const Summary& summary) {
   const double fewest =
       std::ranges::min(summary.mixing_weights | std::views::take(summary.k)) * static_cast<double>(summary.n);
-  return outlier.distance() > 1e3 || !summary.converged || (outlier.response >= 0 && summary.k > 1 && fewest < 10);
+  return outlier.gap > 1e3 || !summary.converged || (outlier.response >= 0 && summary.k > 1 && fewest < 10);
 }
 
 Fitted fit_on_ranks(const Data& data, const Description& given, const Options& asked, Watch& watch) {

@@ -5,6 +5,7 @@
 
 #include <ranges>
 #include "cumix/cumix.hpp"
+#include "host/cli/family_help.hpp"
 #include "host/table/suggest.hpp"
 
 namespace cumix::cli {
@@ -15,23 +16,9 @@ constexpr const char* fit_examples = R"(Examples:
   cumix fit data.csv --formula 'y ~ x + factor(site)' --param 'sigma ~ x' -k 2:5 --json
   cumix fit visits.csv --formula 'n ~ age + shared(treated)' --family poisson --group patient --errors sandwich
 
-Families by their responses, with their parameters and links:
-  any number    normal, laplace, logistic, cauchy, gumbel: mu, log sigma
-                student_t: mu, log sigma, log df
-  above 0       gamma, inverse_gamma, inverse_gaussian: log mu, log shape
-                lognormal: mu, log sigma
-                weibull: log scale, log shape
-                chi_squared: log df
-  from 0 up     exponential: log mu
-                pareto: log sigma, log shape
-                half_normal, half_cauchy: log sigma
-  in (0, 1)     beta: logit mu, log phi
-  counts        poisson, geometric: log mu
-                negbinomial: log mu, log size
-  successes     bernoulli, binomial: logit p
-                beta_binomial: logit p, log phi
-                With several trials, the response is cbind(successes, failures).
+)";
 
+constexpr const char* formula_help = R"(
 Formulas use R's notation: + - * : / ^ . 0 1, I(), log, exp, sqrt, abs, sin, cos, factor, scale,
 poly, offset and `quoted names`. Text columns are factors. shared(x) is equal across components.
 
@@ -137,7 +124,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 
 void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& fit = add_command(app, arguments, Command::fit, "fit", "Fit a model to data, and print its summary");
-  fit.footer(fit_examples);
+  fit.footer(fit_examples + family_help() + formula_help);
   fit.add_option("DATA", arguments.data, data_help)->type_name("")->required();
   add_output(fit, arguments);
   fit.add_flag("--json", arguments.json, "Print the summary as JSON");

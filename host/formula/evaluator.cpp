@@ -166,7 +166,7 @@ Expression Evaluator::has_label(const Node& factor, const Node& label) const {
   if (result.kind != Value::Kind::factor) {
     refuse(label, deparse(factor) + " is a number, so it cannot be compared with text");
   }
-  const auto found = std::ranges::find(result.labels, label.text);
+  const auto found = std::ranges::find(result.labels, are_truths(result.labels) ? truth_level(label.text) : label.text);
   if (found == result.labels.end()) {
     refuse(label, deparse(factor) + " is " + in_quotes(label.text) + " in no fitted row" +
                       did_you_mean(label.text, result.labels));

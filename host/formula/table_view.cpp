@@ -60,7 +60,10 @@ void TableView::recode(std::size_t variable, const std::vector<std::string>& lev
   std::vector<std::int32_t> indices;
   const bool truths = are_truths(levels);
   for (const std::string& spelling : table_->columns()[column].dictionary) {
-    const std::string word = truths ? truth_level(spelling) : spelling;
+    const std::string word = !truths           ? spelling
+                             : spelling == "1" ? "TRUE"
+                             : spelling == "0" ? "FALSE"
+                                               : truth_level(spelling);
     const auto found = std::ranges::lower_bound(levels, word);
     const bool known = found != levels.end() && *found == word;
     indices.push_back(known ? found - levels.begin() : std::ssize(levels) + std::ssize(indices));

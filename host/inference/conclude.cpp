@@ -17,7 +17,7 @@
 #include "host/inference/orthogonal.hpp"
 #include "host/inference/penalty_report.hpp"
 #include "host/model/passes.hpp"
-#include "host/solvers/refit.hpp"
+#include "host/model/units.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/table/text.hpp"
 

@@ -73,8 +73,7 @@ CrossValidation cross_validate(Likelihood& data, const CrossValidation& smaller,
   const Engine& engine = data.engine;
   const Row units = unit_count(engine);
   if (static_cast<double>(units) * std::fmax(1, data.weighting.mean) < options.folds) {
-    throw InputError(fmt::format("--folds is {}, but there are only {} {}", options.folds, units,
-                                 engine.group_starts().empty() ? "rows" : "groups"));
+    throw InputError(fmt::format("--folds is {}, but there are only {} {}", options.folds, units, unit_noun(engine)));
   }
   std::vector<Row> order = engine.shuffled_rows({options.seed, Purpose::folds}, units);
   const Folds folds(engine, order, options);

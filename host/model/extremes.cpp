@@ -12,7 +12,7 @@
 namespace cumix {
 namespace {
 
-constexpr double least_distance = 10;
+constexpr double least_gap = 10;
 
 /// Those that are numbers without a bound.
 std::vector<int> open_responses(const Structure& structure) {
@@ -27,7 +27,24 @@ std::vector<int> open_responses(const Structure& structure) {
   return responses;
 }
 
-/// The sums rule out most columns, and so spare a sweep for the quantiles.
+/// The largest ratio of neighbours among the ten greatest distances from the centre, which are at least `least`.
+double widest_gap(const Expression& value, double centre, double least, const Scanner& scanner) {
+  constexpr std::size_t most = 10'000;
+  const Expression distance = unary(binary(value, constant_expression(centre), Op::subtract), {Op::abs});
+  std::vector<double> far;
+  for (double floor = least; far.empty() || far.size() > most; floor *= 4) {
+    far =
+        scanner.distinct(binary(binary(constant_expression(floor), distance, Op::less), distance, Op::multiply), most);
+    far[0] = floor;
+  }
+  double gap = 0;
+  for (std::size_t i = far.size() - std::min(far.size() - 1, 10UZ); i < far.size(); ++i) {
+    gap = std::fmax(gap, far[i] / far[i - 1]);
+  }
+  return gap;
+}
+
+/// The sums rule out most columns, and so spare them the sweeps.
 std::optional<Outlier> outlier_in(const DesignColumn& column, const ColumnSums& sums, std::size_t j,
                                   const Scanner& scanner) {
   const bool above = sums.maximum[j] - sums.mean[j] >= sums.mean[j] - sums.minimum[j];
@@ -41,26 +58,32 @@ std::optional<Outlier> outlier_in(const DesignColumn& column, const ColumnSums& 
   std::vector<double> sample = scanner.spread(column.value, 1000);
   std::ranges::sort(sample);
   const std::size_t tail = std::max(sample.size() / 20, 1UZ);
-  const Outlier outlier{"", column.name, value, sample[tail], sample[sample.size() - 1 - tail]};
-  return outlier.high > outlier.low && outlier.distance() >= least_distance ? std::optional(outlier) : std::nullopt;
+  Outlier outlier{"", column.name, value, sample[tail], sample[sample.size() - 1 - tail]};
+  const double range = outlier.high - outlier.low;
+  const double centre = sample[sample.size() / 2];
+  if (range == 0 || std::fabs(value - centre) < least_gap * range) {
+    return std::nullopt;
+  }
+  outlier.gap = widest_gap(column.value, centre, range, scanner);
+  return outlier.gap >= least_gap ? std::optional(outlier) : std::nullopt;
 }
 
 }  // namespace
 
-double Outlier::distance() const { return std::fmax(value - high, low - value) / (high - low); }
-
 std::string Outlier::account(const Structure& structure) const {
   const FamilyTraits* const traits = response >= 0 ? &structure.families[response][0]->traits : nullptr;
-  const std::string_view other = traits == nullptr                          ? ", or transform the column, as with log()"
-                                 : traits->power_tail != PowerTail::none    ? ""
-                                 : structure.vector_of(response) != nullptr ? ", or use the heavy tails of --family mvt"
-                                 : traits->support == Support::real ? ", or use the heavy tails of --family student_t"
-                                 : traits->support == Support::count
-                                     ? ""
+  const VectorResponse* const vector = response >= 0 ? structure.vector_of(response) : nullptr;
+  const bool heavy = (traits != nullptr && traits->power_tail != PowerTail::none) ||
+                     (vector != nullptr && vector->kind == VectorKind::student);
+  const std::string_view other = traits == nullptr                ? ", or transform the column, as with log()"
+                                 : heavy || !traits->continuous() ? ""
+                                 : vector != nullptr              ? ", or use the heavy tails of --family mvt"
+                                 : traits->support == Support::real
+                                     ? ", or use the heavy tails of --family student_t"
                                      : ", or model its logarithm with --family student_t";
   return fmt::format(
-      "{}: {} is {:.6g}, where nine rows in ten are from {:.4g} to {:.4g}; correct that cell, write NA in it{}", place,
-      name, value, low, high, other);
+      "{}: {} is {:.6g}, where nine rows in ten are from {:.4g} to {:.4g}; correct that cell or write NA in it{}",
+      place, name, value, low, high, other);
 }
 
 std::optional<Outlier> find_outlier(const Structure& structure, const ColumnSums& sums, const Scanner& scanner,
@@ -69,7 +92,7 @@ std::optional<Outlier> find_outlier(const Structure& structure, const ColumnSums
   const Expression* values = nullptr;
   const auto consider = [&](const DesignColumn& column, const ColumnSums& own, std::size_t j, int response) {
     if (std::optional<Outlier> found = outlier_in(column, own, j, scanner);
-        found && (!furthest || found->distance() > furthest->distance())) {
+        found && (!furthest || found->gap > furthest->gap)) {
       found->response = response;
       furthest = std::move(found);
       values = &column.value;
@@ -101,16 +124,16 @@ std::optional<Outlier> find_outlier(const Structure& structure, const ColumnSums
 }
 
 // A covariate is scaled by its deviation, so the outlier squeezes the other rows together. A component without that row
-// then has a curvature whose condition is the square of the distance. A family without a scale cannot widen to meet a
+// then has a curvature whose condition is the square of the gap. A family without a scale cannot widen to meet a
 // response, whose term then swamps all the others.
 void refuse_if_crushing(const Outlier& outlier, const Structure& structure, Precision precision) {
   const bool single = precision == Precision::float32;
   const auto crushes = [&](bool in_single) {
     if (outlier.response < 0) {
-      return structure.components > 1 && outlier.distance() > (in_single ? 1e4 : 1e6);
+      return structure.components > 1 && outlier.gap > (in_single ? 1e4 : 1e6);
     }
     return structure.families[outlier.response][0]->traits.parameter_count == 1 &&
-           outlier.distance() > (in_single ? 1e7 : 1e15);
+           outlier.gap > (in_single ? 1e7 : 1e15);
   };
   if (crushes(single)) {
     throw NoFitError(fmt::format("one row is so far out that it leaves too few digits to fit the others. {}{}",

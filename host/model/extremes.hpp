@@ -16,10 +16,9 @@ struct Outlier {
   double value = 0;
   double low = 0;  ///< Nine in ten rows are from here to `high`.
   double high = 0;
+  double gap = 0;     ///< It and up to nine other values are so many times further from the centre than all the rest.
   int response = -1;  ///< If it is one.
 
-  /// In units of that range.
-  [[nodiscard]] double distance() const;
   /// Where it is and what would help, as a clause.
   [[nodiscard]] std::string account(const Structure& structure) const;
 };

@@ -4,10 +4,6 @@
 
 namespace cumix {
 
-Row unit_count(const Engine& engine) {
-  return engine.group_starts().empty() ? engine.rows() : std::ssize(engine.group_starts()) - 1;
-}
-
 Row unit_start(const Engine& engine, Row unit) {
   return engine.group_starts().empty() ? unit : engine.group_starts()[unit];
 }

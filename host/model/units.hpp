@@ -7,13 +7,15 @@
 #include <span>
 
 #include "kernels/engine.hpp"
+#include "kernels/unit_count.hpp"
 
 // A unit is what is independent of the others, and so what subsamples, folds and the bootstrap draw: a group, or else a
 // single row.
 
 namespace cumix {
 
-Row unit_count(const Engine& engine);
+/// What a message calls the units.
+inline const char* unit_noun(const Engine& engine) { return engine.group_starts().empty() ? "rows" : "groups"; }
 
 /// A unit's first row. That of the unit after the last is the number of rows.
 Row unit_start(const Engine& engine, Row unit);

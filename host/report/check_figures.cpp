@@ -70,7 +70,7 @@ struct Bins {
 
 Bins bins_of(Range range, bool continuous, Row rows) {
   if (!continuous) {
-    const double width = std::ceil((range.high - range.low + 1) / 60);
+    const double width = std::ceil((range.high - range.low + 1) / 100);
     return {range.low - 1, width, static_cast<int>(std::ceil((range.high - range.low + 1) / width))};
   }
   const auto count = static_cast<int>(std::clamp(1.5 * std::sqrt(rows), 10.0, 50.0));
@@ -89,6 +89,7 @@ Figure histogram(const ShownRows& rows, int response, std::span<const double> y)
   const std::string name = rows.response_name(response);
   Figure figure{continuous ? "distribution" : "counts", fmt::format("Observed and expected {}", name),
                 "The bars count the rows. The model expects the black curve, which is the sum of its components'."};
+  figure.caption += !continuous && bins.width > 1 ? fmt::format(" A bar spans {} values.", bins.width) : "";
   std::vector<double> counts(bins.count);
   Row beyond = 0;
   for (const auto [value, weight] : std::views::zip(y, rows.weights())) {
@@ -231,13 +232,16 @@ Figure reliability_figure(const ShownRows& rows, int response, std::span<const d
 void add_checks(const ShownRows& rows, Figures& all) {
   const Structure& structure = rows.fitted.structure;
   for (int response = 0; response < rows.shown_responses(); ++response) {
-    const FamilyTraits& traits = structure.families[response][0]->traits;
+    const Family& family = *structure.families[response][0];
     const std::vector<double> y = rows.response(response);
-    const bool binary = traits.support >= Support::binary && traits.has_moments &&
-                        (std::ranges::max(trials_in(structure, response, rows.table())) <= 1 ||
-                         !ComponentLaws::exist(structure, response));
+    const bool binary =
+        &family == &category_family() || (family.traits.support >= Support::binary && family.traits.has_moments &&
+                                          std::ranges::max(trials_in(structure, response, rows.table())) <= 1);
     if (binary) {
-      all.figures.push_back(reliability_figure(rows, response, y));
+      // Without covariates it would be one point.
+      if (Figure figure = reliability_figure(rows, response, y); figure.layers.back().x.size() > 1) {
+        all.figures.push_back(std::move(figure));
+      }
     } else if (ComponentLaws::exist(structure, response)) {
       const Output residual{Output::Kind::functional, response, Functional::residual};
       const Predictions residuals = rows.predict(rows.table(), {&residual, 1});

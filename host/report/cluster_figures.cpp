@@ -37,20 +37,17 @@ double squared_radius(std::optional<double> df) {
 void add_ellipse(const ShownRows& rows, const VectorResponse& vector, const Ellipsoid& shape, int a, int b,
                  Figure& figure) {
   const Structure& structure = rows.fitted.structure;
-  const auto parameter = [&](int response, int index) {
+  const auto parameter = [&](int response, Role::Extra extra) -> std::optional<double> {
     const auto role = std::ranges::find_if(structure.roles, [&](const Role& own) {
-      return own.component == shape.component - 1 && own.response == response && own.parameter == index;
+      return own.component == shape.component - 1 && own.response == response && own.extra == extra;
     });
     const Output output{Kind::parameter, static_cast<int>(role - structure.roles.begin())};
-    return rows.predict(rows.typical(), {&output, 1}).values[0];
+    return role != structure.roles.end() ? std::optional(rows.predict(rows.typical(), {&output, 1}).values[0])
+                                         : std::nullopt;
   };
-  const double x = parameter(vector.first + a, 0);
-  const double y = parameter(vector.first + b, 0);
-  const auto df = std::ranges::find_if(structure.roles, [&](const Role& role) {
-    return role.component == shape.component - 1 && role.response == vector.last() && role.extra == Role::Extra::df;
-  });
-  const double radius = std::sqrt(squared_radius(
-      df != structure.roles.end() ? std::optional(parameter(df->response, df->parameter)) : std::nullopt));
+  const double x = parameter(vector.first + a, Role::Extra::none).value();
+  const double y = parameter(vector.first + b, Role::Extra::none).value();
+  const double radius = std::sqrt(squared_radius(parameter(vector.last(), Role::Extra::df)));
   const double lag = std::acos(shape.correlation.empty() ? 0 : shape.correlation[a * shape.sd.size() + b]);
   Layer outline = layer_of(Mark::line, shape.component);
   constexpr int steps = 72;
@@ -94,8 +91,8 @@ Figure pair_figure(const ShownRows& rows, int a, int b) {
 void add_pairs(const ShownRows& rows, int first, int end, Figures& all) {
   std::vector<int> responses;
   for (int response = first; response < end && responses.size() < ShownRows::most_responses; ++response) {
-    if (const FamilyTraits& traits = rows.fitted.structure.families[response][0]->traits;
-        traits.support <= Support::count) {
+    if (const Family* family = rows.fitted.structure.families[response][0];
+        family->traits.support <= Support::count && family != &category_family()) {
       responses.push_back(response);
     }
   }
@@ -109,7 +106,7 @@ void add_pairs(const ShownRows& rows, int first, int end, Figures& all) {
 Figure profile_figure(const ShownRows& rows, const VectorResponse& vector) {
   const std::vector<int> components = shown_components(rows.fitted, rows.fitted.structure.k());
   const Predictions means = typical_means(rows, components, vector.first, vector.dimension);
-  const bool few = vector.dimension <= 12;
+  const bool few = vector.dimension <= 22;
   Figure figure{"profile", vector.levels.empty() ? "Means by column" : "Means by level of " + shortened(vector.name),
                 "Each component's means, with any covariates at their medians or commonest levels."};
   for (const auto [i, component] : components | std::views::enumerate) {
@@ -117,20 +114,20 @@ Figure profile_figure(const ShownRows& rows, const VectorResponse& vector) {
         layer_of(few ? Mark::points : Mark::line, component, component_name(rows.fitted.structure, component));
     layer.size = few ? 8 : 1.5;
     for (const std::size_t j : thinned(vector.dimension, 1000)) {
-      add_point(layer, static_cast<double>(j) + (few ? dodge(i, components.size()) : 1),
-                means.values[i * vector.dimension + j]);
+      const double mean = means.values[i * vector.dimension + j];
+      const auto place = static_cast<double>(j + 1);
+      few ? add_point(layer, mean, vector.dimension - place) : add_point(layer, place, mean);
     }
     figure.layers.push_back(std::move(layer));
   }
   const char* const label = vector.levels.empty() ? "column" : "level";
-  fit_axes(figure, label, "mean", true);
+  fit_axes(figure, few ? "mean" : label, "mean", !few);
   if (few) {
     const auto name = [&](int j) {
       return vector.levels.empty() ? rows.response_name(vector.first + j) : vector.levels[j];
     };
-    figure.x = level_axis(
-        label, std::views::iota(0, vector.dimension) | std::views::transform(name) | std::ranges::to<std::vector>(),
-        54 / vector.dimension);
+    const auto names = std::views::iota(0, vector.dimension) | std::views::reverse | std::views::transform(name);
+    figure.y = level_axis(label, names | std::ranges::to<std::vector>(), 24);
   }
   return figure;
 }

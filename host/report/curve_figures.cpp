@@ -7,6 +7,8 @@
 #include <ranges>
 #include <set>
 
+#include <map>
+#include "host/formula/table_view.hpp"
 #include "host/predict/needs.hpp"
 #include "host/report/figures.hpp"
 #include "host/table/suggest.hpp"
@@ -67,17 +69,23 @@ std::optional<Sweep> sweep_of(const ShownRows& rows, const std::string& name) {
     return std::nullopt;
   }
   const auto label = [&](double cell) {
-    return column.text ? column.dictionary[static_cast<std::size_t>(cell)] : fmt::format("{}", cell);
+    const std::string text = column.text ? column.dictionary[static_cast<std::size_t>(cell)] : fmt::format("{}", cell);
+    return !variable.text || formula::are_truths(variable.levels) ? formula::truth_level(text) : text;
   };
   sweep.cells.assign_range(distinct);
   if (column.text) {
     std::ranges::sort(sweep.cells, {}, label);
+    sweep.cells.erase(std::ranges::unique(sweep.cells, {}, label).begin(), sweep.cells.end());
+  }
+  std::map<double, double> places;
+  for (const double cell : distinct) {
+    places[cell] = static_cast<double>(std::ranges::find(sweep.cells, label(cell), label) - sweep.cells.begin());
   }
   for (double& cell : sweep.rows) {
-    cell = static_cast<double>(std::ranges::find(sweep.cells, cell) - sweep.cells.begin());
+    cell = places[cell];
   }
   sweep.axis = level_axis(name, sweep.cells | std::views::transform(label) | std::ranges::to<std::vector>(),
-                          54 / distinct.size());
+                          54 / sweep.cells.size());
   sweep.places = sweep.axis.ticks;
   return sweep;
 }
@@ -190,8 +198,8 @@ Figure data_figure(const ShownRows& rows, const Sweep& sweep, int response, bool
   std::ranges::transform(y, trials, y.begin(), std::divides());
   const std::string name = rows.response_name(response);
   Figure figure{"data", fmt::format("{} along {}", name, shortened(sweep.name)),
-                "Rows by their most probable component.", sweep.axis,
-                number_axis(std::ranges::max(trials) > 1 ? name + " per trial" : name, bulk_range(y))};
+                "Rows by their most probable component.", sweep.axis};
+  const Range range = bulk_range(y);
   const std::vector<int> components = shown_components(rows.fitted, structure.k());
   std::vector<Layer> means;
   try {
@@ -200,6 +208,12 @@ Figure data_figure(const ShownRows& rows, const Sweep& sweep, int response, bool
   } catch (const InputError&) {
     figure.caption += " There are no curves, since the model is not defined along the whole axis.";
   }
+  // The axis makes some room for bands that reach past the rows.
+  const Range bands = range_of(figure.layers, &Layer::y);
+  const double room = 0.2 * (range.high - range.low);
+  figure.y = number_axis(
+      std::ranges::max(trials) > 1 ? name + " per trial" : name,
+      {std::clamp(bands.low, range.low - room, range.low), std::clamp(bands.high, range.high, range.high + room)});
   std::vector<double> x = sweep.rows;
   const RandomKey jitter;
   for (Row row = 0; sweep.factor && row < rows.count(); ++row) {

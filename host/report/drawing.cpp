@@ -12,8 +12,8 @@
 namespace cumix::drawing {
 namespace {
 
-/// From the palette of Okabe and Ito, for readers who are colour-blind. With the five symbols, 35 components differ.
-constexpr std::array colours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"};
+/// From the palette of Okabe and Ito, for readers who are colour-blind. With the five symbols, 30 components differ.
+constexpr std::array colours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"};
 constexpr int symbols = 5;
 
 /// The least of 1, 2 and 5 times a power of ten that is no less.
@@ -44,7 +44,8 @@ Layer layer_of(Mark mark, int component, std::string label) {
           .label = std::move(label),
           .colour = component == 0 ? "#666666" : colours[style % colours.size()],
           .symbol = static_cast<Figure::Symbol>(style % symbols),
-          .size = mark == Mark::points ? 6.0 : 2.0};
+          .size = mark == Mark::points ? 6.0 : 2.0,
+          .dashed = style / colours.size() % 2 == 1};
 }
 
 Layer guide(double x0, double y0, double x1, double y1) {
@@ -87,12 +88,17 @@ void add_band(Layer& area, std::span<const double> x, std::span<const double> lo
   }
 }
 
+// Names that are alike differ most often at their ends.
 std::string shortened(std::string_view name, std::size_t most_characters) {
   const std::string text = printable(name);
-  std::size_t characters = 0;
-  const auto cut = std::ranges::find_if(
-      text, [&](unsigned char byte) { return (byte & 0xC0) != 0x80 && ++characters > most_characters; });
-  return cut == text.end() ? text : std::string(text.begin(), cut) + "…";
+  const std::size_t count = characters(text);
+  const auto start_of = [&](std::size_t character) {
+    return std::ranges::find_if(text, [&](unsigned char byte) { return (byte & 0xC0) != 0x80 && character-- == 0; });
+  };
+  const std::size_t head = (most_characters - 1) / 2;
+  return count <= most_characters ? text
+                                  : std::string(text.begin(), start_of(head)) + "…" +
+                                        std::string(start_of(count - (most_characters - 1 - head)), text.end());
 }
 
 std::string component_name(const Structure& structure, int component) {

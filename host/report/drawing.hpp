@@ -31,7 +31,7 @@ void add_box(Layer& area, double x0, double y0, double x1, double y1);
 /// Fills the space between two curves, where both are numbers.
 void add_band(Layer& area, std::span<const double> x, std::span<const double> lower, std::span<const double> upper);
 
-/// Without control characters, and cut short if it is long.
+/// Without control characters, and without its middle if it is long.
 std::string shortened(std::string_view name, std::size_t most_characters = 40);
 
 /// `component 2`, or `point mass at 0`.

@@ -43,7 +43,7 @@ std::optional<std::size_t> weight_column(const Design& design, const Table& tabl
 }
 
 std::vector<Row> complete_rows(const Structure& structure, const Table& table, int threads) {
-  // This names a column that is absent or of the wrong kind, and any cell that the model cannot take.
+  // This names a column that is absent.
   const std::vector<PredictedColumn> columns = memberships(structure);
   for (const std::string& name : variables_of(structure.design, Needs(structure, columns).expressions())) {
     static_cast<void>(table.index_of(name));
@@ -109,6 +109,12 @@ ComponentLaws::ComponentLaws(const Fitted& fitted, const Table& table, int respo
       first_column_.push_back(static_cast<int>(outputs.size()));
       for (int j = 0; j < factor.family->traits.parameter_count; ++j) {
         outputs.push_back({Kind::parameter, factor.first_predictor + j});
+      }
+      // One column of an mvt is a t with the vector's df.
+      const VectorResponse* const vector = fitted.structure.vector_of(response);
+      if (vector != nullptr && vector->kind == VectorKind::student && factor.component < fitted.structure.k()) {
+        families_[factor.component] = &find_family("student_t");
+        outputs.push_back({Kind::parameter, layout.members(factor.component, *vector).last()});
       }
     }
   }
@@ -226,7 +232,7 @@ void ShownRows::scatter(std::span<const double> x, std::span<const double> y, Fi
     drawing::add_point(entry->second, x[order[i]], y[order[i]]);
   }
   for (Figure::Layer& layer : layers | std::views::values) {
-    layer.size = shown > 500 ? 3.5 : 5;
+    layer.size = shown > 500 ? 4 : 6;
     layer.opacity = shown > 500 ? 0.5 : 0.7;
     figure.layers.push_back(std::move(layer));
   }

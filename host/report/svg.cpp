@@ -85,7 +85,7 @@ class Canvas {
 
   void draw_axes() {
     for (const auto& [tick, label] : std::views::zip(figure_.x.ticks, figure_.x.tick_labels)) {
-      const double half = text_width(label) / 2;
+      const double half = 0.58 * text_width(label);  // Digits are wide.
       write(R"(<path d="M{:.1f} {}V{}" stroke="#e8e8e8"/><text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
             across(tick), top, bottom, std::fmin(across(tick), width - half), bottom + 16, escaped(label));
     }

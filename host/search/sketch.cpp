@@ -68,7 +68,9 @@ Vector link_responses(const Sample& sample, const Factor& factor) {
     lowest = std::isinf(result[row]) ? lowest : std::fmin(lowest, result[row]);
   }
   std::ranges::replace(result, -HUGE_VAL, std::isinf(lowest) ? 0 : lowest);
-  if (factor.family->traits.power_tail != PowerTail::none) {
+  const VectorResponse* const vector = sample.objective().problem.structure.vector_of(factor.response);
+  if (factor.family->traits.power_tail != PowerTail::none ||
+      (vector != nullptr && vector->kind == VectorKind::student)) {
     rein_in(result);
   }
   return result;

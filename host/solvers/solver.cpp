@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "cumix/error.hpp"
-#include "host/solvers/finish.hpp"
 #include "host/table/suggest.hpp"
 
 namespace cumix {

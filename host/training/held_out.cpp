@@ -46,8 +46,7 @@ Split::Split(Likelihood& data, const Engine* validation, const Options& options)
   const Row units = unit_count(engine);
   const Row count = std::llround(share * static_cast<double>(units));
   if (count == 0 || count == units) {
-    throw InputError(fmt::format("--validation-split {} of {} {} leaves none to {}", share, units,
-                                 engine.group_starts().empty() ? "rows" : "groups",
+    throw InputError(fmt::format("--validation-split {} of {} {} leaves none to {}", share, units, unit_noun(engine),
                                  count == 0 ? "hold out" : "train on"));
   }
   std::vector<Row> taken = engine.shuffled_rows({options.seed, Purpose::held_out}, count);

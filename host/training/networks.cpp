@@ -31,7 +31,7 @@ Options with_default_split(Options options, const Likelihood& data, const Engine
     if (units < 10) {
       throw InputError(
           fmt::format("a network needs at least 10 {}, to hold some out for early stopping, but there are {}",
-                      data.engine.group_starts().empty() ? "rows" : "groups", units));
+                      unit_noun(data.engine), units));
     }
     options.validation_split = 0.1;
   }

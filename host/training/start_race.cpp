@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "host/search/starts.hpp"
-#include "host/solvers/finish.hpp"
 #include "host/solvers/solver.hpp"
 
 namespace cumix {

@@ -8,7 +8,6 @@
 
 #include "cumix/error.hpp"
 #include "host/search/no_fit.hpp"
-#include "host/solvers/finish.hpp"
 #include "host/solvers/solver.hpp"
 #include "host/training/held_out.hpp"
 #include "host/training/outcome.hpp"

@@ -6,6 +6,7 @@
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/rows/scan.hpp"
 #include "kernels/training/trainer.hpp"
+#include "kernels/unit_count.hpp"
 
 namespace cumix {
 namespace {
@@ -62,8 +63,8 @@ class SpreadEngine final : public Engine {
   /// Each rank takes a part of every batch from its own rows, and the devices add up the sums.
   [[nodiscard]] std::unique_ptr<Trainer> train(const TrainingRequest& request) const override {
     TrainingRequest own = request;
-    own.batches = Batches(rows(), units_of(*this), request.batch_rows).count;
-    bool possible = home_.make_summer && local_ && units_of(*local_) >= own.batches;
+    own.batches = Batches(rows(), unit_count(*this), request.batch_rows).count;
+    bool possible = home_.make_summer && local_ && unit_count(*local_) >= own.batches;
     for (const Engine*& watched : own.watched) {
       const auto* const spread = dynamic_cast<const SpreadEngine*>(watched);
       own.summed.push_back(spread != nullptr);
@@ -82,7 +83,7 @@ class SpreadEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
-    const auto bound = [&](int rank) { return units_of(*this) * rank / ranks_.size(); };
+    const auto bound = [&](int rank) { return unit_count(*this) * rank / ranks_.size(); };
     cpu::LowestRows lowest(count);
     for (const Row unit : ranks_.concatenate(
              cpu::lowest_draws(key, count, bound(ranks_.rank()), bound(ranks_.rank() + 1), home_.threads))) {
@@ -154,10 +155,6 @@ class SpreadEngine final : public Engine {
   }
 
  private:
-  static Row units_of(const Engine& engine) {
-    return engine.group_starts().empty() ? engine.rows() : std::ssize(engine.group_starts()) - 1;
-  }
-
   [[nodiscard]] Share even_share(std::span<const Row> group_starts, int rank) const {
     const auto bound = [&](int own) {
       return *std::ranges::lower_bound(group_starts, group_starts.back() * own / ranks_.size());

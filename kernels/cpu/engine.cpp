@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/cpu/interpreter.hpp"
 #include "kernels/cpu/lowest.hpp"
 #include "kernels/cpu/store.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/rows/interpreter.hpp"
 #include "kernels/training/trainer.hpp"
+#include "kernels/unit_count.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -35,8 +36,7 @@ class CpuEngine final : public Engine {
   }
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
-    const Row units = store_.group_starts.empty() ? rows() : std::ssize(store_.group_starts) - 1;
-    return lowest_draws(key, count, 0, units, store_.settings.threads);
+    return lowest_draws(key, count, 0, unit_count(*this), store_.settings.threads);
   }
 
   [[nodiscard]] std::unique_ptr<Engine> gather(std::span<const Row> rows, std::span<const double> multipliers,

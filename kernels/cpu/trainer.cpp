@@ -16,6 +16,7 @@
 #include "kernels/cpu/store.hpp"
 #include "kernels/cpu/weight_state.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/unit_count.hpp"
 
 namespace cumix::cpu {
 namespace {
@@ -77,7 +78,7 @@ SparseMap structured_part(const SparseMap& map, const Layout& layout, int end) {
 class CpuTrainer final : public Trainer {
  public:
   CpuTrainer(const Store& store, const TrainingRequest& request)
-      : Trainer(request, store.rows, store.group_starts.empty() ? store.rows : std::ssize(store.group_starts) - 1),
+      : Trainer(request, store.rows, unit_count(store.rows, store.group_starts)),
         store_(store),
         functions_(batch_functions(store.settings.instruction_set, store.settings.precision)),
         pieces_(count_pieces(store, batches_, request.layout, functions_.least_rows)),

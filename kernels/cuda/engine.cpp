@@ -6,6 +6,7 @@
 #include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/store.hpp"
 #include "kernels/training/trainer.hpp"
+#include "kernels/unit_count.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -40,8 +41,7 @@ class CudaEngine final : public Engine {
 
   [[nodiscard]] std::vector<Row> shuffled_rows(RandomKey key, Row count) const override {
     const Turn turn(context_);
-    const Row units = group_starts().empty() ? rows() : std::ssize(group_starts()) - 1;
-    return lowest_rows(context_, units, count, [&](Row first, Row draws, double* keys) {
+    return lowest_rows(context_, unit_count(*this), count, [&](Row first, Row draws, double* keys) {
       draw_uniform(key, first, draws, keys, context_.stream());
     });
   }

@@ -9,6 +9,7 @@
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/store.hpp"
 #include "kernels/cuda/training_kernels.hpp"
+#include "kernels/unit_count.hpp"
 
 namespace cumix::cuda {
 namespace {
@@ -24,7 +25,7 @@ constexpr Row steps_in_graph = 16;
 class CudaTrainer final : public Trainer {
  public:
   CudaTrainer(const Store& store, std::span<const Store* const> watched, const TrainingRequest& request)
-      : Trainer(request, store.rows, store.group_starts().empty() ? store.rows : std::ssize(store.group_starts()) - 1),
+      : Trainer(request, store.rows, unit_count(store.rows, store.group_starts())),
         context_(std::make_shared<Context>(
             Placement{.device = store.context->device, .allocator = store.context->placement().allocator})),
         summed_(request.summed) {

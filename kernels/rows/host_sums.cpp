@@ -17,7 +17,7 @@ void each_strip(Cursor& cursor, Row first, Row end, std::span<const Expression> 
   MatrixXd strip(strip_rows, columns.size());
   for (; first < end; first += strip_rows) {
     int filled = 0;
-    cursor.each_run(first, std::min(end, first + strip_rows), [&](cpu::Interpreter& rows, int kept) {
+    cursor.each_run(first, std::min(end, first + strip_rows), [&](Interpreter& rows, int kept) {
       for (Eigen::Index column = 0; column < strip.cols(); ++column) {
         std::ranges::copy(rows.evaluate(columns[column]), &strip(filled, column));
       }

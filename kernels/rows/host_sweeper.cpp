@@ -10,7 +10,6 @@
 namespace cumix {
 namespace {
 
-using cpu::Interpreter;
 using strips::Cursor;
 
 /// Calls visit(interpreter, kept) for each run of kept rows, in order.

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/cpu/interpreter.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/rows/interpreter.hpp"
 #include "kernels/rows/sweeper.hpp"
 
 // How the host walks a source. Strips and blocks are ranges of the source's row index, so what is summed together
@@ -13,7 +13,7 @@
 
 namespace cumix::strips {
 
-inline constexpr Row strip_rows = cpu::Interpreter::strip_rows;
+inline constexpr Row strip_rows = Interpreter::strip_rows;
 inline constexpr Row block_rows = 16 * strip_rows;
 
 /// One thread's place in a source.
@@ -53,7 +53,7 @@ class Cursor {
   const Expression* keep_;
   Chunk chunk_;
   Row chunk_end_ = 0;
-  cpu::Interpreter interpreter_;
+  Interpreter interpreter_;
 };
 
 /// Calls `measure(cursor, first, end)` for each block, in parallel, and `merge` on the results, in row order, until

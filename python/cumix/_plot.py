@@ -36,7 +36,8 @@ def _draw(axes: Any, figure: dict[str, Any]) -> None:
     for order, layer in enumerate(figure["layers"]):
         _draw_layer(axes, layer, order)
     x, y = figure["x"], figure["y"]
-    axes.set_xticks(x["ticks"], x["tick_labels"])
+    crowded = max(map(len, x["tick_labels"]), default=0) * len(x["ticks"]) > 45
+    axes.set_xticks(x["ticks"], x["tick_labels"], rotation=30 * crowded)
     axes.set_yticks(y["ticks"], y["tick_labels"])
     axes.set(title=figure["title"], xlabel=x["label"], ylabel=y["label"], gid=figure["kind"])
     axes.set(xlim=(x["low"], x["high"]), ylim=(y["low"], y["high"]))

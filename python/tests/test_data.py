@@ -129,7 +129,7 @@ def test_long_identifiers_stay_apart(missing):
 def test_numbers_stand_for_the_categories_that_spell_them(lines):
     data = lines.assign(g=[1, 2, 10] * 100, flag=[True, False] * 150)
     fit = cumix.fit(data.astype({"g": "category", "flag": str}), "y ~ g + flag", k=1)
-    assert list(fit.coefficients["term"][1:4]) == ["g10", "g2", "flagTrue"]
+    assert list(fit.coefficients["term"][1:4]) == ["g10", "g2", "flagTRUE"]
     expected = fit.predict(data.astype(str))
     assert fit.predict(data).equals(expected)
     assert fit.predict(data.astype({"g": float}).astype({"g": "category"})).equals(expected)
@@ -194,6 +194,9 @@ def test_every_spelling_of_true_and_false_is_the_same_level(lines, tmp_path):
     sources = [lines.assign(f=flag), *sorted(tmp_path.iterdir())]
     fits = [cumix.fit(source, "y ~ x + f", k=1) for source in sources]
     assert [fit.coefficients["term"][2] for fit in fits] == ["f", "fTRUE", "fTRUE", "fTRUE"]
+    lines.assign(f=flag.astype(int)).to_csv(tmp_path / "digits.csv", index=False)
+    sources.append(tmp_path / "digits.csv")
+    fits.append(cumix.fit(sources[2], 'y ~ x + I(f == "true")', k=1))
     expected = fits[0].predict(sources[0])["mean"].to_numpy()
     for fit in fits:
         for source in sources:

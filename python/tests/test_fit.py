@@ -167,3 +167,8 @@ def test_the_manual_runs(tmp_path, monkeypatch):
                 continue
             exec(block.replace("examples/data/", ""), names)
     assert names["result"].fun == pytest.approx(-names["fit"].loglik, abs=1e-4)
+
+
+def test_a_model_without_covariates_can_be_defined_on_any_table(lines):
+    model = cumix.define("cbind(a, b) ~ 1", {"a.mu[1]:(Intercept)": 3}, lines, family="mvnormal", k=1)
+    assert model.predict(lines)["a.mean"].tolist() == [3] * len(lines)

@@ -8,6 +8,7 @@
 
 #include "kernels/family_table.hpp"
 #include "tests/api/support.hpp"
+#include "tests/families/cases.hpp"
 
 namespace cumix::testing {
 namespace {
@@ -17,25 +18,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::IsNan;
-
-/// For each parameter, the intercepts of two components that are well apart.
-const std::map<std::string, std::vector<std::pair<double, double>>> intercepts{
-    {"student_t", {{0, 12}, {0, -0.5}, {1, 0.5}}},
-    {"logistic", {{0, 10}, {0, -0.5}}},
-    {"cauchy", {{0, 12}, {0, -0.5}}},
-    {"gumbel", {{0, 10}, {0, -0.5}}},
-    {"lognormal", {{0, 4}, {-0.3, -0.7}}},
-    {"inverse_gaussian", {{0, 3}, {1, 5}}},
-    {"inverse_gamma", {{0, 4}, {1, 0.3}}},
-    {"weibull", {{0, 4}, {0.2, 1}}},
-    {"exponential", {{-1, 3}}},
-    {"pareto", {{-2, 6}, {0.7, 0.3}}},
-    {"half_normal", {{-1, 3}}},
-    {"half_cauchy", {{-2, 4}}},
-    {"chi_squared", {{0.5, 3.5}}},
-    {"beta", {{-1.5, 2}, {2.5, 3}}},
-    {"geometric", {{0, 4}}},
-    {"beta_binomial", {{-1.5, 1.5}, {2.5, 3}}}};
 
 Data covariates(int rows) {
   Simulator draws(5);
@@ -53,7 +35,10 @@ class Refit : public ::testing::TestWithParam<std::tuple<std::string, int>> {};
 
 std::vector<std::string> refitted_families() {
   std::vector<std::string> names;
-  std::ranges::transform(intercepts, std::back_inserter(names), [](const auto& entry) { return entry.first; });
+  // A mixture of single trials is not identified.
+  for (const Family& family : builtin_families()) {
+    names.insert(names.end(), family.traits.support == Support::binary ? 0 : 1, family.traits.name);
+  }
   return names;
 }
 
@@ -75,7 +60,7 @@ TEST_P(Refit, RecoversCovariatesInEveryParameter) {
     if (j > 0) {
       description.responses[0].params.push_back(parameter + " ~ x");
     }
-    const auto [first, second] = intercepts.at(name).at(j);
+    const auto [first, second] = test_values(name).intercepts.at(j);
     values.insert(values.end(), {parameter + "[1]:(Intercept) = " + std::to_string(first), parameter + "[1]:x = 0.3"});
     if (k == 2) {
       values.insert(values.end(),

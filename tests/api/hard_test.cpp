@@ -100,6 +100,13 @@ TEST(Hard, AnOutlierThatTakesAllTheDigitsIsRefused) {
   EXPECT_THAT([&] { fit(data, model_of("y ~ 1", 2, {"poisson"})); }, ThrowsMessage<InputError>(HasSubstr("row 9")));
 }
 
+TEST(Hard, ALongTailIsNoOutlier) {
+  const TwoLines lines(500);
+  const Data data = lines.data().add_numbers("days", Simulator::column(500, [](int i) { return 7.0 * i; }));
+  EXPECT_THAT(fit(data, model_of("y ~ x + I(exp(-days / 10))", 2)).summary().warnings,
+              ::testing::Not(Contains(HasSubstr("outlier"))));
+}
+
 TEST(Hard, ComponentsThatCoincideAreReported) {
   const Data data = Data().add_numbers("y", Simulator::column(300, [](int i) { return 7 + i % 3; }));
   EXPECT_THAT(fit(data, model_of("y ~ 1", 3, {"poisson"})).summary().warnings,

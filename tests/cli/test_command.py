@@ -124,7 +124,7 @@ class Workflow(CommandCase):
 
     def test_help_and_devices(self):
         self.assertIn("predict", self.succeeds("--help"))
-        self.assertIn("negbinomial", self.succeeds("fit", "--help"))
+        self.assertIn("negbinomial: log mu, log size", self.succeeds("fit", "--help"))
         self.assertIn("posterior", self.succeeds("predict", "--help"))
         self.assertRegex(self.succeeds("devices"), r"^cpu\t\d+ thread.*\ncuda")
 

@@ -1,4 +1,4 @@
-cumix_stage(engine_problems SOURCES group_reference.cpp problem.cpp reference.cpp USES cumix_kernels)
+cumix_stage(engine_problems SOURCES group_reference.cpp problem.cpp reference.cpp USES cumix_kernels cumix_family_cases)
 
 add_library(cumix_engine_suite OBJECT
   suite.cpp suite_entropy.cpp suite_forms.cpp suite_groups.cpp suite_levels.cpp suite_links.cpp suite_networks.cpp

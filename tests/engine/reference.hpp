@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tests/engine/problem.hpp"
-#include "tests/engine/textbook.hpp"
+#include "tests/families/cases.hpp"
 
 // The model as a plain loop in long double, from the textbook densities, with derivatives by finite differences.
 

@@ -1,52 +1,19 @@
-// The common test of a family's distribution function, mode and sampler. A family needs entries in `members_of` and in
-// known_tails.cpp.
+// The common test of a family's distribution function, mode and sampler.
 
 #include <boost/math/distributions/chi_squared.hpp>
-#include <map>
 
+#include <ranges>
 #include "tests/families/support.hpp"
 
 namespace cumix::testing {
 namespace {
 
 std::vector<Member> members_of(const std::string& family) {
-  const std::vector<double> shapes{1e-9, 0.019, 0.021, 0.4, 1, 2.5, 30, 99, 101, 5e3, 1e6, 1e9};
-  const std::vector<double> means{1e-7, 0.3, 4, 9.9, 10, 37.5, 100, 1234.5, 1e6, 1e9};
-  const std::vector<double> probabilities{1e-9, 0.02, 0.3, 0.5, 0.93, 1 - 1e-9};
-  const std::map<std::string, std::pair<std::vector<double>, std::vector<double>>> grids{
-      {"normal", {{0, -3}, {1, 0.01}}},
-      {"laplace", {{0, -3}, {1, 0.01}}},
-      {"gamma", {{1, 250}, shapes}},
-      {"poisson", {means, {0}}},
-      {"negbinomial", {{1e-7, 0.3, 9.9, 150, 1e6}, {1e-9, 0.019, 0.4, 1, 30, 101, 1e6, 1e15}}},
-      {"bernoulli", {probabilities, {1}}},
-      {"binomial", {probabilities, {0, 1, 7, 20, 34, 500, 1e6, 1e9}}},
-      {"student_t", {{-3}, {0.5}}},
-      {"logistic", {{0, -3}, {1, 0.01}}},
-      {"cauchy", {{0, -3}, {1, 0.01}}},
-      {"gumbel", {{0, -3}, {1, 0.01}}},
-      {"lognormal", {{0, -3}, {0.02, 0.7, 2}}},
-      {"inverse_gaussian", {{1, 250}, {1e-9, 1e-4, 0.02, 1, 30, 5e3, 1e8}}},
-      {"inverse_gamma", {{1, 250}, {0.019, 0.4, 1, 2.5, 30, 101, 1e6, 1e9}}},
-      {"weibull", {{1, 250}, {0.1, 0.7, 1, 2.5, 30, 1e4}}},
-      {"exponential", {{1e-7, 1, 250}, {0}}},
-      {"pareto", {{1, 250}, {0.02, 0.4, 1, 2.5, 30, 1e6, 1e15}}},
-      {"half_normal", {{1e-7, 1, 250}, {0}}},
-      {"half_cauchy", {{1e-7, 1, 250}, {0}}},
-      {"chi_squared", {{1e-6, 0.5, 2, 7, 300, 1e9}, {0}}},
-      {"beta", {{1e-6, 0.02, 0.5, 0.93}, {0.6, 2, 30, 5e3, 1e6}}},
-      {"geometric", {means, {0}}},
-      {"beta_binomial", {{1e-6, 0.3, 0.93}, {1e-4, 0.9, 2.5, 60, 1e5, 1e15}}}};
-  // The third parameter, or the trials.
-  const std::map<std::string, std::vector<double>> thirds{{"student_t", {0.035, 0.4, 1, 2.5, 15, 17, 300, 1e6, 1e15}},
-                                                          {"beta_binomial", {0, 1, 12, 2000, 2001, 60'000}}};
+  const TestValues& values = test_values(family);
   std::vector<Member> members;
-  for (const double first : grids.at(family).first) {
-    for (const double second : grids.at(family).second) {
-      for (const double third : thirds.contains(family) ? thirds.at(family) : std::vector<double>{1}) {
-        members.push_back({family, {{first, second, third}, family == "binomial" ? second : third}});
-      }
-    }
+  for (const auto [first, second, third] :
+       std::views::cartesian_product(values.firsts, values.seconds, values.thirds)) {
+    members.push_back({family, {{first, second, third}, third}});
   }
   return members;
 }

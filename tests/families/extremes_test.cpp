@@ -5,7 +5,7 @@
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include "tests/engine/problem.hpp"
-#include "tests/engine/textbook.hpp"
+#include "tests/families/cases.hpp"
 #include "tests/families/lanes.hpp"
 
 namespace cumix::testing {

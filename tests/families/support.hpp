@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernels/distribution/functionals.hpp"
-#include "tests/families/known_tails.hpp"
+#include "tests/families/cases.hpp"
 
 namespace cumix::testing {
 

@@ -6,7 +6,7 @@
 #include "kernels/rows/program.hpp"
 #include "kernels/rows/source.hpp"
 
-namespace cumix::cpu {
+namespace cumix {
 
 /// Runs row programs on a host chunk, one instruction at a time over a strip of rows. One for each thread.
 class Interpreter {
@@ -48,4 +48,4 @@ class Interpreter {
   std::vector<double> stack_ = std::vector<double>(max_stack_depth * strip_rows);
 };
 
-}  // namespace cumix::cpu
+}  // namespace cumix

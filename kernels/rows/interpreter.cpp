@@ -1,11 +1,11 @@
-#include "kernels/cpu/interpreter.hpp"
+#include "kernels/rows/interpreter.hpp"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <utility>
 
-namespace cumix::cpu {
+namespace cumix {
 namespace {
 
 template <Op op>
@@ -139,4 +139,4 @@ std::span<const double> Interpreter::evaluate(const Expression& expression) {
   return {stack_.data(), static_cast<std::size_t>(rows_)};
 }
 
-}  // namespace cumix::cpu
+}  // namespace cumix
