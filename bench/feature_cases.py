@@ -20,6 +20,7 @@ class Case:
     source: Source = field(default_factory=Source)
     options: dict[str, str] = field(default_factory=dict)  # Where they differ from the source's.
     peers: tuple[Peer, ...] = ()
+    comparable: bool = True  # Whether the peers report the same likelihood.
     work: str = "fit"  # Or read, design, predict, simulate or report.
     argument: str = "-"
 
@@ -50,15 +51,16 @@ MATRIX = "as.matrix(d[paste0('x', 1:7)])"
 CURVE = "y ~ x1 + I(3 * sin(7 * u))"
 SURFACE = "y ~ I(4 * sin(5 * u) * cos(4 * v))"
 TERMS = "y ~ poly(x1, 3) + x2 * factor(g) + log(u) + x3:x4"
-PEERLESS = ["laplace", "logistic", "cauchy", "gumbel", "student_t", "inverse_gamma", "inverse_gaussian", "weibull", "chi_squared", "exponential", "pareto", "half_normal", "half_cauchy", "beta", "geometric", "negbinomial"]
+PEERLESS = ["laplace", "logistic", "cauchy", "gumbel", "student_t", "inverse_gamma", "inverse_gaussian", "weibull"]
+PEERLESS += ["chi_squared", "exponential", "pareto", "half_normal", "half_cauchy", "beta", "geometric", "negbinomial"]
 
 
 def families() -> list[Case]:
     cases = [
         Case("normal", peers=flexmix() + in_r("mixtools", "mixtools", f"regmixEM(d$y, {MATRIX})")),
-        Case("lognormal", Source("lognormal"), peers=flexmix(f"log(y) ~ {LINEAR}")),
+        Case("lognormal", Source("lognormal"), peers=flexmix(f"log(y) ~ {LINEAR}"), comparable=False),
         Case("poisson", Source("poisson"), peers=flexmix(more="model = FLXMRglm(family = 'poisson')")),
-        Case("gamma", Source("gamma"), peers=flexmix(more="model = FLXMRglm(family = 'Gamma')")),
+        Case("gamma", Source("gamma")),
         Case("binomial", Source("binomial", 2, COUNTS), peers=flexmix(COUNTS, "model = FLXMRglm(family = 'binomial')")),
         Case(
             "bernoulli",
@@ -81,9 +83,7 @@ def families() -> list[Case]:
 
 def terms() -> list[Case]:
     def bam(formula: str) -> tuple[Peer, ...]:
-        return in_r(
-            "mgcv", "mgcv", f"bam({formula}, data = transform(d, h = factor(h)), discrete = TRUE, nthreads = 2)"
-        )
+        return in_r("mgcv", "mgcv", f"bam({formula}, data = d, discrete = TRUE, nthreads = 2)")
 
     def glmnet(alpha: int) -> tuple[Peer, ...]:
         return in_r("glmnet", "glmnet", f"glmnet({MATRIX}, d$y, 'poisson', alpha = {alpha})")
@@ -120,7 +120,13 @@ def terms() -> list[Case]:
         Case("te", Source(k=1, formula=SURFACE), {"formula": "y ~ te(u, v)"}, bam("y ~ te(u, v, bs = 'ps', k = 7)")),
         Case("kernel", Source(formula=CURVE), {"formula": "y ~ x1 + kernel(u)"}),
         Case("large factor", levels, {"formula": "y ~ x1 + factor(h)"}),
-        Case("ri", levels, {"formula": "y ~ x1 + ri(h)"}, in_r("lme4", "lme4", "lmer(y ~ x1 + (1 | h), d)")),
+        Case(
+            "ri",
+            levels,
+            {"formula": "y ~ x1 + ri(h)"},
+            in_r("lme4", "lme4", "lmer(y ~ x1 + (1 | h), d)"),
+            comparable=False,
+        ),
         Case("lasso", Source("poisson", 1), {"formula": f"y ~ lasso({listed})"}, glmnet(1)),
         Case("ridge", Source("poisson", 1), {"formula": f"y ~ ridge({listed})"}, glmnet(0)),
         Case("lasso, mixture", options={"formula": f"y ~ lasso({listed})"}),
@@ -132,7 +138,12 @@ def terms() -> list[Case]:
 def solvers() -> list[Case]:
     classify = {"em": "weighted", "plain_em": "weighted", "cem": "CEM", "sem": "SEM"}
     cases = [
-        Case(name, options={"solver": name}, peers=flexmix(more=f"control = list(classify = '{kind}')"))
+        Case(
+            name,
+            options={"solver": name},
+            peers=flexmix(more=f"control = list(classify = '{kind}')"),
+            comparable=name != "cem",
+        )
         for name, kind in classify.items()
     ]
     cases += [Case(name, options={"solver": name}) for name in ("smem", "lbfgs", "cg", "descent", "trust_region")]
@@ -143,7 +154,7 @@ def solvers() -> list[Case]:
 def inference() -> list[Case]:
     fitted = flexmix()[0].call
     return [
-        Case("k from 1 to 4", options={"k": "1:4"}, peers=in_r("flexmix", "flexmix", STEP)),
+        Case("k from 1 to 4", options={"k": "1:4"}, peers=in_r("flexmix", "flexmix", STEP), comparable=False),
         Case("k auto", options={"k": "auto"}),
         Case("cross-validation", options={"k": "1:3", "criterion": "cv"}),
         Case("observed errors", peers=in_r("flexmix", "flexmix", f"refit({fitted})")),

@@ -63,7 +63,8 @@ def draw(source: Source, rows: int) -> Columns:
     options: dict[str, Any] = {"family": source.family, "k": source.k, "gate": source.gate}
     options |= ({"inflate": 0} if source.inflate else {}) | ({"group": "id"} if source.group else {})
     few = {name: values[:5000] for name, values in columns.items()}
-    table = cumix.define(source.formula, {}, few, **options).coefficients
+    directions = {f"y1.mu[{k + 1}]:(Intercept)": 1 for k in range(source.k) if source.family == "vmf"}
+    table = cumix.define(source.formula, directions, few, **options).coefficients
     model = cumix.define(source.formula, coefficients(table, source, np.random.default_rng(78)), few, **options)
     if "cbind(y1" in source.formula and source.family == "multinomial":
         columns |= {f"y{j}": np.full(rows, 3.0) for j in range(1, 7)}

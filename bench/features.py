@@ -6,13 +6,14 @@ it has taken three times as long as cumix, and 3 s. `passes` is the time over th
 """
 
 import argparse
+import contextlib
 import math
 import re
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -115,11 +116,9 @@ class Runner:
         described = {name: value for name, value in self.options.items() if name in ("family", "gate", "group")}
         described |= {name: self.options[name] for name in ("param", "inflate", "covariance") if name in self.options}
         for formula in (self.formula, "y ~ ."):
-            try:
+            with contextlib.suppress(cumix.InputError):
                 objective = cumix.Objective(self.files.columns, formula, k=self.case.source.k, **described)
                 return time_call(partial(objective.value_and_gradient, np.full(objective.size, 0.05))).seconds
-            except cumix.InputError:
-                continue
         return math.nan
 
 
@@ -137,6 +136,7 @@ def measure(case: Case, rows: int, options: argparse.Namespace) -> Result:
             ours |= {name: getattr(runner, name)() for name in options.interfaces if name != "cpp"}
         limit = max(3, 3 * ours["cpp"].seconds)
         peers = [(peer.name, runner.peer(peer, limit)) for peer in case.peers if options.peers]
+        peers = [(name, own if case.comparable else replace(own, loglik=math.nan)) for name, own in peers]
         fastest = min(peers, key=lambda peer: (math.isnan(peer[1].seconds), peer[1].seconds), default=None)
         return Result(case.name, rows, ours, ours["cpp"].seconds / runner.pass_seconds(), fastest)
 

@@ -1,8 +1,8 @@
 """Times one log-likelihood-and-gradient pass in cumix, jax.jit and torch.compile, on the same data, in one run.
 
 Every parameter and the gate are linear in every column, plus intercepts. Times are medians after compilation, and
-include bringing the value and the gradient to the host. The three results must agree. On the CPU each pass is also given
-as a share of its limit: the time to read its rows, or to do its products, whichever is longer.
+include bringing the value and the gradient to the host. The three results must agree. On the CPU each pass is also
+given as a share of its limit: the time to read its rows, or to do its products, whichever is longer.
 
 A normal case with `,scoring` also sums X'WX for each predictor, as an M-step needs. One with `,observed` sums
 the observed information, and has no peers.

@@ -116,7 +116,7 @@ std::optional<Outlier> find_outlier(const Structure& structure, const ColumnSums
     consider(design.columns[column], sums, column, -1);
   }
   if (furthest) {
-    const Expression differs = unary(unary(*values, {Op::is_level, 0, furthest->value}), {Op::is_level, 0, 0});
+    const Expression differs = negation(unary(*values, {Op::is_level, 0, furthest->value}));
     const std::optional<Offence> offence = scanner.first_failing(differs, *values);
     furthest->place = offence ? table.place(offence->row) : table.origin();
   }

@@ -23,6 +23,9 @@ struct Fitted {
 
   /// Of two of the summary's coefficients.
   [[nodiscard]] double covariance_of(int i, int j) const {
+    if (!covariance.empty() && covered.size() == summary.coefficients.size()) {
+      return covariance[triangle_index(i, j)];
+    }
     if (covariance.empty() || !std::ranges::binary_search(covered, i) || !std::ranges::binary_search(covered, j)) {
       const std::optional<double>& error = summary.coefficients[i].std_error;
       return i == j && error ? *error * *error : NAN;

@@ -11,6 +11,8 @@ namespace {
 
 /// The most numbers that the sums of one batch take.
 constexpr std::size_t batch_sums = std::size_t{1} << 19;
+/// With fewer, a pass costs little more than keeping its sums.
+constexpr Row least_rows_to_keep = 2000;
 constexpr std::size_t widest_whole_block = 48;
 
 /// Calls visit(i, j, value) for every entry of a block with `rows` rows and `columns` columns.
@@ -108,7 +110,20 @@ Pass& Likelihood::run(std::span<const Point> points, SumRequest request, double 
     row_sums -= own.lines * (problem.layout.predictors[own.predictor].indexed[own.term].levels - 10.0);
   }
   work_ += static_cast<double>(engine.rows()) * static_cast<double>(points.size()) * row_sums;
+  const bool kept = engine.rows() >= least_rows_to_keep && points.size() == 1 && variants[0] == 0 &&
+                    sums_.size() <= batch_sums && request.assignment == Assignment::posterior &&
+                    problem.layout.networks.empty();
+  const double rounding = kept && problem.kinked() ? smoothing : 0;
+  if (const auto latest = latest_.find(request); kept && latest != latest_.end() &&
+                                                 latest->second.smoothing == rounding &&
+                                                 latest->second.coefficients == coefficients_) {
+    sums_ = latest->second.sums;
+    return chosen;
+  }
   chosen.sum({coefficients_, smoothing, variants, keys}, sums_);
+  if (kept) {
+    latest_[request] = {coefficients_, rounding, sums_};
+  }
   return chosen;
 }
 

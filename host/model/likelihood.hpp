@@ -128,7 +128,16 @@ class Likelihood {
   Evaluation with_prior(const PassPlan& plan, std::size_t set, const Vector& theta, double share);
   Pass& pass(SumRequest request);
 
+  /// The latest pass of one request at one point. A solver, the choice of penalties and the standard errors each start
+  /// where the last has ended.
+  struct Latest {
+    Vector coefficients;
+    double smoothing = 0;
+    Vector sums;
+  };
+
   std::map<SumRequest, std::unique_ptr<Pass>> passes_;
+  std::map<SumRequest, Latest> latest_;
   Vector coefficients_;
   Vector theta_;  ///< Of the latest single evaluation.
   Vector sums_;

@@ -11,6 +11,7 @@
 #include "host/model/labels.hpp"
 #include "host/model/recipe.hpp"
 #include "host/predict/new_rows.hpp"
+#include "kernels/parallel.hpp"
 
 namespace cumix {
 namespace {
@@ -53,9 +54,11 @@ class Simulator {
         needs_(needs),
         table_(table),
         complete_(fitted, needs, table, hardware),
-        table_rows_(complete_.table_rows()),
         cycles_(rows > 0),
         count_(cycles_ ? rows : complete_.count()),
+        in_order_(!needs.groups() && count_ == table.rows() && count_ == complete_.count()),
+        table_rows_(in_order_ ? std::vector<Row>() : complete_.table_rows()),
+        threads_(hardware.threads),
         result_{cycles_ ? rows : table.rows()} {
     if (complete_.count() == 0) {
       throw InputError(fmt::format("{} has no complete row to simulate from", table.origin()));
@@ -66,7 +69,7 @@ class Simulator {
     }
     if (needs.groups()) {
       order_ = cycle(complete_.groups(), count_);
-    } else {
+    } else if (!in_order_) {
       order_.rows.resize(count_);
       std::iota(order_.rows.begin(), order_.rows.end(), Row{0});
     }
@@ -83,9 +86,10 @@ class Simulator {
     const bool as_stored = !needs_.groups() && count_ == complete_.count();
     complete_.write(outputs, as_stored ? nullptr : &originals, {seed, Purpose::simulation}, draws);
 
-    for (const std::string& name : variables_of(structure_.design, needs_.covariates())) {
-      copy_column(name);
-    }
+    const std::vector<std::string> names = variables_of(structure_.design, needs_.covariates());
+    result_.columns.resize(names.size());
+    for_each_index(names.size(), static_cast<double>(result_.rows), table_.device() == nullptr ? threads_ : 1,
+                   [&](std::size_t j) { result_.columns[j] = copy_of(names[j]); });
     add_groups();
     for (std::size_t j = 0; j + 1 < outputs.size(); ++j) {
       const int response = outputs[j].index;
@@ -121,6 +125,9 @@ class Simulator {
 
   /// From the order of the draws to that of the result.
   [[nodiscard]] std::vector<double> arranged(std::span<const double> drawn) const {
+    if (in_order_) {
+      return {drawn.begin(), drawn.begin() + count_};
+    }
     std::vector<double> values(result_.rows, NAN);
     for (Row i = 0; i < count_; ++i) {
       values[cycles_ ? order_.rows[i] : table_rows_[order_.rows[i]]] = drawn[i];
@@ -137,17 +144,23 @@ class Simulator {
     result_.columns.push_back({free_name(name), arranged(drawn), std::move(levels)});
   }
 
-  void copy_column(const std::string& name) {
-    if (taken(name)) {
-      return;
-    }
+  [[nodiscard]] Frame::Column copy_of(const std::string& name) const {
     const std::size_t index = table_.index_of(name);
-    const std::vector<double> cells = cells_of(table_, index);
-    std::vector<double> values(result_.rows);
-    for (Row row = 0; row < result_.rows; ++row) {
-      values[row] = cells[cycles_ ? table_rows_[row % complete_.count()] : row];
+    std::vector<double> cells = cells_of(table_, index);
+    if (cycles_ && !in_order_) {
+      std::vector<double> values(result_.rows);
+      for (Row row = 0; row < result_.rows; ++row) {
+        values[row] = cells[table_rows_[row % complete_.count()]];
+      }
+      cells = std::move(values);
     }
-    result_.columns.push_back({name, std::move(values), table_.columns()[index].dictionary});
+    return {name, std::move(cells), table_.columns()[index].dictionary};
+  }
+
+  void copy_column(const std::string& name) {
+    if (!taken(name)) {
+      result_.columns.push_back(copy_of(name));
+    }
   }
 
   /// Groups keep their labels unless there are new ones, in which case all are numbered from 1.
@@ -187,7 +200,7 @@ class Simulator {
     const std::vector<double> trials = complete_.evaluate(has_trials ? trials_of(response) : constant_expression(1));
     std::vector<double> failures(count_);
     for (Row i = 0; i < count_; ++i) {
-      failures[i] = trials[originals.rows[i]] - drawn[i];
+      failures[i] = trials[in_order_ ? i : originals.rows[i]] - drawn[i];
     }
     add_drawn(name_of(second), failures);
     if (has_trials && first.value.size() == 1) {  // This keeps the n of cbind(y, n - y).
@@ -201,9 +214,11 @@ class Simulator {
   const Needs& needs_;
   const Table& table_;
   NewRows complete_;
-  std::vector<Row> table_rows_;
   bool cycles_;
-  Row count_;         ///< Of draws.
+  Row count_;      ///< Of draws.
+  bool in_order_;  ///< Draw i is for row i of the table, so neither list of rows is needed.
+  std::vector<Row> table_rows_;
+  int threads_;
   GroupOrder order_;  ///< For each draw, its place in the cycle of complete rows.
   Frame result_;
 };

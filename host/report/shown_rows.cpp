@@ -10,6 +10,7 @@
 
 #include "host/formula/table_view.hpp"
 #include "host/model/groups.hpp"
+#include "host/model/labels.hpp"
 #include "host/model/recipe.hpp"
 #include "host/predict/needs.hpp"
 #include "kernels/cpu/distribution.hpp"
@@ -183,7 +184,7 @@ ShownRows::ShownRows(const Fitted& model, const Table& data, Hardware where, std
 }
 
 std::vector<double> ShownRows::cells(const std::string& column) const {
-  return Scanner(table_, constant_expression(1), 1).values(variable_expression(table_.index_of(column)));
+  return cells_of(table_, table_.index_of(column));
 }
 
 std::vector<double> ShownRows::response(int index) const {

@@ -76,13 +76,16 @@ Sample::Sample(const Likelihood& data, Row count, RandomKey key, std::span<const
   engine_ = gather_units(data.engine, selection.units, selection.multipliers);
   whole_ = selection.multipliers.empty();
   values_ = engine_->read();
-  Weighting weighting{0, data.weighting.mean, static_cast<double>(data.engine.rows()) / rows()};
+  Weighting weighting{0, data.weighting.mean,
+                      static_cast<double>(data.engine.rows()) / static_cast<double>(engine_->rows())};
   const Draw distinct = group_starts().empty() ? distinct_rows(*engine_, values_) : selection;
   if (distinct.units.size() < selection.units.size()) {
     values_ = {};
     engine_ = gather_units(*engine_, distinct.units, distinct.multipliers);
     values_ = engine_->read();
   }
+  rows_ = static_cast<int>(engine_->rows());
+  weights_ = engine_->weighted() ? slot(engine_->slots() - 1) : weights_;
   for (int row = 0; row < rows(); ++row) {
     weighting.total += weight(row);
   }
@@ -90,7 +93,8 @@ Sample::Sample(const Likelihood& data, Row count, RandomKey key, std::span<const
 }
 
 Row sample_rows(const Problem& problem, const Engine& engine) {
-  constexpr Row usual = 6000;
+  // A lone component has one maximum, so its sample need only give a start and a metric.
+  const Row usual = problem.components() == 1 ? std::clamp<Row>(engine.rows() / 20, 1500, 6000) : 6000;
   const Row affordable = std::max<Row>(engine.rows() / 4, 1'000'000 / engine.slots());
   const Row enough_groups = 100 * problem.components() * (engine.rows() / unit_count(engine));
   const Row numbers_in_row = problem.structure.vectors.empty() ? 1 : std::ssize(problem.scaling.responses);

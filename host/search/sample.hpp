@@ -17,7 +17,7 @@ class Sample {
   Sample(const Likelihood& data, Row count, RandomKey key, std::span<const Row> certain = {});
 
   [[nodiscard]] Likelihood& objective() const { return *objective_; }
-  [[nodiscard]] int rows() const { return static_cast<int>(engine_->rows()); }
+  [[nodiscard]] int rows() const { return rows_; }
 
   /// Whether it has all of the data.
   [[nodiscard]] bool whole() const { return whole_; }
@@ -27,12 +27,14 @@ class Sample {
   [[nodiscard]] std::span<const double> slot(int index) const {
     return std::span(values_).subspan(static_cast<std::size_t>(index) * rows(), rows());
   }
-  [[nodiscard]] double weight(int row) const { return engine_->weighted() ? slot(engine_->slots() - 1)[row] : 1; }
+  [[nodiscard]] double weight(int row) const { return weights_.empty() ? 1 : weights_[row]; }
 
  private:
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Likelihood> objective_;
   Vector values_;
+  int rows_ = 0;
+  std::span<const double> weights_;  ///< Among the values, if there are any.
   bool whole_ = false;
 };
 

@@ -20,6 +20,10 @@ namespace {
 /// Some seconds of a core, in the units of Likelihood::work. Past this, a search does only what is likely to pay.
 constexpr double ample_work = 2e10;
 
+/// From one subsample to the next, up to a size that is small beside the rows.
+constexpr Row growth = 8;
+constexpr Row most_sample_cells = 4'000'000;
+
 /// That of one pass, in the same units.
 double pass_work(const Problem& problem, int rows) {
   return (rows + 100.0) * (row_coefficients(problem.layout) + 10.0 * problem.components());
@@ -130,7 +134,18 @@ class Search {
           std::back_inserter(thetas));
     }
     const int others = std::max(1, starts_ - static_cast<int>(thetas.size()));
-    race_starts(others, std::move(thetas));
+    // Each step of a vector is dear, and clusters in several dimensions that most starts agree on are seldom wrong.
+    constexpr int scouts = 16;
+    if (options_.starts > 0 || problem_.structure.vectors.empty() || !thetas.empty() || others < 2 * scouts) {
+      race_starts(others, std::move(thetas));
+      return;
+    }
+    race_starts(scouts);
+    if (!pool_.empty() && 3 * pool_[0].starts >= scouts) {
+      starts_ = scouts;
+    } else {
+      race_starts(others - scouts);
+    }
   }
 
   /// Everything collapsed. That may be the fault of a subsample, in which a rare level has too few rows to have a
@@ -306,22 +321,43 @@ class Search {
     }
   }
 
+  /// How many of the pool the subsample cannot tell from the best.
+  [[nodiscard]] std::ptrdiff_t count_contenders() const {
+    const double margin =
+        sample_->objective().weighting.unit() * (5 + 0.25 * std::fmin(problem_.df(), dense_parameters));
+    return std::ranges::count_if(
+        pool_, [&](const Candidate& c) { return c.ascent.score() > pool_[0].ascent.score() - margin; });
+  }
+
   /// The subsample's information at the best maximum, if that is the only contender and the information is definite.
-  /// Otherwise the subsample says too little, and the contenders race on all rows, which leaves their health renewed.
-  std::shared_ptr<const Information> leave_subsample(std::vector<Candidate>& pool) {
-    Likelihood& sample = sample_->objective();
-    const double threshold =
-        pool[0].ascent.score() - sample.weighting.unit() * (5 + 0.25 * std::fmin(problem_.df(), dense_parameters));
-    const auto contenders =
-        std::ranges::count_if(pool, [&](const Candidate& c) { return c.ascent.score() > threshold; });
-    if (contenders == 1 && solver_.finishing.method == Method::newton && problem_.has_newton()) {
-      const Ascent& best = pool[0].ascent;
-      auto metric = newton_metric(sample, best.theta, best.health,
-                                  sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
-      if (metric->definite()) {
-        return metric;
+  /// Otherwise the subsample says too little. The contenders then race on a larger one, and at last on all rows, which
+  /// leaves their health renewed.
+  std::shared_ptr<const Information> leave_subsample() {
+    const bool newton = solver_.finishing.method == Method::newton && problem_.has_newton();
+    while (!pool_.empty() && (newton || count_contenders() > 1)) {
+      if (count_contenders() == 1) {
+        Likelihood& sample = sample_->objective();
+        const Ascent& best = pool_[0].ascent;
+        auto metric = newton_metric(sample, best.theta, best.health,
+                                    sample.evaluate(best.theta, {Curvature::observed}, search_smoothing));
+        if (metric->definite()) {
+          return metric;
+        }
       }
+      if (4 * growth * rows_ > data_.engine.rows() || growth * rows_ * data_.engine.slots() > most_sample_cells ||
+          problem_.stopped()) {
+        break;
+      }
+      rows_ *= growth;
+      add_worst_rows();
     }
+    if (!pool_.empty()) {
+      race_on_all_rows(pool_, count_contenders());
+    }
+    return nullptr;
+  }
+
+  void race_on_all_rows(std::vector<Candidate>& pool, std::ptrdiff_t contenders) {
     std::vector<Candidate> field;
     for (const Candidate& candidate : std::span(pool).first(contenders)) {
       field.push_back({candidate.ascent.resumed(), candidate.starts});
@@ -335,15 +371,14 @@ class Search {
     for (Candidate& candidate : result.failed) {
       note_failure(std::move(candidate));
     }
-    return nullptr;
   }
 
   /// Finishes those in the pool that might be best, and empties it.
   std::optional<Candidate> finish_best() {
     problem_.announce(0.7, "finishing on all rows");
-    std::vector<Candidate> pool = std::exchange(pool_, {});
     const bool subsampled = !sample_->whole();
-    std::shared_ptr<const Information> metric = subsampled && !pool.empty() ? leave_subsample(pool) : nullptr;
+    std::shared_ptr<const Information> metric = subsampled ? leave_subsample() : nullptr;
+    std::vector<Candidate> pool = std::exchange(pool_, {});
     // A sample of all the rows has the same likelihood, and knows which rows are distinct.
     Likelihood& objective = subsampled ? data_ : sample_->objective();
     std::optional<Candidate> best;

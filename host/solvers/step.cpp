@@ -316,10 +316,16 @@ class Stepper {
     return corrected(theta, penaliser, [&](Vector& x) { metric_->solve(x); });
   }
 
+  /// On many rows, curvature changes little over the few steps that it takes to finish, and is dear to renew.
+  [[nodiscard]] int lasting_iterations() const {
+    return objective_.engine.rows() >= std::max<Row>(10'000, 200 * Row{problem_.map.size()}) ? 12 : 0;
+  }
+
   void decide() {
     const bool newton = settings_.method == Method::newton;
     if (a_.promise < tolerance()) {
-      if (newton && a_.information_age > 0 && settings_.confirms) {
+      if (newton && settings_.confirms &&
+          a_.information_age > (a_.information->definite() ? lasting_iterations() : 0)) {
         a_.information.reset();  // Only fresh curvature can confirm it.
       } else if (std::optional<Vector> upward = newton ? a_.information->upward_direction() : std::nullopt) {
         scale(*upward, dot(*upward, a_.gradient) < 0 ? -1 : 1);

@@ -142,6 +142,13 @@ class HostSweeper final : public Sweeper {
   [[nodiscard]] std::vector<double> picked(const Selection& rows, const Expression& column,
                                            std::span<const Row> picks) const override {
     std::vector<double> found;
+    if (keeps_all(rows.keep) && 100 * std::ssize(picks) < rows.source->rows()) {
+      Cursor cursor(rows);
+      for (const Row pick : picks) {
+        found.append_range(block_values(cursor, pick, pick + 1, column));
+      }
+      return found;
+    }
     Row seen = 0;
     const auto measure = [&](Cursor& cursor, Row first, Row end) { return block_values(cursor, first, end, column); };
     strips::reduce(rows, 8 * strips::block_rows, measure, [&](const std::vector<double>& values) {

@@ -34,6 +34,8 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   all_kept_ = true;
   bands_.resize(divide_up<std::size_t>(chunk.columns.size(), band_columns));
   std::ranges::for_each(bands_, [](Band& band) { band.looked_at = false; });
+  const auto forget_splines = [&] { std::ranges::for_each(splines_, [](Spline& own) { own.current = false; }); };
+  forget_splines();
   if (keeps_all(keep)) {
     return rows_;
   }
@@ -45,6 +47,7 @@ int Interpreter::select(const Chunk& chunk, Row first, const Expression& keep) {
   }
   all_kept_ = count == rows_;
   rows_ = count;
+  forget_splines();
   return count;
 }
 
@@ -120,6 +123,33 @@ void Interpreter::load(int index, double* values) {
   }
 }
 
+std::size_t Interpreter::push_spline(std::span<const Instruction> steps, double* values) {
+  const auto is_spline = [](const Instruction& step) { return step.op == Op::spline || step.op == Op::cyclic_spline; };
+  const auto last = std::ranges::find_if(
+      steps.subspan(1), [&](const Instruction& step) { return is_spline(step) || operand_count(step.op) != 1; });
+  if (last == steps.end() || !is_spline(*last)) {
+    return 0;
+  }
+  const std::span own(steps.begin(), last + 1);
+  auto known = std::ranges::find_if(splines_, [&](const Spline& spline) {
+    return spline.steps.back().a == last->a && std::ranges::equal(spline.steps, own);
+  });
+  if (known == splines_.end()) {
+    if (splines_.size() == most_splines) {
+      return 0;
+    }
+    known = splines_.insert(known, {Expression(own.begin(), own.end())});
+  }
+  if (!std::exchange(known->current, true)) {
+    load(own[0].index, known->values.data());
+    for (const Instruction& step : own.subspan(1)) {
+      strip_function[static_cast<std::size_t>(step.op)](step, known->values.data(), rows_);
+    }
+  }
+  std::copy_n(known->values.data(), rows_, values);
+  return own.size();
+}
+
 std::span<const double> Interpreter::evaluate(const Expression& expression) {
   if (expression.size() == 1 && expression[0].op == Op::variable) {
     if (const double* cells = in_place(expression[0].index)) {
@@ -127,13 +157,18 @@ std::span<const double> Interpreter::evaluate(const Expression& expression) {
     }
   }
   int depth = 0;
-  for (const Instruction& step : expression) {
+  for (std::span rest(expression); !rest.empty();) {
+    const Instruction& step = rest.front();
     double* operands = stack_.data() + (depth - operand_count(step.op)) * strip_rows;
-    if (step.op == Op::variable) {
-      load(step.index, operands);
-    } else {
+    std::size_t taken = 1;
+    if (step.op != Op::variable) {
       strip_function[static_cast<std::size_t>(step.op)](step, operands, rows_);
+    } else if (const std::size_t length = push_spline(rest, operands); length > 0) {
+      taken = length;
+    } else {
+      load(step.index, operands);
     }
+    rest = rest.subspan(taken);
     depth += stack_growth(step.op);
   }
   return {stack_.data(), static_cast<std::size_t>(rows_)};

@@ -34,6 +34,17 @@ class Interpreter {
     std::vector<double> cells;
   };
 
+  /// A spline of one variable. The columns of a tensor product read each many times.
+  struct Spline {
+    Expression steps;
+    bool current = false;  ///< The values are those of this strip.
+    std::vector<double> values = std::vector<double>(strip_rows);
+  };
+  static constexpr std::size_t most_splines = 256;
+
+  /// If the steps start with such a spline, pushes its values and returns its number of steps. Otherwise returns 0.
+  std::size_t push_spline(std::span<const Instruction> steps, double* values);
+
   /// The strip's cells of the column, if they can be read where they are or in their band.
   [[nodiscard]] const double* in_place(int index);
   [[nodiscard]] bool fill_band(std::span<const StridedColumn> columns, std::vector<double>& cells) const;
@@ -44,6 +55,7 @@ class Interpreter {
   int rows_ = 0;
   bool all_kept_ = true;
   std::vector<Band> bands_;
+  std::vector<Spline> splines_;
   std::vector<int> kept_ = std::vector<int>(strip_rows);
   std::vector<double> stack_ = std::vector<double>(max_stack_depth * strip_rows);
 };

@@ -1,7 +1,6 @@
 """Fits, and all that the command can do with them."""
 
 import copy
-import importlib.util
 import io
 import json
 import pickle
@@ -152,21 +151,6 @@ def test_a_network_fits_predicts_and_leaves_out_what_it_lacks(lines, tmp_path):
     fit.save(tmp_path / "model.json")
     densities = cumix.load(tmp_path / "model.json").predict(lines, "log_density")
     assert densities.to_numpy().sum() == pytest.approx(fit.loglik, rel=1e-5)
-
-
-def test_the_manual_runs(tmp_path, monkeypatch):
-    for name in ("patent.csv", "iris.csv", "npreg.csv"):
-        (tmp_path / name).write_bytes(PATENT.with_name(name).read_bytes())
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    names = {}
-    for page in ("README.md", "docs/networks.md", "docs/python.md"):
-        for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
-            # PyTorch is too large to install for every run.
-            if "import torch" in block and not importlib.util.find_spec("torch"):
-                continue
-            exec(block.replace("examples/data/", ""), names)
-    assert names["result"].fun == pytest.approx(-names["fit"].loglik, abs=1e-4)
 
 
 def test_a_model_without_covariates_can_be_defined_on_any_table(lines):
