@@ -1,5 +1,6 @@
 """What features.py times, and the peers that can do the same."""
 
+import os
 from dataclasses import dataclass, field
 
 from feature_data import COVARIATES, LINEAR, VECTOR, Source
@@ -44,6 +45,8 @@ def in_python(name: str, function: str) -> tuple[Peer, ...]:
     return (Peer(name, call=function),)
 
 
+SPARSE = "x <- sparse.model.matrix(~ x1 + factor(h), d); solve(crossprod(x), crossprod(x, d$y))"
+CORES = len(os.sched_getaffinity(0))
 EXPERTS = Source(k=3, gate="~ x1 + x2 + x3")
 GATE = "concomitant = FLXPmultinom(~ x1 + x2 + x3)"
 COUNTS = f"cbind(y, n - y) ~ {LINEAR}"
@@ -60,7 +63,7 @@ def families() -> list[Case]:
         Case("normal", peers=flexmix() + in_r("mixtools", "mixtools", f"regmixEM(d$y, {MATRIX})")),
         Case("lognormal", Source("lognormal"), peers=flexmix(f"log(y) ~ {LINEAR}"), comparable=False),
         Case("poisson", Source("poisson"), peers=flexmix(more="model = FLXMRglm(family = 'poisson')")),
-        Case("gamma", Source("gamma")),
+        Case("gamma", Source("gamma")),  # That of flexmix has the inverse link, and finds no start on these data.
         Case("binomial", Source("binomial", 2, COUNTS), peers=flexmix(COUNTS, "model = FLXMRglm(family = 'binomial')")),
         Case(
             "bernoulli",
@@ -83,7 +86,7 @@ def families() -> list[Case]:
 
 def terms() -> list[Case]:
     def bam(formula: str) -> tuple[Peer, ...]:
-        return in_r("mgcv", "mgcv", f"bam({formula}, data = d, discrete = TRUE, nthreads = 2)")
+        return in_r("mgcv", "mgcv", f"bam({formula}, data = d, discrete = TRUE, nthreads = {CORES})")
 
     def glmnet(alpha: int) -> tuple[Peer, ...]:
         return in_r("glmnet", "glmnet", f"glmnet({MATRIX}, d$y, 'poisson', alpha = {alpha})")
@@ -118,8 +121,10 @@ def terms() -> list[Case]:
             flexmix(f"y ~ x1 + {spline}", "model = FLXMRmgcv()"),
         ),
         Case("te", Source(k=1, formula=SURFACE), {"formula": "y ~ te(u, v)"}, bam("y ~ te(u, v, bs = 'ps', k = 7)")),
+        Case("ti", Source(k=1, formula=SURFACE), {"formula": "y ~ s(u) + s(v) + ti(u, v)"}),
+        Case("s, cyclic", curve, {"formula": 'y ~ x1 + s(u, bs = "cp")'}, bam("y ~ x1 + s(u, bs = 'cp', k = 20)")),
         Case("kernel", Source(formula=CURVE), {"formula": "y ~ x1 + kernel(u)"}),
-        Case("large factor", levels, {"formula": "y ~ x1 + factor(h)"}),
+        Case("large factor", levels, {"formula": "y ~ x1 + factor(h)"}, in_r("Matrix", "Matrix", SPARSE)),
         Case(
             "ri",
             levels,
@@ -166,13 +171,15 @@ def inference() -> list[Case]:
 
 def uses() -> list[Case]:
     in_numpy = ["mean", "sd", "gate", "parameters", "log_density", "cdf", "residual", "crps", "posterior", "cluster"]
-    others = ["component_mean", "component_sd", "quantile:0.05", "interval:0.9", "mode"]
+    in_numpy += ["component_mean", "component_sd"]
+    others = ["quantile:0.05", "interval:0.9", "mode"]
     counts = Source("negbinomial", 3, gate=EXPERTS.gate)
     cases = [Case(w, EXPERTS, peers=in_python("NumPy", w), work="predict", argument=w) for w in in_numpy]
     cases += [Case(what, EXPERTS, work="predict", argument=what) for what in others]
     cases += [Case(f"{w}, counts", counts, work="predict", argument=w) for w in ("quantile:0.05", "residual", "crps")]
     return [
         *cases,
+        Case("group_log_density", Source(group=True), work="predict", argument="group_log_density"),
         Case("simulate", EXPERTS, peers=in_python("NumPy", "simulate"), work="simulate"),
         Case("report", EXPERTS, work="report"),
     ]

@@ -58,17 +58,17 @@ def coefficients(table: Any, source: Source, random: np.random.Generator) -> dic
     return values
 
 
-def draw(source: Source, rows: int) -> Columns:
-    columns = covariates(rows, np.random.default_rng(77))
+def draw(source: Source, rows: int, seed: int = 1) -> Columns:
+    columns = covariates(rows, np.random.default_rng([seed, 0]))
     options: dict[str, Any] = {"family": source.family, "k": source.k, "gate": source.gate}
     options |= ({"inflate": 0} if source.inflate else {}) | ({"group": "id"} if source.group else {})
     few = {name: values[:5000] for name, values in columns.items()}
     directions = {f"y1.mu[{k + 1}]:(Intercept)": 1 for k in range(source.k) if source.family == "vmf"}
     table = cumix.define(source.formula, directions, few, **options).coefficients
-    model = cumix.define(source.formula, coefficients(table, source, np.random.default_rng(78)), few, **options)
+    model = cumix.define(source.formula, coefficients(table, source, np.random.default_rng([seed, 1])), few, **options)
     if "cbind(y1" in source.formula and source.family == "multinomial":
         columns |= {f"y{j}": np.full(rows, 3.0) for j in range(1, 7)}
-    drawn = model.simulate(columns, progress=False)
+    drawn = model.simulate(columns, progress=False, seed=seed)
     columns |= {name: np.asarray(drawn[name], float) for name in drawn.columns if re.fullmatch(r"y\d?", name)}
     # To the digits that files commonly have. A response keeps more, and so stays within its support.
     return {name: values if name.startswith("y") else values.round(7) for name, values in columns.items()}

@@ -26,17 +26,19 @@ class Experts:
         for own in listed:
             self.b[own["parameter"]][own["component"] - 1, terms.index(own["term"])] = own["estimate"]
         self.x, self.y = np.array([columns[name] for name in terms[1:]]), columns["y"]
+        self.widths = {name: int(np.flatnonzero(b.any(axis=0)).max()) for name, b in self.b.items()}
         self.sigma = np.exp(self.b["sigma"][:, :1])
 
     def linear(self, name: str) -> Any:
-        return self.b[name][:, 1:] @ self.x + self.b[name][:, :1]
+        used = self.widths[name]
+        return self.b[name][:, 1 : used + 1] @ self.x[:used] + self.b[name][:, :1]
 
     def gate(self) -> Any:
         odds = np.exp(self.linear("logit"))
         return odds / odds.sum(axis=0)
 
     def parameters(self) -> Any:
-        return self.linear("mu"), np.repeat(self.sigma, len(self.y), axis=1)
+        return self.component_mean(), self.component_sd()
 
     def mean(self) -> Any:
         return (self.gate() * self.linear("mu")).sum(axis=0)
@@ -45,20 +47,27 @@ class Experts:
         gate, mu = self.gate(), self.linear("mu")
         return np.sqrt((gate * (self.sigma**2 + (mu - (gate * mu).sum(axis=0)) ** 2)).sum(axis=0))
 
-    def joint(self) -> Any:
-        return self.linear("logit") - 0.5 * ((self.y - self.linear("mu")) / self.sigma) ** 2 - np.log(self.sigma)
+    def component_mean(self) -> Any:
+        return self.linear("mu")
+
+    def component_sd(self) -> Any:
+        return np.repeat(self.sigma, len(self.y), axis=1)
+
+    def joint(self, logits: Any) -> Any:
+        return logits - 0.5 * ((self.y - self.linear("mu")) / self.sigma) ** 2 - np.log(self.sigma)
 
     def log_density(self) -> Any:
-        joint = self.joint()
+        logits = self.linear("logit")
+        joint = self.joint(logits)
         top = joint.max(axis=0)
-        total = np.exp(joint - top).sum(axis=0) / np.exp(self.linear("logit")).sum(axis=0)
+        total = np.exp(joint - top).sum(axis=0) / np.exp(logits).sum(axis=0)
         return top + np.log(total) - 0.5 * np.log(2 * np.pi)
 
     def posterior(self) -> Any:
-        return special.softmax(self.joint(), axis=0)
+        return special.softmax(self.joint(self.linear("logit")), axis=0)
 
     def cluster(self) -> Any:
-        return self.joint().argmax(axis=0)
+        return self.joint(self.linear("logit")).argmax(axis=0)
 
     def cdf(self) -> Any:
         return (self.gate() * special.ndtr((self.y - self.linear("mu")) / self.sigma)).sum(axis=0)

@@ -2,7 +2,8 @@
 
 C++ and Python start from columns in memory, as the peers do. The command is a whole process, from CSV to its output.
 Fits have default settings, and so many starts and standard errors, where a peer makes one start. A peer is stopped once
-it has taken three times as long as cumix, and 3 s. `passes` is the time over that of one gradient of the same model.
+it has taken three times as long as cumix, and 3 s. `passes` is the time over that of one gradient of the same model,
+as Python calls it.
 """
 
 import argparse
@@ -46,13 +47,16 @@ class Result:
     def ratio(self) -> float:
         return self.peer[1].seconds / self.ours["cpp"].seconds if self.peer else math.nan
 
+    @property
+    def gain(self) -> float:
+        return self.ours["cpp"].loglik - self.peer[1].loglik if self.peer else math.nan
+
     def __str__(self) -> str:
         cells = [self.name, f"{self.rows:,}", *(str(self.ours.get(name, "")) for name in INTERFACES)]
         cells.append(rounded(self.passes) if self.passes > 0 else "")
         name, theirs = self.peer or ("", None)
-        gain = self.ours["cpp"].loglik - theirs.loglik if theirs else math.nan
         ratio = ">" * (not theirs.finished) + rounded(self.ratio) if theirs and self.ratio > 0 else ""
-        cells += [name, str(theirs or ""), ratio, "" if math.isnan(gain) else f"{gain:+.2f}"]
+        cells += [name, str(theirs or ""), ratio, "" if math.isnan(self.gain) else f"{self.gain:+.2f}"]
         return "| " + " | ".join(cells) + " |"
 
 
@@ -127,7 +131,7 @@ drawn = lru_cache(maxsize=2)(draw)
 
 def measure(case: Case, rows: int, options: argparse.Namespace) -> Result:
     named = set(re.findall(r"\w+", " ".join(case.settings.values())))
-    columns = {name: values for name, values in drawn(case.source, rows).items() if name in named}
+    columns = {name: values for name, values in drawn(case.source, rows, options.seed).items() if name in named}
     with tempfile.TemporaryDirectory() as folder:
         with_csv = "command" in options.interfaces or case.work == "read"
         runner = Runner(case, Files.write(columns, Path(folder), with_csv), options.build)
@@ -147,6 +151,7 @@ def main() -> int:
     parser.add_argument("--rows", type=int, nargs="+", default=[200, 20_000, 2_000_000])
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES, help="C++ is always timed")
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--seed", type=int, default=1, help="of the data and the true coefficients")
     parser.add_argument("--limit", type=float, default=120, help="seconds after which cumix is stopped")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     options = parser.parse_args()
@@ -160,8 +165,10 @@ def main() -> int:
             results.append(measure(case, rows, options))
             print(results[-1], flush=True)
     behind = sorted((result for result in results if result.ratio < 2), key=lambda result: result.ratio)
+    doubtful = [own for own in results if own.gain < -0.01 or (own.peer and math.isnan(own.ratio))]
     peerless = sorted((result for result in results if not result.peer), key=lambda result: -result.passes)
     print("\nUnder twice the peer, and the most passes without one:\n", HEADER, *behind, *peerless[:10], sep="\n")
+    print("\nA lower log-likelihood than the peer's, or a peer that failed:\n", HEADER, *doubtful, sep="\n")
     return 0 if results and all(result.ours["cpp"].finished for result in results) else 1
 
 

@@ -10,7 +10,7 @@
 
 namespace cumix {
 
-inline Layout all_linear(int columns, int components, const Family& family) {
+inline Layout all_linear(int columns, int components, const Family& family = find_family("normal")) {
   std::vector<int> all(columns);
   std::iota(all.begin(), all.end(), 0);
   Layout layout{.components = components};

@@ -14,15 +14,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 R_LOOP = """
+loglik_of <- function(result) tryCatch(
+  if (inherits(result, "starts")) max(sapply(result, loglik_of), na.rm = TRUE)
+  else if (is.list(result) && is.numeric(result[["loglik"]])) tail(result[["loglik"]], 1)
+  else as.numeric(if (isS4(result)) stats4::logLik(result) else logLik(result))[1], error = function(e) NaN)
 cat("ready\\n")
 for (turn in 1:100000) {
   set.seed(turn)
-  start <- Sys.time()
-  invisible(capture.output(result <- work()))
-  seconds <- as.numeric(Sys.time() - start, units = "secs")
-  loglik <- tryCatch(if (is.list(result) && is.numeric(result[["loglik"]])) result[["loglik"]][1]
-                     else if (isS4(result)) stats4::logLik(result) else logLik(result), error = function(e) NaN)
-  cat(sprintf("%.6f %.6f\\n", seconds, as.numeric(loglik)[1]))
+  invisible(capture.output({ start <- Sys.time(); result <- work(); end <- Sys.time() }))
+  cat(sprintf("%.6f %.6f\\n", as.numeric(end - start, units = "secs"), loglik_of(result)))
 }
 """
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include <ranges>
 #include "host/solvers/ascent.hpp"
 #include "host/solvers/em_metric.hpp"
 #include "host/solvers/m_step.hpp"
@@ -316,16 +317,29 @@ class Stepper {
     return corrected(theta, penaliser, [&](Vector& x) { metric_->solve(x); });
   }
 
-  /// On many rows, curvature changes little over the few steps that it takes to finish, and is dear to renew.
-  [[nodiscard]] int lasting_iterations() const {
-    return objective_.engine.rows() >= std::max<Row>(10'000, 200 * Row{problem_.map.size()}) ? 12 : 0;
+  /// A secant from a point where the likelihood was far steeper can hide what is left of the gradient.
+  [[nodiscard]] bool secants_mislead() const { return a_.uncorrected && a_.uncorrected->promise > 100 * tolerance(); }
+
+  /// On many rows, curvature is dear to renew, and changes little over a few steps that gain little in each row.
+  [[nodiscard]] bool information_holds() const {
+    const Row rows = objective_.engine.rows();
+    const auto since = a_.trace | std::views::reverse | std::views::take(a_.information_age + 1);
+    const auto near = [&](const TraceEntry& entry) {
+      return entry.rows != rows || a_.trace.back().loglik - entry.loglik < 0.02 * objective_.weighting.total;
+    };
+    return rows >= std::max<Row>(10'000, 200 * Row{problem_.map.size()}) && a_.information_age <= 12 &&
+           a_.information->definite() && !secants_mislead() && std::ranges::all_of(since, near);
   }
 
   void decide() {
     const bool newton = settings_.method == Method::newton;
+    if (a_.promise < tolerance() && settings_.method == Method::accelerated_em && secants_mislead()) {
+      a_.secants.clear();
+      aim(std::exchange(a_.uncorrected, {}).value());
+      a_.promise = a_.heading.promise;
+    }
     if (a_.promise < tolerance()) {
-      if (newton && settings_.confirms &&
-          a_.information_age > (a_.information->definite() ? lasting_iterations() : 0)) {
+      if (newton && settings_.confirms && a_.information_age > 0 && !information_holds()) {
         a_.information.reset();  // Only fresh curvature can confirm it.
       } else if (std::optional<Vector> upward = newton ? a_.information->upward_direction() : std::nullopt) {
         scale(*upward, dot(*upward, a_.gradient) < 0 ? -1 : 1);

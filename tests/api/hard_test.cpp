@@ -107,6 +107,19 @@ TEST(Hard, ALongTailIsNoOutlier) {
               ::testing::Not(Contains(HasSubstr("outlier"))));
 }
 
+// A subsample misses the largest z, so the first pass on all rows is far off, and its secant is of no use later.
+TEST(Hard, AHeavyTailedCovariateGivesOneMaximumForEverySeed) {
+  Simulator draws(3);
+  const std::vector<double> z = Simulator::column(30'000, [&](int) { return std::exp(2.5 * draws.normal()); });
+  const Data data = Data().add_numbers("z", z).add_numbers(
+      "y", Simulator::column(30'000, [&](int) { return std::floor(-0.8 * std::log(draws.uniform())); }));
+  const Description description = model_of("y ~ z", 1, {"poisson"});
+  const double best = fit(data, description, {.solver = "plain_em"}).summary().loglik;
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    EXPECT_NEAR(fit(data, description, {.seed = seed}).summary().loglik, best, 1e-5) << seed;
+  }
+}
+
 TEST(Hard, ComponentsThatCoincideAreReported) {
   const Data data = Data().add_numbers("y", Simulator::column(300, [](int i) { return 7 + i % 3; }));
   EXPECT_THAT(fit(data, model_of("y ~ 1", 3, {"poisson"})).summary().warnings,

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include <cstdio>
 #include "cumix/error.hpp"
 #include "kernels/cuda/fused.hpp"
 #include "kernels/cuda/graph.hpp"
@@ -31,6 +32,28 @@ TEST(Paths, EachFusedKernelRunsItsShapeInTwoLaunches) {
       EXPECT_EQ(activity.kernels, 2);
       EXPECT_EQ(activity.matrix_products, 0);
     }
+  }
+}
+
+// It prints the table of docs/gpu.md.
+TEST(Paths, AnIterationWaitsOnceAndMovesOnlyItsSums) {
+  const std::tuple<const char*, Shape, SumRequest> passes[] = {
+      {"gradient, 16 columns, K=4", {repeated(4, "normal"), 16, 16}, {}},
+      {"scoring, the same", {repeated(4, "normal"), 16, 16}, {Curvature::scoring, Tallies::brief}},
+      {"gradient, 256 columns, K=16", {repeated(16, "normal"), 16, 256}, {}}};
+  for (const auto& [name, shape, request] : passes) {
+    const Problem problem(shape);
+    const std::unique_ptr<Engine> engine = on_gpu(problem, Precision::float32);
+    const std::unique_ptr<Pass> pass = engine->prepare(plan_sums(problem.layout, request));
+    std::vector<double> sums(pass->plan().sums.size);
+    pass->sum({problem.coefficients}, sums);
+    executor::activity = {};
+    pass->sum({problem.coefficients}, sums);
+    const executor::Activity& seen = executor::activity;
+    std::printf("| %s | %ld | %ld | %ld | %ld | %ld |\n", name, seen.kernels, seen.matrix_products, seen.waits,
+                seen.bytes_to_device, seen.bytes_to_host);
+    EXPECT_EQ(seen.waits, 1) << name;
+    EXPECT_LE(seen.bytes_to_host + seen.bytes_to_device, 32 * std::ssize(sums)) << name;
   }
 }
 

@@ -1,4 +1,5 @@
-// The common test of a family. Its values are the rows of tests/data/densities.csv that carry its name.
+// The common test of a family. Its values are the rows of tests/data/densities.csv that carry its name, and some of
+// its textbook density.
 
 #include <gtest/gtest.h>
 
@@ -10,6 +11,7 @@
 #include "kernels/families/list.hpp"
 #include "kernels/math/dual.hpp"
 #include "tests/engine/problem.hpp"
+#include "tests/families/cases.hpp"
 
 namespace cumix::testing {
 namespace {
@@ -21,9 +23,30 @@ struct Point {
   double log_density = 0;
 };
 
+std::vector<Point> textbook_points(const FamilyTraits& traits) {
+  const RandomKey key{5};
+  std::vector<Point> points(20);
+  for (int i = 0; i < std::ssize(points); ++i) {
+    Point& point = points[i];
+    point.trials = traits.support == Support::successes ? 8 : 1;
+    const double share = key.uniform(4 * i);
+    point.y = traits.support == Support::unit     ? share
+              : traits.continuous()               ? 3 * share
+              : traits.support == Support::binary ? i % 2
+                                                  : i % 9;
+    long double eta[max_law_parameters] = {};
+    for (int j = 0; j < traits.parameter_count; ++j) {
+      eta[j] = point.eta[j] = 2 * key.uniform(4 * i + j + 1) - 1;
+    }
+    point.log_density =
+        static_cast<double>(textbook_density<long double>(traits, point.y, point.trials, eta, 0).log_density);
+  }
+  return points;
+}
+
 std::vector<Point> points_of(const FamilyTraits& traits) {
   std::ifstream file(CUMIX_SOURCE_DIR "/tests/data/densities.csv");
-  std::vector<Point> points;
+  std::vector<Point> points = textbook_points(traits);
   for (std::string line; std::getline(file, line);) {
     std::istringstream cells(line);
     std::string cell;
@@ -47,10 +70,13 @@ auto density_at(const Point& point, const V* eta) {
   return F::density(data, eta[0], F::prepare(eta, V(0)));
 }
 
+TEST(Densities, TheFileOfValuesIsRead) { EXPECT_GE(points_of(families::Normal::traits).size(), 40); }
+
 template <class F>
 class FamilyTest : public ::testing::Test {
  protected:
-  void SetUp() override { ASSERT_GE(points_.size(), 20); }
+  // The file may lack a family, but must not lose part of one.
+  void SetUp() override { ASSERT_TRUE(points_.size() == 20 || points_.size() >= 40) << points_.size(); }
   std::vector<Point> points_ = points_of(F::traits);
 };
 
