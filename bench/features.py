@@ -2,7 +2,7 @@
 
 C++ and Python start from columns in memory, as the peers do. The command is a whole process, from CSV to its output.
 Fits have default settings, and so many starts and standard errors, where a peer makes one start. A peer is stopped once
-it has taken three times as long as cumix, and 3 s. `passes` is the time over that of one gradient of the same model,
+it has taken 2.5 times as long as cumix, and 3 s. `passes` is the time over that of one gradient of the same model,
 as Python calls it.
 """
 
@@ -27,6 +27,7 @@ from stopwatch import Timing, r_command, rounded, time_call, time_command, time_
 import cumix
 
 HERE = Path(__file__).resolve().parent
+SLOW_SECONDS = 5  # Past this an interface adds nothing that could be seen, so only C++ is timed.
 INTERFACES = ["cpp", "python", "command"]
 HEADER = (
     "| feature | rows | C++, ms | Python, ms | command, ms | passes | peer | ms | ratio | log-likelihood gained |\n"
@@ -136,9 +137,9 @@ def measure(case: Case, rows: int, options: argparse.Namespace) -> Result:
         with_csv = "command" in options.interfaces or case.work == "read"
         runner = Runner(case, Files.write(columns, Path(folder), with_csv), options.build)
         ours = {"cpp": runner.cpp(options.limit)}
-        if ours["cpp"].finished:
+        if ours["cpp"].seconds < SLOW_SECONDS:
             ours |= {name: getattr(runner, name)() for name in options.interfaces if name != "cpp"}
-        limit = max(3, 3 * ours["cpp"].seconds)
+        limit = max(3, 2.5 * ours["cpp"].seconds)
         peers = [(peer.name, runner.peer(peer, limit)) for peer in case.peers if options.peers]
         peers = [(name, own if case.comparable else replace(own, loglik=math.nan)) for name, own in peers]
         fastest = min(peers, key=lambda peer: (math.isnan(peer[1].seconds), peer[1].seconds), default=None)

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include <map>
 #include "host/model/recipe.hpp"
 
 namespace cumix {
@@ -157,10 +158,12 @@ void check_single_precision(const Structure& structure, const Scaling& scaling, 
     }
     const Standardisation by = scaling.responses[response];
     const std::set<double> exact(std::from_range, scanner.spread(y.value, 1000));
-    const std::set<float> rounded(std::from_range, exact | std::views::transform([&](double value) {
-                                                     return static_cast<float>((value - by.centre) / by.scale);
-                                                   }));
-    if (exact.size() - rounded.size() > std::max(exact.size() / 50, 5UZ)) {
+    std::map<float, std::size_t> merged;
+    std::size_t most = 0;
+    for (const double value : exact) {
+      most = std::max(most, ++merged[static_cast<float>((value - by.centre) / by.scale)]);
+    }
+    if (most > std::max(exact.size() / 40, 8UZ)) {
       throw NoFitError(fmt::format(
           "single precision cannot tell the values of {} apart, since they lie in clusters that are narrow for their "
           "size; use --precision double",

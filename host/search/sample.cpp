@@ -94,7 +94,7 @@ Sample::Sample(const Likelihood& data, Row count, RandomKey key, std::span<const
 
 Row sample_rows(const Problem& problem, const Engine& engine) {
   // A lone component has one maximum, so its sample need only give a start and a metric.
-  const Row usual = problem.components() == 1 ? std::clamp<Row>(engine.rows() / 20, 1500, 6000) : 6000;
+  const Row usual = problem.components() == 1 && engine.rows() < 100'000 ? 1500 : 6000;
   const Row affordable = std::max<Row>(engine.rows() / 4, 1'000'000 / engine.slots());
   const Row enough_groups = 100 * problem.components() * (engine.rows() / unit_count(engine));
   const Row numbers_in_row = problem.structure.vectors.empty() ? 1 : std::ssize(problem.scaling.responses);

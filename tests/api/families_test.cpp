@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "host/model/structure.hpp"
 #include "kernels/family_table.hpp"
 #include "tests/api/support.hpp"
 #include "tests/families/cases.hpp"
@@ -24,7 +25,9 @@ Data covariates(int rows) {
   return Data().add_numbers("x", draws.normals(rows)).add_numbers("n", std::vector<double>(rows, 40));
 }
 
-std::string response_of(const std::string& family) { return family.ends_with("binomial") ? "cbind(y, n - y)" : "y"; }
+std::string response_of(const std::string& family) {
+  return find_family(family).traits.support == Support::successes ? "cbind(y, n - y)" : "y";
+}
 
 double log_likelihood(const Model& model, const Data& data) {
   const Predictions found = model.predict(data, {"log_density"});

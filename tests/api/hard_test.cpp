@@ -43,7 +43,7 @@ TEST(Hard, WhatHasNoFitIsRefused) {
               ThrowsMessage<InputError>(HasSubstr("line 237: cost is 0")));
 }
 
-TEST(Hard, NarrowComponentsAreRefusedInSinglePrecision) {
+TEST(Hard, NarrowComponentsAreRightOrRefusedInSinglePrecision) {
   for (const char* family : {"normal", "laplace", "logistic"}) {
     for (const double distance : {1e6, 1e7, 1e10}) {
       Simulator draws;
@@ -53,9 +53,15 @@ TEST(Hard, NarrowComponentsAreRefusedInSinglePrecision) {
       const Description description = model_of("y ~ x", 2, {family});
       const Summary exact = fit(data, description).summary();
       EXPECT_EQ(exact.cluster_sizes, (std::vector<double>{180, 120}));
-      EXPECT_THAT([&] { fit(data, description, {{.precision = "single"}}); },
-                  ThrowsMessage<NoFitError>(HasSubstr("--precision double")))
-          << family << distance;
+      try {
+        const Summary single = fit(data, description, {{.precision = "single"}}).summary();
+        EXPECT_EQ(single.cluster_sizes, exact.cluster_sizes) << family << distance;
+        // The rounding of a mean, in standard deviations, adds up over the rows like noise.
+        EXPECT_NEAR(single.loglik, exact.loglik, 6e-8 * distance * std::sqrt(300)) << family << distance;
+        EXPECT_LE(distance, 1e6);
+      } catch (const NoFitError& error) {
+        EXPECT_THAT(error.what(), HasSubstr("--precision double"));
+      }
     }
   }
 }
