@@ -91,11 +91,7 @@ std::optional<Sweep> sweep_of(const ShownRows& rows, const std::string& name) {
 }
 
 std::vector<std::string> covariates_of(const Structure& structure, const std::vector<Output>& outputs) {
-  std::vector<PredictedColumn> columns;
-  for (const Output& output : outputs) {
-    columns.push_back({"", output});
-  }
-  return variables_of(structure.design, Needs(structure, columns).covariates());
+  return variables_of(structure.design, Needs(structure, unnamed_columns(outputs)).covariates());
 }
 
 /// Those of the covariates that were asked for; or else the first few, with numbers before factors.
@@ -270,9 +266,9 @@ void add_curves(const ShownRows& rows, std::span<const std::string> along, Figur
   const std::vector<std::string> of_gate = covariates_of(structure, gate_outputs(components));
   // So many named covariates leave room for one response only.
   for (int response = 0; response < (along.size() > most_covariates ? 1 : rows.shown_responses()); ++response) {
-    std::vector<Output> means;
+    std::vector<Output> means(structure.k());
     for (int k = 0; k < structure.k(); ++k) {
-      means.push_back({Kind::component_mean, k * static_cast<int>(structure.families.size()) + response});
+      means[k] = {Kind::component_mean, k * static_cast<int>(structure.families.size()) + response};
     }
     const std::vector<std::string> own = covariates_of(structure, means);
     const bool by_gate = own.empty() || !along.empty();

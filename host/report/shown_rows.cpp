@@ -26,10 +26,7 @@ std::vector<PredictedColumn> memberships(const Structure& structure) {
 
 Predictions predict_outputs(const Fitted& fitted, const Table& table, std::span<const Output> outputs,
                             const Hardware& hardware, std::uint64_t seed) {
-  std::vector<PredictedColumn> columns;
-  for (const Output& output : outputs) {
-    columns.push_back({"", output});
-  }
+  const std::vector<PredictedColumn> columns = unnamed_columns(outputs);
   return Forecaster(fitted, columns, hardware, seed).predict(table);
 }
 
@@ -83,6 +80,11 @@ double typical_value(std::vector<double> cells, bool is_factor) {
 
 }  // namespace
 
+std::vector<PredictedColumn> unnamed_columns(std::span<const Output> outputs) {
+  const auto column = [](const Output& output) { return PredictedColumn{"", output}; };
+  return outputs | std::views::transform(column) | std::ranges::to<std::vector>();
+}
+
 std::vector<double> evaluate(const Design& design, const Expression& value, const Table& table) {
   const BoundRows bound = bind_design(design, {&value, 1}, table, 1);
   return Scanner(*bound.source, bound.keep, 1).values(value);
@@ -101,9 +103,9 @@ bool ComponentLaws::exist(const Structure& structure, int response) {
 
 ComponentLaws::ComponentLaws(const Fitted& fitted, const Table& table, int response, const Hardware& hardware)
     : families_(fitted.structure.families[response]), trials_(trials_in(fitted.structure, response, table)) {
-  std::vector<Output> outputs;
+  std::vector<Output> outputs(fitted.structure.components);
   for (int k = 0; k < fitted.structure.components; ++k) {
-    outputs.push_back({Kind::gate, k});
+    outputs[k] = {Kind::gate, k};
   }
   for (const ModelLayout layout = make_layout(fitted.structure); const Factor& factor : layout.factors) {
     if (factor.response == response) {
@@ -199,6 +201,7 @@ std::string ShownRows::response_name(int index) const {
 
 Table ShownRows::typical(const std::string& column, std::vector<double> values) const {
   std::vector<std::vector<double>> all;
+  all.reserve(typical_.size());
   for (const double value : typical_) {
     all.emplace_back(values.size(), value);
   }

@@ -77,6 +77,8 @@ class ShownRows {
   Predictions predicted_;        ///< The cluster, and the posteriors.
 };
 
+std::vector<PredictedColumn> unnamed_columns(std::span<const Output> outputs);
+
 /// In each row of a table whose rows are complete.
 std::vector<double> evaluate(const Design& design, const Expression& value, const Table& table);
 

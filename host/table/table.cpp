@@ -185,9 +185,9 @@ Table Table::with_cells(std::vector<std::vector<double>> cells) const {
 
 Table Table::gather(std::span<const Row> rows) const {
   const Scanner all(*this, constant_expression(1), 1);
-  std::vector<std::vector<double>> cells;
-  for (std::size_t column = 0; column < columns().size(); ++column) {
-    cells.push_back(all.picked(variable_expression(column), rows));
+  std::vector<std::vector<double>> cells(columns().size());
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    cells[column] = all.picked(variable_expression(column), rows);
   }
   Table copy = with_cells(std::move(cells));
   copy.contents_.line_names = contents_.line_names;

@@ -188,7 +188,7 @@ std::string_view unguarded(std::string_view cell) {
 }
 
 std::string csv_field(std::string_view plain) {
-  const std::string text = (needs_guard(plain) ? "'" : "") + std::string(plain);
+  std::string text = (needs_guard(plain) ? "'" : "") + std::string(plain);
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos && trimmed(text) == text) {
     return text;
   }

@@ -36,13 +36,13 @@ def _draw(axes: Any, figure: dict[str, Any]) -> None:
     for order, layer in enumerate(figure["layers"]):
         _draw_layer(axes, layer, order)
     x, y = figure["x"], figure["y"]
-    crowded = max(map(len, x["tick_labels"]), default=0) * len(x["ticks"]) > 45
+    crowded = max(map(len, x["tick_labels"]), default=0) * len(x["ticks"]) > 32
     axes.set_xticks(x["ticks"], x["tick_labels"], rotation=30 * crowded)
     axes.set_yticks(y["ticks"], y["tick_labels"])
     axes.set(title=figure["title"], xlabel=x["label"], ylabel=y["label"], gid=figure["kind"])
     axes.set(xlim=(x["low"], x["high"]), ylim=(y["low"], y["high"]))
     axes.grid(color="0.92")
-    caption = textwrap.fill(figure["caption"], 80)
+    caption = textwrap.fill(figure["caption"], 60)
     below = {"xytext": (0, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
     axes.annotate(caption, (0.5, 0), xycoords=axes.xaxis.label, fontsize=7, color="0.35", **below)
     if axes.get_legend_handles_labels()[0]:
@@ -53,7 +53,7 @@ def plot(figures: list[dict[str, Any]], notes: list[str]) -> Any:
     columns = min(max(len(figures), 1), 3)
     rows = max(-(-len(figures) // columns), 1)
     with plt.rc_context(PLAIN_TEXT):
-        whole = plt.figure(figsize=(4.8 * columns, 4.2 * rows), layout="constrained")
+        whole = plt.figure(figsize=(5.2 * columns, 4.5 * rows), layout="constrained")
         for place, figure in enumerate(figures, 1):
             _draw(whole.add_subplot(rows, columns, place), figure)
         if notes:
