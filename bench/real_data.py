@@ -19,7 +19,7 @@ LEAST_SECONDS = 0.02
 
 def time_peer(case: dict[str, str]) -> Timing:
     read = f"d <- read.csv('{ROOT / case['data']}', stringsAsFactors = TRUE)"
-    starts = 5 if case["package"] in ("flexmix", "mixtools") else 1
+    starts = 5 if case["call"].startswith(("flexmix(", "mixtools")) else 1
     work = f"structure(lapply(1:{starts}, function(start) try({case['call']})), class = 'starts')"
     return time_process(r_command(case["package"], read, work), 10)
 
