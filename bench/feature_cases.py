@@ -97,7 +97,7 @@ def terms() -> list[Case]:
     return [
         Case("one normal", one, peers=in_r("lm", "", f"lm(y ~ {LINEAR}, d)") + in_python("scikit-learn", "linear")),
         Case("one bernoulli", Source("bernoulli", 1), peers=in_python("scikit-learn", "logistic")),
-        Case("gate", EXPERTS, peers=flexmix(more=GATE, k=3)),
+        Case("experts", EXPERTS, peers=flexmix(more=GATE, k=3)),
         Case("scale", options={"param": "sigma ~ x1 + x2 + x3"}),
         Case("factors and poly", Source(formula=TERMS), peers=flexmix(TERMS)),
         Case(
